@@ -1,0 +1,1 @@
+"""Fondly: agents that remember the people they talk to."""

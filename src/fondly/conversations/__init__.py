@@ -1,0 +1,1 @@
+"""Transcripts, resuming, paging and compaction."""

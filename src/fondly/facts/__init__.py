@@ -1,0 +1,1 @@
+"""Durable facts about a person: stating, learning and replacing them."""

@@ -1,0 +1,1 @@
+"""Organisations, end users, keys and credit."""

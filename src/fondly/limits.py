@@ -1,0 +1,122 @@
+"""The platform's limits. The operator can set each, and `GET /v1/platform/limits` shows them all."""
+
+import json
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from fondly.errors import InvalidInput
+
+KIB = 1024
+MIB = 1024 * KIB
+
+Size = Annotated[int, Field(ge=1, le=2**31 - 1)]
+Days = Annotated[int, Field(ge=0, le=36_500)]
+Seconds = Annotated[float, Field(gt=0, le=10**9)]
+
+
+class Group(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+
+
+class RequestLimits(Group):
+    body_bytes: Size = MIB
+    upload_bytes: Size = 32 * MIB
+    message_characters: Size = 200_000
+    metadata_bytes: Size = 16 * KIB
+    json_nesting: Annotated[int, Field(ge=4, le=100)] = 32
+
+    def check_message(self, field: str, text: str) -> None:
+        if len(text) > self.message_characters:
+            raise InvalidInput.about(field, f"must be at most {self.message_characters:,} characters")
+
+    def check_nesting(self, field: str, value: Any) -> None:
+        level = [value]
+        for _ in range(self.json_nesting + 1):
+            containers = [each for each in level if isinstance(each, dict | list)]
+            if not containers:
+                return
+            level = [
+                child for each in containers for child in (each.values() if isinstance(each, dict) else each)
+            ]
+        raise InvalidInput.about(field, f"must be nested at most {self.json_nesting} deep")
+
+    def check_metadata(self, field: str, value: dict[str, Any] | None) -> None:
+        self.check_nesting(field, value)
+        if len(json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()) > self.metadata_bytes:
+            raise InvalidInput.about(field, f"must be at most {self.metadata_bytes:,} bytes of JSON")
+
+
+class SocketLimits(Group):
+    frame_bytes: Size = MIB
+    auth_seconds: Seconds = 5
+    """How long a socket may wait before it sends its key."""
+    send_seconds: Seconds = 30
+    """How long a client may leave its frames unread before it is disconnected."""
+
+
+class KeyLimits(Group):
+    ephemeral_max_ttl_seconds: Size = 30 * 24 * 3600
+
+
+class SessionLimits(Group):
+    resume_max_age_days: Days = 7
+    resume_active_seconds: Seconds = 3600
+    """A conversation used this recently is continued whatever its age."""
+
+
+class TurnLimits(Group):
+    reply_tokens: Size = 2048
+    lease_seconds: Seconds = 15
+    """How long after a process dies another may take its work over."""
+
+
+class CompactionLimits(Group):
+    keep_messages: Annotated[int, Field(ge=0, le=1000)] = 6
+    max_threshold_tokens: Size = 16_000
+    """The cap on an agent's default threshold."""
+    summary_tokens: Size = 600
+
+
+class FactLimits(Group):
+    replaced_kept_days: Days = 30
+    read_after_quiet_seconds: Annotated[float, Field(ge=0, le=10**9)] = 20
+    """How long a conversation must be quiet before its facts are read in the background."""
+    prompt_tokens: Size = 1000
+    local_prompt_tokens: Size = 150
+
+
+class MemoryLimits(Group):
+    compaction: CompactionLimits = CompactionLimits()
+    facts: FactLimits = FactLimits()
+    recall_tokens: Size = 1024
+    local_recall_tokens: Size = 256
+
+
+class ToolLimits(Group):
+    rounds: Size = 5
+    """Rounds of tool calls in one turn."""
+    calls_per_round: Size = 8
+    timeout_seconds: Seconds = 20
+    result_characters: Size = 8000
+
+
+class AgentLimits(Group):
+    sessions: SessionLimits = SessionLimits()
+    turns: TurnLimits = TurnLimits()
+    memory: MemoryLimits = MemoryLimits()
+    tools: ToolLimits = ToolLimits()
+
+
+class ErasureLimits(Group):
+    scrub_at_once_bytes: Annotated[int, Field(ge=0)] = 256 * MIB
+    """A SQLite store smaller than this is scrubbed before an erasure returns."""
+    scrub_every_seconds: Seconds = 3600
+
+
+class Limits(Group):
+    requests: RequestLimits = RequestLimits()
+    socket: SocketLimits = SocketLimits()
+    keys: KeyLimits = KeyLimits()
+    agents: AgentLimits = AgentLimits()
+    erasure: ErasureLimits = ErasureLimits()

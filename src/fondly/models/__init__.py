@@ -1,0 +1,1 @@
+"""Chat, encoder and speech back ends behind small protocols."""

@@ -1,0 +1,1 @@
+"""Finding the right memory: encoding, the per-person index, ranking and the token budget."""

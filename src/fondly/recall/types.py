@@ -1,0 +1,105 @@
+"""What recall is asked, and what it answers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from fondly.audience import Audience
+from fondly.values import Emotion, Input, Moment, PositiveCount, Record, Role, Span, Text
+
+Strategy = Literal["hybrid", "semantic", "keyword", "temporal", "emotional", "recent"]
+TokenCounter = Callable[[str], int]
+
+
+class ContextQuery(Input):
+    query: Text
+    """Usually the person's new message."""
+    max_tokens: PositiveCount | None = None
+    """Overrides the conversation's `context_window`."""
+    strategy: Strategy | None = None
+    """Forces a strategy instead of letting recall choose."""
+    emotions: list[Emotion] | None = None
+    """How the person feels as they ask."""
+    now: Moment | None = None
+    """What "yesterday" and "last week" count from."""
+
+
+class Memory(Record):
+    id: str
+    kind: Literal["message", "fact"]
+    content: str
+    role: Role | None
+    name: str | None = None
+    message_id: str | None
+    fact_id: str | None = None
+    conversation_id: str | None
+    created_at: datetime
+    emotions: list[Emotion]
+    score: float
+    channels: dict[str, float]
+    """What each channel added to the score."""
+
+
+class Context(Record):
+    memories: list[Memory]
+    """Best first."""
+    token_count: int
+    """The size of `text`."""
+    strategy: Strategy
+    text: str
+    """The block to put in a prompt: dated, attributed and in time order."""
+
+
+class EmotionPoint(Record):
+    message_id: str
+    seq: int
+    role: Role
+    created_at: datetime
+    labels: list[str]
+    emotions: list[Emotion]
+    valence: float
+    """From -1, unpleasant, to 1."""
+    arousal: float
+    """From 0, calm, to 1."""
+
+
+class Trajectory(Record):
+    points: list[EmotionPoint]
+    trend: float
+    """How valence moves from one message to the next: above 0 it is improving."""
+    volatility: float
+    """How much valence swings between messages."""
+
+
+@dataclass(frozen=True)
+class Utterance:
+    """A message as recall encodes it."""
+
+    role: Role
+    name: str | None
+    content: str
+    created_at: datetime
+    emotions: Sequence[Emotion] | None
+    """None when the caller gave none, so that they are inferred."""
+    forgotten_spans: Sequence[Span] = ()
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a stored message sits."""
+
+    message_id: str
+    conversation_id: str
+    seq: int
+    created_at: datetime
+    audience: Audience
+
+
+@dataclass(frozen=True)
+class AlreadyInPrompt:
+    """What a turn has no need to recall."""
+
+    from_seq: int
+    """Messages of the asking conversation from this one on."""
+    fact_ids: frozenset[str]

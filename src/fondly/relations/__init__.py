@@ -1,0 +1,1 @@
+"""How an agent stands with a person."""

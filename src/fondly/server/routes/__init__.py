@@ -1,0 +1,1 @@
+"""Routes translate and authorise; the rules live in the features."""

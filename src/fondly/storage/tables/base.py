@@ -1,0 +1,43 @@
+"""What the table modules share."""
+
+import importlib
+import pkgutil
+from typing import Any
+
+import sqlalchemy as sa
+
+import fondly.storage.tables
+from fondly.storage.columns import Key
+
+metadata = sa.MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+
+def required(name: str, kind: Any, default: Any = None) -> sa.Column[Any]:
+    return sa.Column(name, kind, nullable=False, default=default)
+
+
+def owner(name: str, table: str, *, nullable: bool = False, **options: Any) -> sa.Column[str]:
+    """A reference to the row that this one is deleted with."""
+    reference = sa.ForeignKey(f"{table}.id", ondelete="CASCADE")
+    return sa.Column(name, Key, reference, nullable=nullable, **options)
+
+
+def all_tables() -> sa.MetaData:
+    for module in pkgutil.iter_modules(fondly.storage.tables.__path__):
+        importlib.import_module(f"fondly.storage.tables.{module.name}")
+    return metadata
+
+
+store_info = sa.Table(
+    "store_info",
+    metadata,
+    sa.Column("name", Key, primary_key=True),
+    required("value", sa.Text),
+)

@@ -1,0 +1,1 @@
+"""One reply, as a stream of events."""

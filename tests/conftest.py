@@ -1,0 +1,83 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+
+from fondly.storage.database import Database
+from tests.support.servers import Postgres, postgres_programs
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+PROVIDER_VARIABLES = ("FONDLY_", "OPENAI_", "ANTHROPIC_", "OLLAMA_")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--database", choices=["sqlite", "postgres", "both"], default="both")
+
+
+def pytest_generate_tests(metafunc):
+    if "dialect" in metafunc.fixturenames:
+        chosen = metafunc.config.getoption("database")
+        metafunc.parametrize("dialect", ["sqlite", "postgres"] if chosen == "both" else [chosen])
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(autouse=True)
+def own_environment(monkeypatch, tmp_path):
+    """No test sees the developer's settings, keys or data."""
+    for name in list(os.environ):
+        if name.startswith(PROVIDER_VARIABLES):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("FONDLY_DATA_DIR", str(tmp_path / "data"))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not postgres_programs():
+        pytest.skip("PostgreSQL is not installed")
+    server = Postgres()
+    yield server
+    server.remove()
+
+
+@pytest.fixture(scope="session")
+def postgres_template(postgres):
+    name = postgres.create_database()
+    Database(postgres.url(name)).close()
+    return name
+
+
+@pytest.fixture(scope="session")
+def sqlite_template(tmp_path_factory):
+    path = tmp_path_factory.mktemp("template") / "fondly.db"
+    Database(path).close()
+    return path
+
+
+@pytest.fixture
+def new_database(request, dialect, tmp_path_factory):
+    """Makes an empty store and returns its URL. With `migrated=False` it has no tables yet."""
+
+    def create(migrated=True):
+        if dialect == "sqlite":
+            path = tmp_path_factory.mktemp("store") / "fondly.db"
+            if migrated:
+                shutil.copy(request.getfixturevalue("sqlite_template"), path)
+            return f"sqlite:///{path}"
+        server = request.getfixturevalue("postgres")
+        name = server.create_database(request.getfixturevalue("postgres_template") if migrated else "template1")
+        request.addfinalizer(lambda: server.execute(f"DROP DATABASE {name} WITH (FORCE)"))
+        return server.url(name)
+
+    return create
+
+
+@pytest.fixture
+def database_url(new_database):
+    return new_database()
