@@ -1,0 +1,111 @@
+"""Keeps a model's reasoning, and characters that can't be stored, out of its output."""
+
+import re
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from dataclasses import replace
+
+from fondly.models.chat import (
+    Answer,
+    ChatMessage,
+    ChatModel,
+    ChatRequest,
+    Finished,
+    ModelEvent,
+    SmallModel,
+    TextDelta,
+    ToolRequest,
+)
+from fondly.values import made_storable
+
+_TAGS = ("<think>", "</think>", "<thinking>", "</thinking>")
+_TAG = re.compile("|".join(_TAGS), re.IGNORECASE | re.ASCII)
+
+
+class ReasoningFilter:
+    """Drops `<think>…</think>` from text that arrives in pieces, cut anywhere."""
+
+    def __init__(self) -> None:
+        self._held = ""
+        self._thinking = False
+        self._between_words = True
+        self._trimming = False
+
+    def feed(self, text: str) -> str:
+        rest, shown = self._held + text, ""
+        while tag := _TAG.search(rest):
+            shown += self._show(rest[: tag.start()])
+            self._thinking = not tag[0].startswith("</")
+            self._trimming = self._between_words
+            rest = rest[tag.end() :]
+        cut = rest.rfind("<")
+        if cut < 0 or not any(each.startswith(rest[cut:].lower()) for each in _TAGS):
+            cut = len(rest)
+        self._held = rest[cut:]
+        return shown + self._show(rest[:cut])
+
+    def flush(self) -> str:
+        """What looked like the start of a tag and never became one."""
+        held, self._held = self._held, ""
+        return self._show(held)
+
+    def _show(self, text: str) -> str:
+        if self._thinking:
+            return ""
+        if self._trimming:
+            text = text.lstrip()
+        if text:
+            self._trimming = False
+            self._between_words = text[-1].isspace()
+        return text
+
+
+class _Filtered:
+    def __init__(self, model: ChatModel) -> None:
+        self._model = model
+
+    @property
+    def name(self) -> str:
+        return self._model.name
+
+    @property
+    def context_window(self) -> int:
+        return self._model.context_window
+
+    async def stream(self, request: ChatRequest) -> AsyncGenerator[ModelEvent]:
+        reasoning = ReasoningFilter()
+        async with aclosing(self._model.stream(request)) as events:
+            async for event in events:
+                if isinstance(event, TextDelta):
+                    if text := reasoning.feed(made_storable(event.text)):
+                        yield TextDelta(text)
+                elif isinstance(event, Finished):
+                    if text := reasoning.flush():
+                        yield TextDelta(text)
+                    yield event
+                else:
+                    yield ToolRequest(*map(made_storable, (event.id, event.name, event.arguments)))
+
+    async def aclose(self) -> None:
+        await self._model.aclose()
+
+
+class _FilteredSmall(_Filtered):
+    def __init__(self, model: ChatModel, small: SmallModel) -> None:
+        super().__init__(model)
+        self._small = small
+
+    async def warm(self, messages: Sequence[ChatMessage]) -> None:
+        await self._small.warm(messages)
+
+    async def continue_text(
+        self, prompt: str, *, grammar: str | None, max_tokens: int, stop: Sequence[str] = ()
+    ) -> Answer:
+        answer = await self._small.continue_text(prompt, grammar=grammar, max_tokens=max_tokens, stop=stop)
+        reasoning = ReasoningFilter()
+        return replace(answer, text=reasoning.feed(made_storable(answer.text)) + reasoning.flush())
+
+
+def without_reasoning(model: ChatModel) -> ChatModel:
+    """The same model, and a SmallModel exactly when the given one is."""
+    return _FilteredSmall(model, model) if isinstance(model, SmallModel) else _Filtered(model)
