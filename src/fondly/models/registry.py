@@ -1,9 +1,12 @@
 """Turns a model's name into the model, once."""
 
+import os
+
 from fondly.errors import ModelNotConfigured
 from fondly.models.chat import ChatModel
+from fondly.models.local.model import LocalModel
 from fondly.models.reasoning import without_reasoning
-from fondly.models.specs import check_spec, names_local_weights
+from fondly.models.specs import check_spec, names_local_weights, parse_spec
 from fondly.models.status import ModelStatus
 from fondly.settings import Settings
 
@@ -11,22 +14,55 @@ __all__ = ["ChatModels", "ModelStatus", "check_spec", "names_local_weights"]
 
 
 class ChatModels:
+    """The chat models of one engine, used from one event loop."""
+
     def __init__(self, settings: Settings, default: ChatModel | None = None) -> None:
         self._settings = settings
-        self._given = without_reasoning(default) if default else None
+        self._given = None if default is None else without_reasoning(default)
+        self._models: dict[str, ChatModel] = {}
+        self._embedded: dict[str, LocalModel] = {}
 
     def get(self, spec: str | None = None) -> ChatModel:
-        if spec is None and self._given:
-            return self._given
-        raise ModelNotConfigured("No chat model is set: set FONDLY_MODEL, for example to local.")
+        """Starts nothing and waits for nothing. None is the default model."""
+        if spec is None:
+            return self._given or self.get(self._settings.model)
+        if spec not in self._models:
+            self._models[spec] = without_reasoning(self._create(spec))
+        return self._models[spec]
 
     async def prepare(self) -> None:
-        pass
+        """Waits until the default model can answer, if it is the embedded one."""
+        if self._given is None and self._settings.model != "none":
+            self.get()
+            if embedded := self._embedded.get(self._settings.model):
+                await embedded.prepare()
 
     def status(self) -> ModelStatus:
-        if self._given:
-            return ModelStatus(name=self._given.name, state="ready")
-        return ModelStatus(name=self._settings.model, state="none")
+        """Of the default model. A hosted one is `ready` once it is configured; nothing is sent to it."""
+        name = self._settings.model
+        try:
+            model = self.get()
+        except ModelNotConfigured as error:
+            return ModelStatus(name=name, state="none" if name == "none" else "failed", message=error.message)
+        if self._given is None and name in self._embedded:
+            return self._embedded[name].status()
+        return ModelStatus(name=model.name, state="ready")
 
     async def aclose(self) -> None:
-        pass
+        """A model that was handed in stays open: it belongs to the caller."""
+        for model in list(self._models.values()):
+            await model.aclose()
+
+    def _create(self, name: str) -> ChatModel:
+        try:
+            spec = parse_spec(name)
+        except ValueError as error:
+            raise ModelNotConfigured(f"FONDLY_MODEL, or the agent's model, {error}.") from None
+        if spec.provider == "none":
+            raise ModelNotConfigured(
+                "This needs a chat model: set FONDLY_MODEL to local, openai:NAME, anthropic:NAME or ollama:NAME."
+            )
+        window = self._settings.model_context_window if name == self._settings.model else None
+        threads = int(os.environ.get("FONDLY_MODEL_THREADS") or 0) or None
+        self._embedded[name] = LocalModel(name, self._settings, context_window=window, threads=threads)
+        return self._embedded[name]

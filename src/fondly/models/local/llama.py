@@ -1,0 +1,131 @@
+"""llama.cpp's server, run inside the model's process and spoken to over loopback."""
+
+import asyncio
+import json
+import os
+import secrets
+from collections.abc import AsyncGenerator
+from pathlib import Path
+from typing import Any
+
+import httpx2
+
+from fondly.errors import ModelFailed, ModelNotConfigured, PromptTooLong
+from fondly.models.local.wire import LOOPBACK, HostOptions
+
+LIVE_SLOT, BACKGROUND_SLOT = 0, 1
+
+_BATCH_TOKENS = 32  # A request can be stopped only between batches.
+_PARKED_PROMPTS_MIB = 1536  # Prompts that leave a slot wait here, and return without being read again.
+_MOST_THREADS = 8  # Beyond this, memory bandwidth is the limit.
+_ZERO_WIDTH_SPACE = "\u200b"
+
+
+def import_library() -> Any:
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # Spinning threads collapse on a busy processor.
+    try:
+        import xllamacpp
+    except ImportError as error:
+        if "libgomp" in str(error):
+            raise ModelNotConfigured(
+                "The embedded model needs the system library libgomp: "
+                "run `apt-get install libgomp1` or `dnf install libgomp`."
+            ) from error
+        raise ModelNotConfigured(
+            f"The embedded model can't run here ({error}): reinstall xllamacpp, "
+            "or set FONDLY_MODEL to a hosted model."
+        ) from error
+    return xllamacpp
+
+
+class Llama:
+    def __init__(self, weights: Path, options: HostOptions) -> None:
+        """Blocks until the model is loaded."""
+        library, key = import_library(), secrets.token_urlsafe()
+        try:
+            self._server = library.Server(_parameters(library, weights, options, key))
+        except RuntimeError as error:
+            remedy = "check that it is a whole GGUF chat model" if options.spec.is_file else "delete it"
+            raise ModelNotConfigured(
+                f"{weights} can't be loaded: {remedy} and try again (details are in {options.files.log})."
+            ) from error
+        self._stall_seconds = options.stall_seconds
+        self._http = httpx2.AsyncClient(
+            base_url=self._server.listening_address,
+            headers={"Authorization": f"Bearer {key}"},
+            timeout=options.stall_seconds,
+            limits=httpx2.Limits(max_keepalive_connections=0),
+            trust_env=False,
+        )
+
+    async def context_window(self) -> int:
+        """llama.cpp gives less than was asked for when the model was trained on less."""
+        properties = (await self._http.get("/props")).json()
+        return int(properties["default_generation_settings"]["n_ctx"])
+
+    async def as_plain_text(self, text: str) -> str:
+        """Breaks up whatever llama.cpp would read as a control token, such as a typed `<|im_end|>`."""
+        parsed, plain = await self._tokens(text, special=True), await self._tokens(text, special=False)
+        for number, piece in parsed.items():
+            if number not in plain and isinstance(piece, str) and len(piece) > 1 and piece in text:
+                if number not in await self._tokens(piece, special=False):
+                    text = text.replace(piece, piece[0] + _ZERO_WIDTH_SPACE + piece[1:])
+        return text
+
+    async def generate(self, body: dict[str, Any], slot: int) -> AsyncGenerator[dict[str, Any]]:
+        """Yields `{text}` pieces and then `{done}`. A body has `messages`, or a `prompt` to continue."""
+        path = "/v1/chat/completions" if "messages" in body else "/v1/completions"
+        # Progress reports show that a long prompt is no stall, and let the server notice a hang-up.
+        body = body | {"id_slot": slot, "stream": True, "return_progress": True}
+        body["stream_options"] = {"include_usage": True}
+        finish, usage = None, {}
+        async with self._http.stream("POST", path, json=body) as response:
+            if response.is_error:
+                raise _refusal(json.loads(await response.aread())["error"])
+            lines = (line[6:] async for line in response.aiter_lines() if line.startswith("data: {"))
+            while line := await asyncio.wait_for(anext(lines, None), self._stall_seconds):
+                chunk = json.loads(line)
+                if "error" in chunk:
+                    raise _refusal(chunk["error"])
+                usage = chunk.get("usage") or usage
+                for choice in chunk.get("choices", []):
+                    finish = choice.get("finish_reason") or finish
+                    if text := choice.get("text") or choice.get("delta", {}).get("content"):
+                        yield {"text": text}
+        if not finish:
+            raise ModelFailed("The embedded model stopped before it had finished.")
+        yield {"done": {"truncated": finish == "length", "usage": usage}}
+
+    async def _tokens(self, text: str, *, special: bool) -> dict[int, object]:
+        body = {"content": text, "parse_special": special, "with_pieces": True}
+        tokens = (await self._http.post("/tokenize", json=body)).raise_for_status().json()["tokens"]
+        return {token["id"]: token["piece"] for token in tokens}
+
+
+def _parameters(library: Any, weights: Path, options: HostOptions, key: str) -> Any:
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    threads = options.threads or min(usable, _MOST_THREADS)
+    parameters = library.CommonParams()
+    parameters.model.path = str(weights)
+    parameters.cpuparams.n_threads = parameters.cpuparams_batch.n_threads = threads
+    parameters.n_parallel = 2
+    parameters.n_ctx = 2 * options.context_window
+    parameters.n_batch = parameters.n_ubatch = _BATCH_TOKENS
+    parameters.cache_ram_mib = _PARKED_PROMPTS_MIB
+    parameters.cache_idle_slots = False
+    parameters.fit_params = False
+    parameters.enable_reasoning = 0
+    parameters.hostnames = [LOOPBACK]
+    parameters.api_keys = [key]
+    parameters.ui = parameters.endpoint_slots = False
+    parameters.verbosity = 1
+    return parameters
+
+
+def _refusal(error: dict[str, Any]) -> ModelFailed:
+    """llama.cpp's own message may quote the prompt, so only its kind is passed on."""
+    if error.get("type") == "exceed_context_size_error":
+        return PromptTooLong("The prompt is longer than the embedded model's window.")
+    return ModelFailed(
+        f"The embedded model refused the request ({error.get('type')}).", retryable=error.get("code") != 400
+    )

@@ -1,0 +1,31 @@
+"""Reshapes a history for chat templates that insist on the person and the model taking turns."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from fondly.models.chat import ChatMessage
+
+_OPENING = ChatMessage("user", "(The conversation begins.)")
+_GO_ON = ChatMessage("user", "(Go on.)")
+_NO_WORDS = ChatMessage("assistant", "(No reply.)")
+
+
+def taking_turns(messages: Sequence[ChatMessage]) -> list[ChatMessage]:
+    """Drops empty messages, joins neighbours of one role, and leaves the model next to speak."""
+    shaped: list[ChatMessage] = []
+    for message in messages:
+        if message.role != "tool" and not message.content.strip() and not message.tool_calls:
+            continue
+        previous = shaped[-1].role if shaped else "system"
+        if shaped and message.role == previous != "tool":
+            last = shaped.pop()
+            content = "\n\n".join(filter(None, [last.content, message.content]))
+            message = replace(last, content=content, tool_calls=(*last.tool_calls, *message.tool_calls))
+        elif (previous, message.role) == ("system", "assistant"):
+            shaped.append(_OPENING)
+        elif (previous, message.role) == ("tool", "user"):
+            shaped.append(_NO_WORDS)
+        shaped.append(message)
+    if not shaped or shaped[-1].role in ("system", "assistant"):
+        shaped.append(_GO_ON)
+    return shaped
