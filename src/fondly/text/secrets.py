@@ -22,6 +22,10 @@ def looks_secret(text: str) -> bool:
 
 
 def mask_secrets(text: str) -> str:
-    for start, end in reversed(find_secrets(text)):
+    return mask_spans(text, find_secrets(text))
+
+
+def mask_spans(text: str, spans: list[Span]) -> str:
+    for start, end in reversed(spans):
         text = text[:start] + MASK + text[end:]
     return text

@@ -1,0 +1,149 @@
+"""Whether a new fact repeats, refines or contradicts a known one."""
+
+import re
+
+from fondly.facts.reading.claims import Claim, sole_relative
+from fondly.facts.reading.own_words import Clause
+from fondly.facts.reading.vocabulary import DIED, DISLIKING, ENDED, NEGATOR, finder, roots, same_party
+
+_IN_ADDITION = finder("also too as_well second another on_the_side part-time weekends volunteer\\w*")
+_CORRECTING = finder(
+    """instead switched swapped traded replaced changed correction meant mistake wrong actually from_now_on
+    rather_than forget scratch_that"""
+)
+_CHANGING = finder(
+    """now nowadays these_days new moved became turned started got finished graduated over again back lost ended
+    was_born gave_birth promoted retired healed"""
+)
+_ENDS_A_SLOT = {
+    ("employer", "occupation"): finder(
+        r"(?:quit|left|lost|resigned_from)_(?:\w+_)?(?:job|work) laid_off (?:was|got|been)_(?:fired|sacked)"
+        r" made_redundant unemployed retired between_jobs"
+    ),
+    ("vehicle",): finder(
+        r"(?:sold|scrapped|got_rid_of)_(?:\w+_)?car (?:n't|not|no_longer)_(?:have_a_car|drives?)"
+    ),
+    ("status", "partner"): finder("broke_up split_up broken_up divorced separated (?:is|am|'m)_single"),
+}
+_EATS_MEAT = re.compile(r"\b(?:eats?|eating) (?:meat|chicken|beef|pork|steak)", re.IGNORECASE)
+_PARTNERS = frozenset(roots("wife husband girlfriend boyfriend partner fiance fiancee"))
+# One can have, like or speak many things, so a second doesn't unseat the first.
+_MANY_AT_ONCE = frozenset(
+    roots("likes hates plays speaks allergic owns adopted bought visited collects knows")
+)
+_TOPICS_OF_MANY = (None, "other", "pet", "family", "like", "dislike", "hobby", "language", "event", "health")
+_NAMING = ("name", "nickname")
+
+
+def repeats(new: Claim, old: Claim) -> bool:
+    """The known fact already says all that the new one does."""
+    if new.text.casefold() == old.text.casefold():
+        return True
+    if not new.roots & old.roots or not _agree(new, old):
+        return False
+    if new.meaning and new.meaning == old.meaning:
+        return not (new.names and old.names) or bool(new.names & old.names)
+    if not same_party(new.party, old.party):
+        return False
+    if new.meaning and new.meaning in old.openings:
+        return True
+    settled = bool(new.slots) and all(value == old.slots.get(slot) for slot, value in new.slots.items())
+    return settled and new.core <= old.core
+
+
+def refines(new: Claim, old: Claim) -> bool:
+    """The new fact is the known one with a detail added."""
+    return old.meaning in new.openings and bool(old.meaning) and _agree(new, old)
+
+
+def _agree(new: Claim, old: Claim) -> bool:
+    alike = (new.stance, new.denied, new.intended) == (old.stance, old.denied, old.intended)
+    return alike and not _slots_clash(new, old)
+
+
+def _slots_clash(new: Claim, old: Claim) -> bool:
+    return any(
+        not (value <= old.slots[slot] or old.slots[slot] <= value)
+        for slot, value in new.slots.items()
+        if slot in old.slots
+    )
+
+
+def contradicts(new: Claim, old: Claim, clause: Clause) -> bool:
+    """Both can't be true now, as far as rules can tell without a model's help."""
+    if new.intended:
+        return False
+    if new.party and DIED.search(new.text):
+        named = new.party.name in old.roots if new.party.name else new.party.relation in old.roots
+        return named and not DIED.search(old.text) and (old.party is not None or old.text.startswith("Has "))
+    if (role := sole_relative(new)) and (former := sole_relative(old)):
+        return role[0] == former[0] and role[1] != former[1]
+    if _ends_slot(new.text, old) and new.party is None and not repeats(new, old):
+        return True
+    if not same_party(new.party, old.party):
+        return False
+    if _slots_clash(new, old):
+        return not _IN_ADDITION.search(clause.text)
+    if "diet" in old.slots and not new.denied and _EATS_MEAT.search(new.text):
+        return True
+    if any(slot in new.slots for slot in _NAMING) and _CORRECTING.search(clause.sentence):
+        called = [old.slots[slot] for slot in _NAMING if slot in old.slots]
+        return any(len(name) == 1 and not name & new.roots for name in called)
+    return _reverses(new, old)
+
+
+def _ends_slot(text: str, old: Claim) -> bool:
+    for slots, ending in _ENDS_A_SLOT.items():
+        if ending.search(text) and not old.denied:
+            if old.party is None and any(slot in old.slots for slot in slots):
+                return True
+            if (
+                "partner" in slots
+                and old.roots & _PARTNERS
+                and (old.text.startswith("Has ") or sole_relative(old))
+            ):
+                return True
+    return False
+
+
+def _reverses(new: Claim, old: Claim) -> bool:
+    if not new.core or not old.core:
+        return False
+    if new.stance and old.stance:
+        return new.stance != old.stance and (new.core <= old.core or (new.ended and old.core <= new.core))
+    if new.denied and not old.denied and old.stance >= 0:
+        # Having no dog doesn't stop one liking dogs, nor does leaving a town change where one was born.
+        if (old.stance and not new.ended) or old.topic == "origin":
+            return False
+        return new.core <= old.core or (new.ended and any(value <= new.core for value in old.slots.values()))
+    if old.denied and not new.denied and not new.stance:
+        return old.core <= new.core
+    return False
+
+
+def may_retire(new: Claim | None, old: Claim, clause: Clause) -> bool:
+    """Whether to believe a model that says the person's words put an end to a known fact."""
+    if new and (contradicts(new, old, clause) or refines(new, old)):
+        return True
+    if clause.party and not clause.party.roots & old.roots:
+        return False
+    said = clause.sentence
+    correcting = bool(_CORRECTING.search(said))
+    changing = not clause.english or correcting or bool(_CHANGING.search(said))
+    undoing = any(pattern.search(said) for pattern in (ENDED, DIED, NEGATOR, DISLIKING))
+    mentioned = old.core & {*roots(said), *roots(clause.asked or "")}
+    added = new is not None and old.text.startswith("Has ") and not (correcting or undoing)
+    if _ends_slot(said, old) or (mentioned and (changing or undoing) and not added):
+        return True
+    if new is None or _IN_ADDITION.search(clause.text) or not same_party(new.party, old.party):
+        return False
+    verb = roots(new.predicate)[:1]
+    if verb and verb == roots(old.predicate)[:1]:
+        return correcting or not (verb[0] in _MANY_AT_ONCE or added)
+    if not clause.english and new.core & old.core:
+        return True
+    if old.topic == new.topic and old.topic not in (None, "other"):
+        return correcting or (changing and old.topic not in _TOPICS_OF_MANY)
+    # "Is a nurse" and "Works as a teacher" share no word, and the first has no topic to go by.
+    roles = [bool(re.match("(?i)(?:is|works as)(?: now)? an? ", each.text)) for each in (new, old)]
+    return changing and all(roles)

@@ -1,0 +1,158 @@
+"""The checks that every proposed fact passes, whichever reader proposed it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from zoneinfo import ZoneInfo
+
+from fondly.facts.proposals import Change, Evidence, KnownFact, Said
+from fondly.facts.reading.claims import Claim
+from fondly.facts.reading.comparing import contradicts, may_retire, refines, repeats
+from fondly.facts.reading.dates import dated
+from fondly.facts.reading.grounding import Grounds, Witness
+from fondly.facts.reading.own_words import Clause, own_clauses, secret_spans
+from fondly.facts.reading.vocabulary import TOPICS
+from fondly.ids import new_id
+from fondly.text.secrets import MASK, looks_secret
+from fondly.values import made_storable
+
+LONGEST_FACT = 500
+_SUBJECT = re.compile(r"^(?:[-*•] +)?(?:(?:the )?(?:end )?(?:user|person)(?:['’]s)? (?=\w))?", re.IGNORECASE)
+_THE_ASSISTANT = re.compile(r"(?:the )?(?:assistant|agent|ai)(?:['’]s| is| has| \w+s)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """What a model thinks should change. Nothing in it is trusted."""
+
+    text: str | None
+    topic: str | None = None
+    quote: str | None = None
+    replaces: Sequence[str] | None = None
+    """Ids of known facts. None when the model wasn't asked, which leaves it to the rules."""
+    confirms: str | None = None
+
+
+@dataclass(frozen=True)
+class _Standing:
+    claim: Claim
+    from_customer: bool
+
+
+class Ledger:
+    """Turns proposals into changes, in order, each checked against the facts as the earlier ones left them."""
+
+    def __init__(self, said: Sequence[Said], known: Sequence[KnownFact], timezone: str) -> None:
+        self.clauses = own_clauses(said)
+        self.changes: list[Change] = []
+        self._zone = ZoneInfo(timezone)
+        self._witness = Witness(said, self.clauses)
+        self._standing = {
+            each.id: _Standing(Claim(each.text, each.topic), each.from_customer) for each in known
+        }
+        self._familiar = frozenset(root for each in self._standing.values() for root in each.claim.roots)
+        self._secrets = {
+            each.text[start:end]
+            for position, each in enumerate(said)
+            for start, end in secret_spans(said, position)
+        }
+
+    def related(self) -> list[str]:
+        """Ids of the standing facts, first those most likely to be touched by the person's words."""
+        heard = {root for clause in self.clauses for root in clause.roots}
+        claims = {fact_id: each.claim for fact_id, each in self._standing.items()}
+        return sorted(
+            claims,
+            key=lambda each: (
+                -len(claims[each].roots & heard) / (len(claims[each].roots) or 1)
+                - bool(claims[each].slots) / 2
+            ),
+        )
+
+    def consider(self, proposal: Proposal, source: Clause | None = None) -> bool:
+        """Records what survives of a proposal, and says whether anything did."""
+        cited = [source] if source else self._witness.quoted(proposal.quote)
+        confirmed = self._standing.get(proposal.confirms or "")
+        if not (proposal.text or "").strip() and confirmed is None:
+            return self._remove(proposal.replaces or (), cited, quoted=bool(proposal.quote))
+        text = _tidied(proposal.text or "") or (confirmed.claim.text if confirmed else "")
+        if not self._may_be_kept(text):
+            return False
+        topic = proposal.topic if proposal.topic in TOPICS else None
+        grounds = self._witness.grounds(Claim(text, topic), cited, self._familiar)
+        if grounds is None:
+            return False
+        sources = " ".join(each.sentence for each in (grounds.clause, *grounds.others))
+        text = dated(text, sources, grounds.clause.message.created_at.astimezone(self._zone).date())
+        if not self._may_be_kept(text):
+            return False
+        self._record(Claim(text[0].upper() + text[1:], topic), proposal, grounds)
+        return True
+
+    def _may_be_kept(self, text: str) -> bool:
+        if not any(each.isalnum() for each in text) or len(text) > LONGEST_FACT or _THE_ASSISTANT.match(text):
+            return False
+        return not (MASK in text or looks_secret(text) or any(secret in text for secret in self._secrets))
+
+    def _record(self, claim: Claim, proposal: Proposal, grounds: Grounds) -> None:
+        clause, (evidence, *elsewhere) = grounds.clause, _evidence(grounds)
+        same = next((key for key, old in self._standing.items() if repeats(claim, old.claim)), None)
+        if same is None and (vouched := self._standing.get(proposal.confirms or "")):
+            related = claim.core & vouched.claim.core or (claim.topic and claim.topic == vouched.claim.topic)
+            if related and not contradicts(claim, vouched.claim, clause):
+                same = proposal.confirms
+        learnt = {key: each.claim for key, each in self._standing.items() if not each.from_customer}
+        learnt.pop(same or "", None)
+        if proposal.replaces is None:
+            retired = [
+                key for key, old in learnt.items() if contradicts(claim, old, clause) or refines(claim, old)
+            ]
+        else:
+            asked = [key for key in dict.fromkeys(proposal.replaces) if key in learnt]
+            retired = [key for key in asked if may_retire(claim, learnt[key], clause)]
+        if same is None:
+            same = new_id("fact")
+            self._standing[same] = _Standing(claim, from_customer=False)
+            self.changes.append(Change(same, evidence, claim.text, claim.topic, tuple(retired)))
+        else:
+            elsewhere.insert(0, evidence)
+            if retired:
+                self.changes.append(Change(new_id("fact"), evidence, replaces=tuple(retired)))
+        # A change has one piece of evidence, so a fact drawn from several messages is confirmed by the rest.
+        self.changes += [Change(new_id("fact"), each, confirms=same) for each in elsewhere]
+        for key in retired:
+            del self._standing[key]
+
+    def _remove(self, ids: Sequence[str], cited: Sequence[Clause], *, quoted: bool) -> bool:
+        before = len(self.changes)
+        for key in ids:
+            old = self._standing.get(key)
+            if old is None or old.from_customer:
+                continue
+            clauses = cited if quoted else self.clauses
+            if clause := next((each for each in clauses if may_retire(None, old.claim, each)), None):
+                self.changes.append(Change(new_id("fact"), _evidence(Grounds(clause))[0], replaces=(key,)))
+                del self._standing[key]
+        return len(self.changes) > before
+
+
+def _tidied(text: str) -> str:
+    text = _SUBJECT.sub("", " ".join(made_storable(text).split()))
+    return f"{text}." if text[-1:].isalnum() and text[-1].isascii() else text
+
+
+def _evidence(grounds: Grounds) -> list[Evidence]:
+    """Neighbouring sentences become one span; the main clause's comes first."""
+    spans: list[Evidence] = []
+    for clause in (grounds.clause, *grounds.others):
+        start, end = clause.span
+        for position, each in enumerate(spans):
+            gap = max(start - each.span[1], each.span[0] - end)
+            if each.message_id == clause.message.id and gap <= 2:
+                spans[position] = Evidence(
+                    each.message_id, (min(start, each.span[0]), max(end, each.span[1]))
+                )
+                break
+        else:
+            spans.append(Evidence(clause.message.id, clause.span))
+    return spans

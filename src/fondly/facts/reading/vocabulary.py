@@ -1,0 +1,167 @@
+"""The words that the checks reason with. They know English; other languages get the checks that need none."""
+
+import re
+from dataclasses import dataclass
+
+from fondly.text.words import STOP_WORDS, fold, stem, words
+
+TOPICS = (
+    *("name", "age", "home", "origin", "job", "study", "partner", "family", "pet", "health", "diet"),
+    *("like", "dislike", "hobby", "language", "vehicle", "preference", "plan", "event", "other"),
+)
+
+
+def any_of(choices: str) -> str:
+    """A pattern for any of some words. An underscore stands for a space."""
+    return "(?:" + "|".join(choices.split()).replace("_", " ") + ")"
+
+
+def finder(choices: str) -> re.Pattern[str]:
+    return re.compile(rf"\b{any_of(choices)}\b", re.IGNORECASE)
+
+
+RELATION = any_of(
+    """(?:step|grand|half-?|god)?(?:mother|father|sister|brother|son|daughter|parent|child)(?:-in-law)? children
+    m[ou]m(?:my)? dad(?:dy)? sis bro sibling kid baby toddler twin wife husband hubby spouse partner girlfriend
+    boyfriend gf bf fianc[eé]e? ex grandma grandpa grandd?ad granny gran nan aunt(?:ie)? uncle cousin niece
+    nephew in-law friend mate buddy (?:flat|room|house|class|team)mate neighbou?r colleague co-?worker boss
+    manager client customer landlord landlady doctor therapist teacher student patient dog puppy cat kitten
+    rabbit parrot horse hamster tortoise pet"""
+)
+_KIND_OF_RELATION = any_of(
+    "older younger elder eldest oldest youngest big little best twin late ex baby new old close good only other"
+)
+NAME = r"(?-i:(?!I\b)[A-ZÀ-Þ][^\W\d]+)"
+ADVERBS = any_of(
+    """now currently recently just still also really actually finally already absolutely honestly usually often
+    always sometimes mostly mainly only totally newly officially definitely generally normally"""
+)
+_VERB_OF_ANOTHER = any_of(
+    """is was has had does doesn't isn't can't will lives works moved likes loves hates plays got studies teaches
+    died passed started turned drives owns speaks went left quit bought wants"""
+)
+_NOT_A_NAME = any_of(
+    """name nickname surname birthday age home hometown job work occupation it that this there here today
+    tomorrow yesterday life everything nothing what who which never once previously formerly and but so"""
+)
+RELATIVE = rf"(?:{_KIND_OF_RELATION}[ -]){{0,2}}(?P<relation>{RELATION})s?\b"
+NAMED = rf"(?:,? (?:(?:is )?(?:called|named) )?(?P<name>{NAME}))?"
+_LEADING_RELATIVE = re.compile(rf"(?:(?:my|our|their|his|her) )?{RELATIVE}{NAMED}(?:'s|,)? ?", re.IGNORECASE)
+_LEADING_NAME = re.compile(
+    rf"(?!(?:{ADVERBS}|{_NOT_A_NAME})\b)(?P<name>{NAME}) (?=(?:{ADVERBS} )?{_VERB_OF_ANOTHER}\b)",
+    re.IGNORECASE,
+)
+
+FIRST_PERSON = finder("i i'?m i'?ve i'd i'll me myself we we're we've us")
+POSSESSIVE = finder("my our mine")
+NEGATOR = re.compile(
+    r"\b(?:not|never|no|cannot|neither|nor|\w+n't|(?:do|does|did|ca|is|are|was|have|has|wo)nt)\b",
+    re.IGNORECASE,
+)
+ENDED = finder(
+    """no_longer any_?more (?<!is_)(?<!am_)(?<!'m_)(?<!got_)used_to formerly former previously stopped quit
+    g[ai]ven?_up left(?![-_]hand) sold dropped resigned got_rid_of gave_away rehomed cancell?ed broke_up
+    split_up recovered_from grew_out_of outgrew moved_(?:out|away)"""
+)
+DIED = finder("died passed_away passed_on dead put_down put_to_sleep")
+LIKING = finder("likes? loves? enjoys? adores? fond fan keen")
+DISLIKING = finder(
+    """hates? dislikes? detests? loathes? despises? can(?:'?t|_?not)_(?:stand|bear|abide)
+    (?:not|\\w+n'?t|never|no_longer)_(?:\\w+_){0,2}(?:likes?|loves?|enjoys?|fan|fond|keen)"""
+)
+INTENDING = finder(
+    """plans? planning wants? wanted hopes? hoping thinking considering considers might may_(?!\\d) maybe perhaps
+    will going_to gonna intends? dreams? dreaming would wish(?:es)? aims? about_to looking_to trying_to"""
+)
+
+_FOREIGN_LIST = """
+el la los las un una unos es soy estoy tengo mi mis yo que de del en y con por para pero muy vivo gusta se su al
+le les une des du je suis est et mon ma mes dans pas avec pour ai au aux ne habite
+ich bin habe ist und der die das ein eine einen mein meine nicht mit bei nach auf wohne hat ins zu
+il lo gli sono ho mio mia di che non per nel eu sou tenho meu minha um uma em nao com na moro
+ik ben heb het een mijn niet van jag ar och har jestem mam nie sie saya aku
+"""
+_FOREIGN = frozenset(_FOREIGN_LIST.split())
+_SYNONYM_LIST = """
+mother:mum,mom,mummy,mommy father:dad,daddy sister:sis brother:bro child:kid,kids husband:hubby girlfriend:gf
+boyfriend:bf grandmother:grandma,granny,gran,nan grandfather:grandpa,grandad,granddad aunt:auntie dog:puppy
+cat:kitten favorite:favourite,fave,fav color:colour neighbor:neighbour colleague:coworker manager:boss
+live:reside,based,move,relocate,settle,home like:love,enjoy,adore,fond,fan,keen hate:dislike,detest,loathe,despise
+work:job,employed run:runner swim:swimmer drum:drummer cycle:cyclist 1:one 2:two 3:three 4:four 5:five 6:six
+7:seven 8:eight 9:nine 10:ten 11:eleven 12:twelve
+"""
+_SYNONYMS = {
+    stem(word): stem(entry.split(":")[0])
+    for entry in _SYNONYM_LIST.split()
+    for word in entry.split(":")[1].split(",")
+}
+_FILLER_LIST = """
+currently recently still really actually finally already absolutely honestly totally definitely quite big huge
+lot much anymore longer user person im ive dont doesnt cant isnt never said mentioned anyway
+"""
+_EMPTY = STOP_WORDS | _FOREIGN | frozenset(_FILLER_LIST.split())
+_DERIVED = re.compile(r"(?<=[a-z]{4})(?:ist|ian|er|ic|i|o|e)$")
+
+
+def root(word: str) -> str:
+    """Looser than a stem: teacher meets teaches, and allergy meets allergic."""
+    stemmed = stem(word)
+    return _DERIVED.sub("", _SYNONYMS.get(stemmed, stemmed))
+
+
+def roots(text: str) -> list[str]:
+    return [root(word) for word in words(text) if word not in _EMPTY]
+
+
+LIGHT = frozenset(roots("got keeps called named name plays goes old years aged"))
+"""Words whose presence doesn't change what a fact says."""
+FRAMING = LIGHT | frozenset(
+    roots(
+        "lives works likes hates prefers wants plans stand new started stopped quit left sold used gave owns"
+    )
+)
+"""Words that shape a fact without being what it is about."""
+
+
+def is_english(text: str) -> bool:
+    letters = [each for each in fold(text) if each.isalpha()]
+    if sum(each.isascii() for each in letters) * 2 < len(letters):
+        return False
+    found = words(text)
+    return sum(word in _FOREIGN for word in found) <= sum(word in STOP_WORDS for word in found) - (
+        # "a", "in" and "me" are words in many languages, so they don't outvote a foreign one.
+        sum(word in ("a", "in", "me", "no", "do", "an", "am") for word in found) if _FOREIGN & {*found} else 0
+    )
+
+
+def plain(text: str) -> str:
+    return " ".join(text.replace("’", "'").split())
+
+
+@dataclass(frozen=True)
+class Party:
+    """Someone other than the person."""
+
+    relation: str | None
+    name: str | None
+
+    @classmethod
+    def of(cls, match: re.Match[str]) -> "Party":
+        relation, name = match.groupdict().get("relation"), match["name"]
+        return cls(relation and root(words(relation)[0]), name and root(fold(name)))
+
+    @property
+    def roots(self) -> set[str]:
+        return {each for each in (self.relation, self.name) if each}
+
+
+def same_party(one: Party | None, other: Party | None) -> bool:
+    if one is None or other is None:
+        return one is other
+    return one.name == other.name if one.name and other.name else bool(one.roots & other.roots)
+
+
+def split_subject(text: str) -> tuple[Party | None, str]:
+    """Who a statement opens with, unless it is the person, and the rest of it."""
+    match = _LEADING_RELATIVE.match(text) or _LEADING_NAME.match(text)
+    return (Party.of(match), text[match.end() :]) if match else (None, text)
