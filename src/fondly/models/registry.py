@@ -1,9 +1,14 @@
 """Turns a model's name into the model, once."""
 
 import os
+from importlib.util import find_spec
 
 from fondly.errors import ModelNotConfigured
 from fondly.models.chat import ChatModel
+from fondly.models.hosted.anthropic_messages import AnthropicMessages
+from fondly.models.hosted.chat_completions import ChatCompletions
+from fondly.models.hosted.endpoints import find_endpoint, is_default_provider
+from fondly.models.hosted.model import HostedModel
 from fondly.models.local.model import LocalModel
 from fondly.models.reasoning import without_reasoning
 from fondly.models.specs import check_spec, names_local_weights, parse_spec
@@ -60,9 +65,26 @@ class ChatModels:
             raise ModelNotConfigured(f"FONDLY_MODEL, or the agent's model, {error}.") from None
         if spec.provider == "none":
             raise ModelNotConfigured(
-                "This needs a chat model: set FONDLY_MODEL to local, openai:NAME, anthropic:NAME or ollama:NAME."
+                "This needs a chat model: set FONDLY_MODEL to local, or to one such as openai:NAME."
             )
-        window = self._settings.model_context_window if name == self._settings.model else None
-        threads = int(os.environ.get("FONDLY_MODEL_THREADS") or 0) or None
-        self._embedded[name] = LocalModel(name, self._settings, context_window=window, threads=threads)
-        return self._embedded[name]
+        settings = self._settings
+        window = settings.model_context_window if is_default_provider(spec.provider, settings) else None
+        if spec.provider == "local":
+            self._embedded[name] = LocalModel(name, settings, context_window=window, threads=_threads())
+            return self._embedded[name]
+        if spec.provider == "anthropic" and find_spec("anthropic") is None:
+            raise ModelNotConfigured(
+                "Anthropic's models need an extra: run `pip install 'fondly[anthropic]'`."
+            )
+        endpoint = find_endpoint(spec.provider, settings)
+        dialect = (AnthropicMessages if spec.provider == "anthropic" else ChatCompletions)(
+            spec.model, endpoint
+        )
+        return HostedModel(name, dialect, endpoint, settings, window or endpoint.usual_context_window)
+
+
+def _threads() -> int | None:
+    wanted = os.environ.get("FONDLY_MODEL_THREADS")
+    if wanted and not (wanted.isdecimal() and 1 <= int(wanted) <= 512):
+        raise ModelNotConfigured("FONDLY_MODEL_THREADS must be a whole number from 1 to 512.")
+    return int(wanted) if wanted else None

@@ -1,9 +1,11 @@
-"""Reshapes a history for chat templates that insist on the person and the model taking turns."""
+"""Reshapes a history so that the strictest provider or chat template accepts it."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
-from fondly.models.chat import ChatMessage
+from fondly.models.chat import ChatMessage, ToolRequest
 
 _OPENING = ChatMessage("user", "(The conversation begins.)")
 _GO_ON = ChatMessage("user", "(Go on.)")
@@ -29,3 +31,13 @@ def taking_turns(messages: Sequence[ChatMessage]) -> list[ChatMessage]:
     if not shaped or shaped[-1].role in ("system", "assistant"):
         shaped.append(_GO_ON)
     return shaped
+
+
+def arguments_object(call: ToolRequest) -> dict[str, Any]:
+    """Empty for a garbled call, which a provider would refuse to have replayed."""
+    try:
+        arguments = json.loads(call.arguments)
+        json.dumps(arguments, allow_nan=False, ensure_ascii=False).encode()
+    except (ValueError, RecursionError):
+        return {}
+    return arguments if isinstance(arguments, dict) else {}

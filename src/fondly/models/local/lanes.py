@@ -64,7 +64,7 @@ class Lanes:
         return await self._turns.in_a_gap(lambda: self._in_live_slot(job))
 
     async def background(self, job: Job) -> None:
-        """Stopped for each turn and run again after it, until it has waited so long that it runs alongside."""
+        """Stopped for each turn and begun again after it. Once out of patience, it runs alongside."""
         async with self._background_slot:
             deadline = asyncio.get_running_loop().time() + self._patience_seconds
             with suppress(TimeoutError):

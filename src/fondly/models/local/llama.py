@@ -67,9 +67,10 @@ class Llama:
         """Breaks up whatever llama.cpp would read as a control token, such as a typed `<|im_end|>`."""
         parsed, plain = await self._tokens(text, special=True), await self._tokens(text, special=False)
         for number, piece in parsed.items():
-            if number not in plain and isinstance(piece, str) and len(piece) > 1 and piece in text:
-                if number not in await self._tokens(piece, special=False):
-                    text = text.replace(piece, piece[0] + _ZERO_WIDTH_SPACE + piece[1:])
+            if number in plain or not isinstance(piece, str) or len(piece) < 2:
+                continue
+            if number not in await self._tokens(piece, special=False):
+                text = text.replace(piece, piece[0] + _ZERO_WIDTH_SPACE + piece[1:])
         return text
 
     async def generate(self, body: dict[str, Any], slot: int) -> AsyncGenerator[dict[str, Any]]:

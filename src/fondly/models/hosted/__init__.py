@@ -1,0 +1,1 @@
+"""Chat models behind an HTTP API: OpenAI, Anthropic, Ollama and any Chat Completions server."""

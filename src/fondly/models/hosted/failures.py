@@ -1,0 +1,92 @@
+"""Says why a provider's call failed, in our own words: theirs can quote the key or the prompt."""
+
+import json
+import re
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+
+from fondly.errors import ModelFailed, PromptTooLong
+from fondly.models.hosted.endpoints import Endpoint
+
+_OVERFLOW = re.compile(
+    r"context[ _](length|window|size|limit)|maximum context|(prompt|input) is too long"
+    r"|too many (input )?tokens"
+    r"|exceeds the maximum number of tokens|maximum (prompt|model) length|reduce the length of the messages"
+)
+_NO_CREDIT = re.compile(r"insufficient_quota|credit balance")
+_BAD_KEY = re.compile(r"api[ _]key not valid|invalid[ _]api[ _]key|authentication_error")
+_NO_TOOLS = re.compile(r"does not support tools|tool.choice.* requires|tools? .{0,20}not supported")
+
+
+@dataclass(frozen=True)
+class Trouble:
+    """What the providers' clients have in common when they raise."""
+
+    error: Exception
+    status: int | None
+    complaint: str
+    retry_after: float | None
+
+    @classmethod
+    def of(cls, error: Exception) -> "Trouble":
+        body = getattr(error, "body", None)
+        headers = getattr(getattr(error, "response", None), "headers", {})
+        complaint = json.dumps(body, default=str).lower() if body else ""
+        return cls(
+            error, getattr(error, "status_code", None), complaint, _seconds(headers.get("retry-after"))
+        )
+
+    @property
+    def is_overflow(self) -> bool:
+        return self.status == 413 or (self.status != 429 and bool(_OVERFLOW.search(self.complaint)))
+
+    def explain(self, name: str, endpoint: Endpoint) -> ModelFailed:
+        status, where = self.status, f"{name} at {endpoint.host}"
+        if isinstance(self.error, ModelFailed):
+            return self.error
+        if status in (401, 403) or _BAD_KEY.search(self.complaint):
+            if not endpoint.key:
+                return _final(f"{where} wants a key: set {endpoint.key_variable}.")
+            return _final(f"{where} refused the key: check {endpoint.key_variable} and what it may use.")
+        if self.is_overflow:
+            return PromptTooLong(
+                f"The prompt overflows the window of {name}: set FONDLY_MODEL_CONTEXT_WINDOW to its size."
+            )
+        if status == 402 or _NO_CREDIT.search(self.complaint):
+            return _final(f"The account for {where} is out of credit: top it up with the provider.")
+        if status == 404:
+            ollama = f"run `ollama pull {name.partition(':')[2]}`"
+            advice = ollama if endpoint.provider == "ollama" else "check the model's name and the base URL"
+            return _final(f"{where} was not found: {advice}.")
+        if status == 429:
+            return ModelFailed(f"{where} is limiting the rate of requests (HTTP 429).")
+        if status and (status >= 500 or status in (408, 409)):
+            return ModelFailed(f"{where} failed (HTTP {status}).")
+        if _NO_TOOLS.search(self.complaint):
+            return _final(f"{where} can't call tools: choose another model, or remove the agent's tools.")
+        if status and status >= 300:
+            return _final(f"{where} refused the request (HTTP {status}).")
+        kind = type(self.error).__name__
+        if "Timeout" in kind:
+            return ModelFailed(f"{where} timed out: if it is only slow, raise FONDLY_MODEL_TIMEOUT_SECONDS.")
+        if kind == "APIConnectionError":
+            return ModelFailed(
+                f"The connection to {where} failed: check the address, and that it is running."
+            )
+        return ModelFailed(f"{where} broke off or sent something unreadable ({kind}).")
+
+
+def _final(message: str) -> ModelFailed:
+    return ModelFailed(message, retryable=False)
+
+
+def _seconds(retry_after: str | None) -> float | None:
+    """The header is a number of seconds or a date."""
+    if retry_after:
+        with suppress(ValueError):
+            return max(0, float(retry_after))
+        with suppress(ValueError):
+            return max(0, parsedate_to_datetime(retry_after).timestamp() - time.time())
+    return None

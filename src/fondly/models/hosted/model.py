@@ -1,0 +1,165 @@
+"""What every hosted model shares: time-outs, retries, and learning which options its server refuses."""
+
+import asyncio
+import random
+from collections.abc import AsyncGenerator, Mapping, Set
+from contextlib import aclosing
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
+
+from fondly.errors import ModelFailed, ModelNotConfigured
+from fondly.ids import new_id
+from fondly.models.chat import ChatRequest, Finished, ModelEvent, TextDelta, ToolRequest, Usage
+from fondly.models.hosted.endpoints import Endpoint
+from fondly.models.hosted.failures import Trouble
+from fondly.settings import Settings
+
+FIRST_PAUSE_SECONDS = 0.5
+LONGEST_PAUSE_SECONDS = 10.0
+REASONING_TOKENS = 4096
+
+Json = dict[str, Any]
+
+
+@dataclass
+class DraftCall:
+    id: str = ""
+    name: str = ""
+    arguments: str = ""
+
+
+@dataclass
+class Draft:
+    """What a stream has said so far, apart from its text."""
+
+    calls: dict[object, DraftCall] = field(default_factory=dict)
+    usage: Usage | None = None
+    ended: bool = False
+    truncated: bool = False
+    declined: bool = False
+
+
+class Dialect(Protocol):
+    """One provider's way of asking and answering."""
+
+    @property
+    def options(self) -> Mapping[str, tuple[str, ...]]:
+        """What a request can do without, and the words by which a refusal names each."""
+
+    def connect(self, timeout: float) -> Any:
+        """Imports the provider's library, which is slow, and returns its client."""
+
+    def body(self, request: ChatRequest, refused: Set[str]) -> Json: ...
+
+    async def open(self, client: Any, body: Json) -> Any:
+        """The client's stream of chunks, as plain JSON."""
+
+    def read(self, chunk: Json, draft: Draft) -> str:
+        """Notes a chunk in the draft and returns its text."""
+
+
+class HostedModel:
+    def __init__(
+        self, name: str, dialect: Dialect, endpoint: Endpoint, settings: Settings, context_window: int
+    ) -> None:
+        self.name = name
+        self.context_window = context_window
+        self._dialect = dialect
+        self._endpoint = endpoint
+        self._timeout = settings.model_timeout_seconds
+        self._retries = settings.model_retries
+        self._client: Any = None
+        self._connecting = asyncio.Lock()
+        self._refused: frozenset[str] = frozenset()
+        self._reasons = False
+
+    async def prepare(self) -> None:
+        """Makes the client, away from the event loop. Nothing is sent."""
+        async with self._connecting:
+            try:
+                self._client = self._client or await asyncio.to_thread(self._dialect.connect, self._timeout)
+            except Exception as error:
+                raise ModelNotConfigured(
+                    f"The client for {self.name} can't be made ({type(error).__name__}): "
+                    "check the base URL, and any proxy or certificate variables."
+                ) from None
+
+    async def stream(self, request: ChatRequest) -> AsyncGenerator[ModelEvent]:
+        spent: Usage | None = None
+        spoke = False
+        while True:
+            reasons, draft = self._reasons, Draft()
+            allowance = request.max_tokens + (REASONING_TOKENS if reasons else 0)
+            async with aclosing(self._persist(replace(request, max_tokens=allowance), draft)) as texts:
+                async for text in texts:
+                    spoke = True
+                    yield TextDelta(text)
+            spent = spent + draft.usage if spent and draft.usage else draft.usage
+            if spoke or draft.calls or reasons or not draft.truncated:
+                break
+            self._reasons = True  # The whole allowance went on reasoning, which providers count against it.
+        if draft.declined and not spoke:
+            raise ModelFailed(f"{self.name} declined to answer.", retryable=False)
+        for call in draft.calls.values():
+            yield ToolRequest(call.id or new_id("call"), call.name, call.arguments or "{}")
+        yield Finished(spent, draft.truncated)
+
+    async def aclose(self) -> None:
+        client, self._client = self._client, None
+        if client:
+            await client.close()
+
+    async def _persist(self, request: ChatRequest, draft: Draft) -> AsyncGenerator[str]:
+        """Tries again only until the first word, since what was shown can't be taken back."""
+        await self.prepare()
+        refused, failures, spoke = self._refused, 0, False
+        while True:
+            body = self._dialect.body(request, refused)
+            try:
+                async with aclosing(self._attempt(body, draft)) as texts:
+                    async for text in texts:
+                        spoke = True
+                        yield text
+            except Exception as error:
+                trouble = Trouble.of(error)
+            else:
+                self._refused |= refused  # Only now is it certain that these were the obstacle.
+                return
+            if draft.ended:  # Only the token counts, which follow the end, were lost.
+                return
+            draft.calls.clear()
+            if option := self._refused_option(trouble, request, refused):
+                refused |= {option}
+                continue
+            failure = trouble.explain(self.name, self._endpoint)
+            if spoke or not failure.retryable or failures == self._retries:
+                raise failure from None
+            backoff = FIRST_PAUSE_SECONDS * 2**failures * random.uniform(0.75, 1)
+            pause = backoff if trouble.retry_after is None else trouble.retry_after
+            await asyncio.sleep(min(pause, LONGEST_PAUSE_SECONDS))
+            failures += 1
+
+    async def _attempt(self, body: Json, draft: Draft) -> AsyncGenerator[str]:
+        async with asyncio.timeout(self._timeout):
+            stream = await self._dialect.open(self._client, body)
+        async with stream:
+            while True:
+                # The client's own time-out would be satisfied by keep-alive comments.
+                async with asyncio.timeout(self._timeout):
+                    chunk = await anext(stream, None)
+                if chunk is None:
+                    break
+                if text := self._dialect.read(chunk, draft):
+                    yield text
+        if not draft.ended:
+            raise ModelFailed(f"{self.name} stopped before it had finished.")
+
+    def _refused_option(self, trouble: Trouble, request: ChatRequest, refused: frozenset[str]) -> str | None:
+        if trouble.status not in (400, 422) or trouble.is_overflow:
+            return None
+        sent = self._dialect.body(request, refused)
+        for option, words in self._dialect.options.items():
+            named = any(word in trouble.complaint for word in words)
+            if named and self._dialect.body(request, refused | {option}) != sent:
+                return option
+        return None

@@ -1,0 +1,250 @@
+"""A model provider on loopback that speaks Chat Completions and Anthropic Messages.
+
+with MockProvider("First reply.", Refusal(429), Reply(["Half"], ending="hang")) as provider:
+    environment = os.environ | provider.environment
+"""
+
+import json
+import threading
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from fondly.models.chat import ToolRequest
+
+
+@dataclass
+class Reply:
+    deltas: Sequence[str] = ()
+    tool_calls: Sequence[ToolRequest] = ()
+    reasoning: str = ""
+    usage: tuple[int, int] | None = (11, 7)
+    ending: str = "stop"
+    """`stop`, `length` or `declined`; or a fault: `unfinished`, `break`, `error`, `hang` (pings for ever)."""
+
+
+@dataclass
+class Refusal:
+    status: int
+    message: str = "Refused."
+    headers: dict = field(default_factory=dict)
+
+
+@dataclass
+class Hang:
+    """Accepts the request and never answers."""
+
+
+@dataclass
+class Chunks:
+    """Exact server-sent data, for a server with its own habits."""
+
+    data: Sequence[dict | str]
+
+
+@dataclass
+class Request:
+    path: str
+    headers: dict
+    body: dict
+    hung_up: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def schema(self):
+        shape = self.body.get("response_format", {}).get("json_schema")
+        return (shape or self.body.get("output_config", {}).get("format", {})).get("schema")
+
+
+def minimal_instance(schema, root=None):
+    root = root or schema
+    if "$ref" in schema:
+        return minimal_instance(root["$defs"][schema["$ref"].rpartition("/")[2]], root)
+    if "const" in schema or "enum" in schema:
+        return schema.get("enum", [schema.get("const")])[0]
+    if choices := schema.get("anyOf") or schema.get("oneOf"):
+        return minimal_instance(choices[0], root)
+    kind = schema.get("type", "object")
+    match kind[0] if isinstance(kind, list) else kind:
+        case "object":
+            properties = schema.get("properties", {})
+            return {
+                name: minimal_instance(properties.get(name, {}), root) for name in schema.get("required", [])
+            }
+        case "array":
+            return [minimal_instance(schema.get("items", {}), root) for _ in range(schema.get("minItems", 0))]
+        case "string":
+            return "Hello there."[: schema.get("maxLength")].ljust(schema.get("minLength", 0), ".")
+        case "integer" | "number":
+            return min(max(0, schema.get("minimum", 0)), schema.get("maximum", float("inf")))
+        case "boolean":
+            return False
+    return None
+
+
+def usual_reply(request):
+    return json.dumps(minimal_instance(request.schema)) if request.schema else "Hello there."
+
+
+class MockProvider:
+    """A reply is a string, Reply, Refusal, Hang, Chunks, or a function of the Request that returns one."""
+
+    def __init__(self, *replies, default=usual_reply):
+        self.requests = []
+        self.default = default
+        self.closing = threading.Event()
+        self._replies = deque(replies)
+        self._server = _Server(("127.0.0.1", 0), _Handler)
+        self._server.provider = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        self.environment = {"FONDLY_MODEL": "openai:mock", "FONDLY_MODEL_BASE_URL": self.url}
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.closing.set()
+        self._server.shutdown()
+        self._server.server_close()
+
+    def add(self, *replies):
+        self._replies.extend(replies)
+
+    def answer(self, request):
+        self.requests.append(request)
+        try:
+            reply = self._replies.popleft()
+        except IndexError:
+            reply = self.default
+        reply = reply(request) if callable(reply) else reply
+        if isinstance(reply, str):
+            return Reply([reply[at : at + 6] for at in range(0, len(reply), 6)])
+        return reply
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 256
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def log_message(self, *_):
+        pass
+
+    def handle(self):
+        with suppress(ConnectionError):
+            super().handle()
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        request = Request(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
+        known = self.path in ("/v1/chat/completions", "/v1/messages")
+        reply = self.server.provider.answer(request) if known else Refusal(404)
+        try:
+            if isinstance(reply, Hang):
+                self.server.provider.closing.wait()
+                self.close_connection = True
+            elif isinstance(reply, Refusal):
+                self._refuse(reply)
+            else:
+                self._stream(request, reply)
+        except ConnectionError:
+            request.hung_up.set()
+            raise
+
+    def _begin(self, status, headers):
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+
+    def _refuse(self, refusal):
+        payload = json.dumps(_error(refusal.message)).encode()
+        self._begin(
+            refusal.status,
+            {"Content-Type": "application/json", "Content-Length": len(payload)} | refusal.headers,
+        )
+        self.wfile.write(payload)
+
+    def _stream(self, request, reply):
+        self._begin(200, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})
+        anthropic = request.path == "/v1/messages"
+        if isinstance(reply, Chunks):
+            events, ending = reply.data, "stop"
+        else:
+            events, ending = (_messages if anthropic else _chat_completions)(request, reply), reply.ending
+        for event in [*events, *([_error("Overloaded.")] if ending == "error" else [])]:
+            name = f"event: {event['type']}\n" if anthropic else ""
+            self._write(f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\n\n")
+        while ending == "hang" and not self.server.provider.closing.wait(0.02):
+            self._write(": ping\n\n")
+        if ending in ("break", "hang"):
+            self.close_connection = True
+        else:
+            self._write("")
+
+    def _write(self, text):
+        self.wfile.write(b"%x\r\n%s\r\n" % (len(text.encode()), text.encode()))
+
+
+def _error(message):
+    return {"type": "error", "error": {"type": "api_error", "message": message}}
+
+
+def _chat_completions(request, reply):
+    def chunk(finish_reason=None, **delta):
+        choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
+        return {"id": "mock", "object": "chat.completion.chunk", "choices": [choice]}
+
+    yield chunk(role="assistant", content="")
+    if reply.reasoning:
+        yield chunk(reasoning_content=reply.reasoning)
+    for text in reply.deltas:
+        yield chunk(content=text)
+    for index, call in enumerate(reply.tool_calls):
+        yield chunk(tool_calls=[{"index": index, "id": call.id, "function": {"name": call.name}}])
+        for piece in call.arguments[:3], call.arguments[3:]:
+            yield chunk(tool_calls=[{"index": index, "function": {"arguments": piece}}])
+    reasons = {
+        "stop": "tool_calls" if reply.tool_calls else "stop",
+        "length": "length",
+        "declined": "content_filter",
+    }
+    if reply.ending in reasons:
+        yield chunk(reasons[reply.ending])
+        if reply.usage and "stream_options" in request.body:
+            usage = {"prompt_tokens": reply.usage[0], "completion_tokens": reply.usage[1]}
+            yield chunk() | {"choices": [], "usage": usage}
+    if reply.ending in (*reasons, "unfinished"):
+        yield "[DONE]"
+
+
+def _messages(request, reply):
+    tokens_in, tokens_out = reply.usage or (0, 0)
+    message = {"id": "mock", "role": "assistant", "content": [], "usage": {"input_tokens": tokens_in}}
+    yield {"type": "message_start", "message": message}
+    blocks = [
+        ({"type": "thinking"}, "thinking_delta", "thinking", [reply.reasoning] if reply.reasoning else []),
+        ({"type": "text", "text": ""}, "text_delta", "text", reply.deltas),
+    ]
+    for call in reply.tool_calls:
+        start = {"type": "tool_use", "id": call.id, "name": call.name, "input": {}}
+        blocks.append((start, "input_json_delta", "partial_json", [call.arguments[:3], call.arguments[3:]]))
+    for index, (start, kind, name, pieces) in enumerate(block for block in blocks if block[3]):
+        yield {"type": "content_block_start", "index": index, "content_block": start}
+        for piece in pieces:
+            yield {"type": "content_block_delta", "index": index, "delta": {"type": kind, name: piece}}
+        yield {"type": "content_block_stop", "index": index}
+    reasons = {
+        "stop": "tool_use" if reply.tool_calls else "end_turn",
+        "length": "max_tokens",
+        "declined": "refusal",
+    }
+    if reply.ending in reasons:
+        delta = {"stop_reason": reasons[reply.ending]}
+        yield {"type": "message_delta", "delta": delta, "usage": {"output_tokens": tokens_out}}
+        yield {"type": "message_stop"}
