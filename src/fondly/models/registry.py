@@ -1,6 +1,5 @@
 """Turns a model's name into the model, once."""
 
-import os
 from importlib.util import find_spec
 
 from fondly.errors import ModelNotConfigured
@@ -70,7 +69,9 @@ class ChatModels:
         settings = self._settings
         window = settings.model_context_window if is_default_provider(spec.provider, settings) else None
         if spec.provider == "local":
-            self._embedded[name] = LocalModel(name, settings, context_window=window, threads=_threads())
+            self._embedded[name] = LocalModel(
+                name, settings, context_window=window, threads=settings.model_threads
+            )
             return self._embedded[name]
         if spec.provider == "anthropic" and find_spec("anthropic") is None:
             raise ModelNotConfigured(
@@ -81,10 +82,3 @@ class ChatModels:
             spec.model, endpoint
         )
         return HostedModel(name, dialect, endpoint, settings, window or endpoint.usual_context_window)
-
-
-def _threads() -> int | None:
-    wanted = os.environ.get("FONDLY_MODEL_THREADS")
-    if wanted and not (wanted.isdecimal() and 1 <= int(wanted) <= 512):
-        raise ModelNotConfigured("FONDLY_MODEL_THREADS must be a whole number from 1 to 512.")
-    return int(wanted) if wanted else None

@@ -79,7 +79,8 @@ class Llama:
         # Progress reports show that a long prompt is no stall, and let the server notice a hang-up.
         body = body | {"id_slot": slot, "stream": True, "return_progress": True}
         body["stream_options"] = {"include_usage": True}
-        finish, usage = None, {}
+        finish = None
+        usage: dict[str, Any] = {}
         async with self._http.stream("POST", path, json=body) as response:
             if response.is_error:
                 raise _refusal(json.loads(await response.aread())["error"])

@@ -98,12 +98,13 @@ def _download(repository: str, report: Report) -> Path:
 
     from fondly.models.local.convert import CHECKPOINT_FILES, is_convertible
 
-    class Reporter(tqdm):  # type: ignore[misc]
+    class Reporter(tqdm):  # type: ignore[type-arg]
         def __init__(self, **options: Any) -> None:
-            super().__init__(**options | {"file": io.StringIO(), "disable": False})
+            options.update(file=io.StringIO(), disable=False)
+            super().__init__(**options)
 
-        def update(self, n: float = 1) -> None:
-            self.n += n
+        def update(self, n: float | None = 1) -> None:
+            self.n += n or 0
             report("downloading", min(self.n / self.total, 1) if self.total else None)
 
     def get(name: str, *, watched: bool = False) -> Path:
