@@ -1,10 +1,15 @@
 import os
 import shutil
+from contextlib import ExitStack
+from datetime import UTC, datetime
 
 import pytest
 from hypothesis import settings
 
+from fondly import Engine
 from fondly.storage.database import Database
+from fondly.testing import ScriptedModel, SettableClock
+from tests.support.server import Server
 from tests.support.servers import Postgres, postgres_programs
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -71,7 +76,9 @@ def new_database(request, dialect, tmp_path_factory):
                 shutil.copy(request.getfixturevalue("sqlite_template"), path)
             return f"sqlite:///{path}"
         server = request.getfixturevalue("postgres")
-        name = server.create_database(request.getfixturevalue("postgres_template") if migrated else "template1")
+        name = server.create_database(
+            request.getfixturevalue("postgres_template") if migrated else "template1"
+        )
         request.addfinalizer(lambda: server.execute(f"DROP DATABASE {name} WITH (FORCE)"))
         return server.url(name)
 
@@ -81,3 +88,66 @@ def new_database(request, dialect, tmp_path_factory):
 @pytest.fixture
 def database_url(new_database):
     return new_database()
+
+
+@pytest.fixture
+def clock():
+    return SettableClock(datetime(2025, 3, 14, 12, tzinfo=UTC))
+
+
+@pytest.fixture
+def model():
+    return ScriptedModel(default="I see.")
+
+
+@pytest.fixture
+def open_engine(database_url, model, clock):
+    """Opens another engine on the test's store."""
+    with ExitStack() as opened:
+        yield lambda **options: opened.enter_context(
+            Engine(database_url, **{"model": model, "clock": clock} | options)
+        )
+
+
+@pytest.fixture
+def engine(open_engine):
+    return open_engine()
+
+
+@pytest.fixture
+def start_server(database_url, model, clock):
+    """Starts another server on the test's store. Keywords are settings, or `model`, `clock` and `background`."""
+    with ExitStack() as started:
+
+        def start(**options):
+            server = Server(database_url, **{"model": model, "clock": clock} | options)
+            started.callback(server.stop)
+            return server
+
+        yield start
+
+
+@pytest.fixture
+def server(start_server):
+    return start_server()
+
+
+@pytest.fixture
+def customer(server):
+    return server.customer
+
+
+@pytest.fixture
+def agent(customer):
+    return customer.agent()
+
+
+@pytest.fixture
+def sam(customer):
+    """An end user's key, which outlasts any move of the clock that a test makes within a month."""
+    return customer.person("sam", ttl_seconds=30 * 24 * 3600)
+
+
+@pytest.fixture
+def session(sam, agent):
+    return sam.session(agent)

@@ -1,1 +1,68 @@
 """Fondly: agents that remember the people they talk to."""
+
+from fondly.agents.config import Agent
+from fondly.async_engine import AsyncEngine
+from fondly.conversations.compaction import Compaction, FactsRead
+from fondly.conversations.types import Conversation, Message, SessionTranscript
+from fondly.engine import Engine
+from fondly.errors import (
+    Conflict,
+    EncoderMismatch,
+    FondlyError,
+    Forbidden,
+    ForgottenMeanwhile,
+    InvalidInput,
+    ModelFailed,
+    ModelNotConfigured,
+    NotFound,
+    NothingToCompact,
+    OutOfCredit,
+    RateLimited,
+    StorageUnavailable,
+    StoreTooNew,
+    TurnInProgress,
+    Unauthorized,
+    UnusableSummary,
+)
+from fondly.facts.types import Fact
+from fondly.identity.people import EndUser
+from fondly.recall.types import Context, Memory, Trajectory
+from fondly.relations.standing import Relation
+from fondly.values import Emotion
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Agent",
+    "AsyncEngine",
+    "Compaction",
+    "Conflict",
+    "Context",
+    "Conversation",
+    "Emotion",
+    "EncoderMismatch",
+    "EndUser",
+    "Engine",
+    "Fact",
+    "FactsRead",
+    "FondlyError",
+    "Forbidden",
+    "ForgottenMeanwhile",
+    "InvalidInput",
+    "Memory",
+    "Message",
+    "ModelFailed",
+    "ModelNotConfigured",
+    "NotFound",
+    "NothingToCompact",
+    "OutOfCredit",
+    "RateLimited",
+    "Relation",
+    "SessionTranscript",
+    "StorageUnavailable",
+    "StoreTooNew",
+    "Trajectory",
+    "TurnInProgress",
+    "Unauthorized",
+    "UnusableSummary",
+]

@@ -101,11 +101,21 @@ class ToolLimits(Group):
     result_characters: Size = 8000
 
 
+class VoiceLimits(Group):
+    utterance_seconds: Seconds = 60
+    """The longest stretch of speech that is taken as one message."""
+    end_of_speech_seconds: Seconds = 0.6
+    """The silence that ends an utterance in hands-free listening."""
+    speech_timeout_seconds: Seconds = 30
+    """For one call to a speech endpoint."""
+
+
 class AgentLimits(Group):
     sessions: SessionLimits = SessionLimits()
     turns: TurnLimits = TurnLimits()
     memory: MemoryLimits = MemoryLimits()
     tools: ToolLimits = ToolLimits()
+    voice: VoiceLimits = VoiceLimits()
 
 
 class ErasureLimits(Group):

@@ -32,6 +32,7 @@ class Settings(BaseSettings):
     model_context_window: Annotated[int, Field(ge=512)] | None = None
     model_timeout_seconds: Annotated[float, Field(gt=0)] = 60
     model_retries: Annotated[int, Field(ge=0, le=10)] = 2
+    model_threads: Annotated[int, Field(ge=1, le=512)] | None = None
 
     encoder: str = "Xenova/all-MiniLM-L6-v2"
     index_cache_mb: Annotated[int, Field(ge=1)] = 512

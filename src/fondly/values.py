@@ -15,14 +15,23 @@ class Record(BaseModel):
     """Something that Fondly returns."""
 
     model_config = ConfigDict(
-        frozen=True, use_attribute_docstrings=True, json_schema_serialization_defaults_required=True
+        frozen=True,
+        hide_input_in_errors=True,
+        use_attribute_docstrings=True,
+        json_schema_serialization_defaults_required=True,
     )
 
 
 class Input(BaseModel):
     """Something that a caller sends. Unknown fields are refused."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        hide_input_in_errors=True,
+        use_attribute_docstrings=True,
+    )
 
 
 def storable(text: str) -> str:
@@ -89,10 +98,13 @@ class Emotion(Input):
     """True when Fondly read it from the words rather than being told."""
 
 
+ONE, MANY = UNION_TAGS = ("[one]", "[many]")
+"""Name the halves of a union. Pydantic puts them in an error's location, where they mean nothing to a caller."""
+
 M = TypeVar("M", bound=BaseModel)
 
 
-def parse(shape: type[M], fields: object) -> M:
+def parse(shape: type[M], /, **fields: object) -> M:
     try:
         return shape.model_validate(fields)
     except ValidationError as error:
@@ -103,7 +115,10 @@ def invalid(problems: Iterable[Mapping[str, Any]]) -> InvalidInput:
     """Pydantic's findings as one error that names the fields and repeats none of their values."""
     details = [
         {
-            "field": made_storable(".".join(str(part) for part in problem["loc"]))[:200] or "body",
+            "field": made_storable(".".join(str(part) for part in problem["loc"] if part not in UNION_TAGS))[
+                :200
+            ]
+            or "body",
             "message": made_storable(problem["msg"].removeprefix("Value error, "))[:300],
         }
         for problem in list(problems)[:20]

@@ -5,8 +5,9 @@ import sqlalchemy as sa
 from fondly.storage.columns import Instant, Json, Key
 from fondly.storage.tables.base import metadata, owner, required
 
-_UNREAD = sa.text("auto_read AND read_seq < last_seq")
-_SUMMARY_OWED = sa.text("summary_owed")
+# A query must spell these as the partial indexes do, for the database to use them.
+UNREAD = sa.text("auto_read AND read_seq < last_seq")
+SUMMARY_OWED = sa.text("summary_owed")
 
 conversations = sa.Table(
     "conversations",
@@ -41,10 +42,8 @@ conversations = sa.Table(
     sa.Column("turn_client_id", Key),
     sa.Index(None, "end_user_id", "updated_at", "id"),
     sa.UniqueConstraint("end_user_id", "import_key"),
-    sa.Index("ix_conversations_unread", "updated_at", sqlite_where=_UNREAD, postgresql_where=_UNREAD),
-    sa.Index(
-        "ix_conversations_summary_owed", "id", sqlite_where=_SUMMARY_OWED, postgresql_where=_SUMMARY_OWED
-    ),
+    sa.Index("ix_conversations_unread", "updated_at", sqlite_where=UNREAD, postgresql_where=UNREAD),
+    sa.Index("ix_conversations_summary_owed", "id", sqlite_where=SUMMARY_OWED, postgresql_where=SUMMARY_OWED),
 )
 
 _HAS_CLIENT_ID = sa.text("client_id IS NOT NULL")

@@ -1,0 +1,3 @@
+from fondly.cli.main import main
+
+main()

@@ -1,0 +1,77 @@
+"""Puts the features together. Every door is a thin layer over one of these."""
+
+from fondly.agents.store import Agents
+from fondly.background import Background
+from fondly.clock import Clock, system_clock
+from fondly.conversations.compaction import Compactor
+from fondly.conversations.sessions import Sessions
+from fondly.conversations.transcripts import Transcripts
+from fondly.facts.store import Facts
+from fondly.forgetting.deletion import Deletion
+from fondly.forgetting.facts import FactForgetting
+from fondly.identity.credit import Credit
+from fondly.identity.export import Exporter
+from fondly.identity.keys import Keys
+from fondly.identity.organizations import Organizations
+from fondly.identity.people import People
+from fondly.models.chat import ChatModel
+from fondly.models.registry import ChatModels
+from fondly.recall.service import Recall
+from fondly.recall.types import TokenCounter
+from fondly.relations.store import Relations
+from fondly.resources import Resources
+from fondly.settings import Settings
+from fondly.storage.database import Database
+from fondly.turns.service import Turns
+from fondly.voice.speech import Speech
+
+SHUTDOWN_GRACE_SECONDS = 30
+
+
+class Core:
+    """Its synchronous methods may be called from any thread, and its async ones from one event loop."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        *,
+        model: ChatModel | None = None,
+        clock: Clock = system_clock,
+        count_tokens: TokenCounter | None = None,
+    ) -> None:
+        self.settings = settings
+        self.models = ChatModels(settings, model)
+        self.resources = resources = Resources(settings, clock, Database(settings.database))
+        self.recall = Recall(resources.database, settings, clock, count_tokens)
+        self.speech = Speech(settings)
+        self.organizations = Organizations(resources)
+        self.people = People(resources)
+        self.keys = Keys(resources)
+        self.credit = Credit(resources)
+        self.exporter = Exporter(resources)
+        self.agents = Agents(resources)
+        self.transcripts = Transcripts(resources, self.recall)
+        self.sessions = Sessions(resources)
+        self.relations = Relations(resources)
+        self.facts = Facts(resources, self.recall)
+        self.fact_forgetting = FactForgetting(resources, self.recall)
+        self.deletion = Deletion(resources, self.recall)
+        self.compactor = Compactor(resources, self.recall, self.models, self.credit)
+        self.turns = Turns(resources, self.transcripts, self.recall, self.models, self.credit, self.compactor)
+        self.background = Background(resources, self.compactor, self.facts, self.keys)
+        try:
+            self.recall.check_encoder()
+            self.organizations.ensure()
+            self.facts.purge_replaced()
+        except BaseException:
+            self.close()
+            raise
+
+    async def wind_down(self, grace_seconds: float = SHUTDOWN_GRACE_SECONDS) -> None:
+        """Lets turns and compactions finish, and lets go of the chat models. It comes before `close`."""
+        await self.turns.finish(grace_seconds)
+        await self.models.aclose()
+        await self.speech.aclose()
+
+    def close(self) -> None:
+        self.resources.close()

@@ -1,0 +1,91 @@
+"""Finding and inserting a person's facts."""
+
+import hmac
+import unicodedata
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from fondly.audience import Viewer
+from fondly.errors import NotFound
+from fondly.facts.types import Fact
+from fondly.identity.access import Access
+from fondly.ids import new_id
+from fondly.storage.database import Row
+from fondly.storage.tables.facts import facts
+from fondly.storage.tables.identity import end_users
+
+_STANDING = facts.c.replaced_at.is_(None)
+_FRESHEST_FIRST = (sa.func.coalesce(facts.c.confirmed_at, facts.c.updated_at).desc(), facts.c.seq.desc())
+
+
+def digest(person: Row, text: str) -> str:
+    """Equal for the same words, whatever their case, spacing or final full stop."""
+    words = " ".join(unicodedata.normalize("NFKC", text).casefold().replace("’", "'").split()).rstrip(".。 ")
+    return hmac.new(person.digest_key.encode(), words.encode(), "sha256").hexdigest()
+
+
+def standing(person_id: str) -> sa.Select[*tuple[Any, ...]]:
+    """Most recently confirmed first."""
+    return facts.select().where(facts.c.end_user_id == person_id, _STANDING).order_by(*_FRESHEST_FIRST)
+
+
+def in_scope(kept_to: str | None) -> sa.ColumnElement[bool]:
+    """The facts that are compared with one another: the shared ones, or those kept to one agent."""
+    if kept_to is None:
+        return facts.c.scope == "person"
+    return sa.and_(facts.c.scope == "agent", facts.c.agent_id == kept_to)
+
+
+def kept_to(fact: Row) -> str | None:
+    return fact.agent_id if fact.scope == "agent" else None
+
+
+def seen_by(viewer: Viewer) -> sa.ColumnElement[bool]:
+    shared = in_scope(None) & (facts.c.source == "customer") if viewer.isolated else in_scope(None)
+    return shared if viewer.agent_id is None else shared | (facts.c.agent_id == viewer.agent_id)
+
+
+def reachable(access: Access) -> sa.ColumnElement[bool]:
+    return sa.true() if access.agent_ids is None else in_scope(None) | facts.c.agent_id.in_(access.agent_ids)
+
+
+def same_words(connection: sa.Connection, person: Row, text: str, kept_to: str | None) -> Row | None:
+    query = standing(person.id).where(in_scope(kept_to), facts.c.digest == digest(person, text))
+    return connection.execute(query).first()
+
+
+def find_fact(connection: sa.Connection, access: Access, fact_id: str) -> Row:
+    own = end_users.c.organization_id == access.organization_id
+    query = sa.select(facts).join(end_users).where(facts.c.id == fact_id, own, reachable(access))
+    row = connection.execute(query).first()
+    if row is None or access.end_user_id not in (None, row.end_user_id):
+        raise NotFound("There is no such fact.")
+    return row
+
+
+def insert_fact(connection: sa.Connection, person: Row, text: str, now: datetime, **columns: Any) -> Row:
+    # The version only grows, so a fact stored while someone pages lands after their cursor.
+    version = connection.scalar(sa.select(end_users.c.facts_version).where(end_users.c.id == person.id))
+    values = {
+        "id": new_id("fact"),
+        "end_user_id": person.id,
+        "seq": version,
+        "text": text,
+        "digest": digest(person, text),
+        "said_at": now,
+        "created_at": now,
+        "updated_at": now,
+    }
+    return connection.execute(facts.insert().returning(facts), values | columns).one()
+
+
+def update_fact(connection: sa.Connection, fact_id: str, **values: Any) -> Row:
+    return connection.execute(
+        facts.update().where(facts.c.id == fact_id).values(values).returning(facts)
+    ).one()
+
+
+def as_fact(row: Row) -> Fact:
+    return Fact(**row._mapping)

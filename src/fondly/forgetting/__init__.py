@@ -1,0 +1,1 @@
+"""Deleting and forgetting, followed through everything that was derived from the words."""

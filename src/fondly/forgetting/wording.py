@@ -1,0 +1,71 @@
+"""Decides whether a passage says what a fact says."""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fondly.text.words import content_terms, terms
+
+Embed = Callable[[str], NDArray[np.float32]]
+
+# How a fact is put, as opposed to what it says.
+_FRAME = frozenset(
+    content_terms(
+        "user person lives works likes loves enjoys prefers hates dislikes called named name owns plays "
+        "favourite favorite wants uses currently usually recently longer since years old moved speaks got"
+    )
+)
+_ADDED_DATE = re.compile(r"\b\d{4}-\d\d(?:-\d\d)?\b")
+_NAME = re.compile(r"(?<=\s)[^\W\d_][\w'’-]*")
+_SENTENCE = re.compile(r"[^.!?。！？\n]+")
+# Cosines above which a sentence is a paraphrase: with one of the fact's words in it, and with none.
+_NEAR = 0.58
+_NEAREST = 0.72
+
+
+class Wording:
+    """A fact's words. It leans towards yes, since a passage that is kept undoes the forgetting.
+
+    `still_known` are the person's other facts. What they go on saying, such as a sister's name or the
+    unchanged half of a correction, is no sign of this fact.
+    """
+
+    def __init__(self, fact: str, still_known: Iterable[str], embed: Embed) -> None:
+        self._fact = fact
+        self._embed = embed
+        known = {term for text in still_known for term in content_terms(text)}
+        undated = _ADDED_DATE.sub(" ", fact)
+        every = set(content_terms(undated)) or set(terms(fact))
+        self._key = every - _FRAME or every
+        self._telling = self._key - known
+        # Then what is forgotten lies in the frame ("Loves running" beside "Hates running"), or in nothing.
+        self._exact = None if self._telling else (every - known or every)
+        capitalised = " ".join(word for word in _NAME.findall(undated) if word[0].isupper())
+        self._names = set(content_terms(capitalised)) & self._telling
+
+    def is_said_in(self, text: str, *, answers_it: bool = False, seems_close: bool = False) -> bool:
+        """`answers_it`: the text replies to one that says it. `seems_close`: recall found it near in meaning."""
+        said = set(terms(text))
+        if self._exact is not None:
+            return bool(self._exact) and self._key | self._exact <= said
+        if not self._telling & said:
+            return seems_close and self._key == self._telling and self._closest(text) >= _NEAREST
+        shared = self._key & said
+        if answers_it or (self._names and self._names <= said) or 3 * len(shared) > 2 * len(self._key):
+            return True
+        if self._names:
+            return bool(self._names & said) and len(shared) > 1
+        return self._closest(text) >= _NEAR
+
+    @cached_property
+    def _vector(self) -> NDArray[np.float32]:
+        return self._embed(self._fact)
+
+    def _closest(self, text: str) -> float:
+        return max(
+            (float(self._embed(each) @ self._vector) for each in _SENTENCE.findall(text) if each.strip()),
+            default=0,
+        )

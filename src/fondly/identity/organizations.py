@@ -1,0 +1,53 @@
+"""Organisations: the tenants of a store."""
+
+from datetime import datetime
+from typing import Annotated
+
+import sqlalchemy as sa
+from pydantic import Field
+
+from fondly.identity.access import DEFAULT_ORGANIZATION, Access
+from fondly.ids import new_id
+from fondly.resources import Feature
+from fondly.storage.database import upsert
+from fondly.storage.tables.identity import organizations
+from fondly.values import Input, Record
+
+
+class Organization(Record):
+    id: str
+    name: str
+    resume_max_age_days: int | None
+    """Null uses the platform's limit."""
+    created_at: datetime
+
+
+class OrganizationChanges(Input):
+    resume_max_age_days: Annotated[int, Field(strict=True, ge=0, le=36_500)] | None = None
+
+
+class Organizations(Feature):
+    def find(self, reference: str) -> Organization | None:
+        """By id or by name."""
+        named = sa.or_(organizations.c.id == reference, organizations.c.name == reference)
+        with self.database.read() as connection:
+            row = connection.execute(organizations.select().where(named)).first()
+        return None if row is None else Organization(**row._mapping)
+
+    def ensure(self, reference: str = "default") -> Organization:
+        while (found := self.find(reference)) is None:
+            new = DEFAULT_ORGANIZATION if reference == "default" else new_id("org")
+            with self.database.write() as connection:
+                statement = upsert(connection, organizations).on_conflict_do_nothing()
+                connection.execute(statement, {"id": new, "name": reference, "created_at": self.now()})
+        return found
+
+    def get(self, access: Access) -> Organization:
+        return self.ensure(access.organization_id)
+
+    def update(self, access: Access, changes: OrganizationChanges) -> Organization:
+        if values := changes.model_dump(exclude_unset=True):
+            with self.database.write() as connection:
+                own = organizations.c.id == access.organization_id
+                connection.execute(organizations.update().where(own).values(values))
+        return self.get(access)

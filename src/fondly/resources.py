@@ -1,0 +1,37 @@
+"""What every feature is built on."""
+
+import os
+from dataclasses import dataclass, field
+
+from fondly.clock import Clock
+from fondly.limits import Limits
+from fondly.pools import Pool
+from fondly.settings import Settings
+from fondly.storage.database import Database
+
+
+@dataclass(frozen=True)
+class Resources:
+    settings: Settings
+    clock: Clock
+    database: Database
+    storage: Pool = field(default_factory=lambda: Pool("storage", 8))
+    encoding: Pool = field(default_factory=lambda: Pool("encoding", min(8, (os.cpu_count() or 1) + 2)))
+    """For calls that run the encoder, so that a burst of them leaves `storage` free."""
+
+    @property
+    def limits(self) -> Limits:
+        return self.settings.limits
+
+    def close(self) -> None:
+        self.encoding.close()
+        self.storage.close()
+        self.database.close()
+
+
+class Feature:
+    def __init__(self, resources: Resources) -> None:
+        self.resources = resources
+        self.database = resources.database
+        self.limits = resources.limits
+        self.now = resources.clock

@@ -1,0 +1,191 @@
+"""A turn's transactions: beginning it, holding its lease and committing its reply."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import Field
+
+from fondly.agents.config import Agent
+from fondly.conversations import rows
+from fondly.conversations.transcripts import Draft, Transcripts
+from fondly.conversations.types import Message, NewMessage
+from fondly.errors import Conflict, ForgottenMeanwhile, TurnInProgress
+from fondly.identity.access import Access
+from fondly.identity.credit import Credit
+from fondly.identity.people import require_nothing_forgotten
+from fondly.ids import new_id
+from fondly.relations.standing import Relation
+from fondly.relations.store import count_exchange, record_change
+from fondly.resources import Feature, Resources
+from fondly.storage.database import Row
+from fondly.storage.tables.conversations import conversations, messages
+from fondly.turns.reply import Reply
+from fondly.values import Emotion, Input, Reference, Words
+
+_NO_LEASE = {"turn_lease": None, "turn_lease_until": None, "turn_client_id": None}
+_UNSTATED_INTENSITY = 0.5
+
+
+class Said(Input):
+    """The person's half of a turn."""
+
+    text: Words
+    id: Reference | None = None
+    """Your own id for the message. Sending it again is safe: the message is stored once."""
+    emotions: list[Emotion] | None = Field(default=None, max_length=32)
+
+
+@dataclass(frozen=True)
+class Begun:
+    """A turn that holds the conversation's lease."""
+
+    access: Access
+    session: Row
+    agent: Agent
+    lease: str
+    turn_seq: int
+    message: Message
+    """What is being answered."""
+
+
+@dataclass(frozen=True)
+class Answered:
+    """A turn that is over, whose stored reply is sent again."""
+
+    reply: Row
+
+
+class Elsewhere:
+    """The same message is being answered right now, perhaps by another process."""
+
+
+class Ledger(Feature):
+    def __init__(self, resources: Resources, transcripts: Transcripts, credit: Credit) -> None:
+        super().__init__(resources)
+        self._transcripts = transcripts
+        self._credit = credit
+        self.lease_seconds = self.limits.agents.turns.lease_seconds
+
+    def begin(self, access: Access, session_id: str, said: Said) -> Begun | Answered | Elsewhere:
+        """Stores the person's message, unless it is a resent one, and takes the lease."""
+        self.limits.requests.check_message("text", said.text)
+        with self.database.read() as connection:
+            session = rows.find_conversation(connection, access, session_id)
+            if settled := self._already_in_hand(connection, session, said):
+                return settled
+        new = NewMessage(role="user", content=said.text, emotions=said.emotions)
+        [encoded] = self._transcripts.encode([new], session.timezone)
+        with self.database.write() as connection:
+            session, agent = rows.lock_session(connection, access, session_id)
+            if settled := self._already_in_hand(connection, session, said):
+                return settled
+            self._credit.require(connection, access)
+            lease, turn_seq = new_id("lease"), session.turn_seq + 1
+            until = self.now() + timedelta(seconds=self.lease_seconds)
+            changes = {
+                "turn_seq": turn_seq,
+                "turn_lease": lease,
+                "turn_lease_until": until,
+                "turn_client_id": said.id,
+            }
+            if (sent := _sent_before(connection, session_id, said)) is None:
+                [message] = self._transcripts.append(
+                    connection, session, agent, [Draft(new, encoded, said.id)], **changes
+                )
+            elif sent.forgotten_spans or sent.seq <= session.forgotten_seq:
+                raise ForgottenMeanwhile(
+                    "That message has been forgotten. Send it under a new id.", retryable=False
+                )
+            else:
+                message = rows.as_message(sent)
+                rows.update_conversation(connection, session_id, **changes)
+        return Begun(access, session, agent, lease, turn_seq, message)
+
+    def is_resent(self, session_id: str, said: Said) -> bool:
+        with self.database.read() as connection:
+            return _sent_before(connection, session_id, said) is not None
+
+    def _already_in_hand(
+        self, connection: sa.Connection, session: Row, said: Said
+    ) -> Answered | Elsewhere | None:
+        if (sent := _sent_before(connection, session.id, said)) is not None:
+            answer = rows.messages_of(session.id).where(
+                messages.c.seq > sent.seq, messages.c.answers_seq == sent.seq
+            )
+            if reply := connection.execute(answer.order_by(messages.c.seq).limit(1)).first():
+                return Answered(reply)
+        if session.turn_lease is None or session.turn_lease_until <= self.now():
+            return None
+        if said.id is not None and session.turn_client_id == said.id:
+            return Elsewhere()
+        raise TurnInProgress("The agent is still answering another message in this conversation.")
+
+    def renew(self, begun: Begun) -> None:
+        self._change_lease(begun, turn_lease_until=self.now() + timedelta(seconds=self.lease_seconds))
+
+    def release(self, begun: Begun) -> None:
+        self._change_lease(begun, **_NO_LEASE)
+
+    def _change_lease(self, begun: Begun, **values: Any) -> None:
+        held = conversations.update().where(
+            conversations.c.id == begun.session.id, conversations.c.turn_lease == begun.lease
+        )
+        with self.database.write() as connection:
+            connection.execute(held.values(values))
+
+    def commit(self, begun: Begun, reply: Reply) -> tuple[Message, Relation | None]:
+        """Stores the reply and lets go of the lease. Returns the relation too, if it moved."""
+        felt = None
+        if mood := reply.mood:
+            felt = [
+                Emotion(
+                    label=mood.mood,
+                    intensity=_UNSTATED_INTENSITY if mood.intensity is None else mood.intensity,
+                )
+            ]
+        new = NewMessage(role="assistant", content=reply.text, emotions=felt)
+        [encoded] = self._transcripts.encode([new], begun.session.timezone)
+        draft = Draft(new, encoded, answers_seq=begun.message.seq, details=reply.details(begun.turn_seq))
+        with self.database.write() as connection:
+            session = rows.lock_conversation(connection, begun.access, begun.session.id)
+            require_nothing_forgotten(session, begun.session.forget_epoch)
+            if session.turn_lease != begun.lease:
+                raise Conflict("This turn stalled, and another took the conversation over.", retryable=True)
+            # The agent as the turn found it: a reply is as private as the message that it answers.
+            [message] = self._transcripts.append(
+                connection, session, begun.agent, [draft], counted_in_relation=True, **_NO_LEASE
+            )
+            count_exchange(connection, begun.agent, session, self.now())
+            change = reply.relation_change
+            return message, record_change(
+                connection, begun.agent, session.end_user_id, change
+            ) if change else None
+
+    def greet(self, access: Access, session_id: str) -> tuple[int, Row | None]:
+        """The turns begun so far, and the opening line if this call is the one that stored it."""
+        with self.database.read() as connection:
+            session, agent = rows.find_session(connection, access, session_id)
+            if not (agent.first_message or "").strip() or rows.last_message(connection, session_id):
+                return session.turn_seq, None
+        new = NewMessage(role="assistant", content=agent.first_message or "")
+        [encoded] = self._transcripts.encode([new], session.timezone)
+        line = Reply(lambda event: None)
+        line.recite(new.content)
+        with self.database.write() as connection:
+            session = rows.lock_conversation(connection, access, session_id)
+            if rows.last_message(connection, session_id):
+                return session.turn_seq, None
+            draft = Draft(new, encoded, details=line.details(session.turn_seq + 1))
+            self._transcripts.append(connection, session, agent, [draft], turn_seq=session.turn_seq + 1)
+            return session.turn_seq, rows.last_message(connection, session_id)
+
+
+def _sent_before(connection: sa.Connection, session_id: str, said: Said) -> Row | None:
+    if said.id is None:
+        return None
+    sent = connection.execute(rows.messages_of(session_id).where(messages.c.client_id == said.id)).first()
+    if sent is not None and sent.content != said.text:
+        raise Conflict("That id was already used for a message with other text.")
+    return sent

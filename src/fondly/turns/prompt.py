@@ -1,0 +1,172 @@
+"""Gathers what a turn's prompt holds, and fits it to the model's window.
+
+It runs from stable to volatile (instructions, facts, summary, history, recall), which prefix caching needs.
+"""
+
+import json
+from dataclasses import dataclass
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+
+from fondly.agents.config import Agent
+from fondly.conversations import rows
+from fondly.conversations.passes import covered_seq
+from fondly.facts import rows as fact_rows
+from fondly.identity.access import Access
+from fondly.models.chat import ChatMessage, ToolRequest, estimate_prompt_tokens, estimate_tokens
+from fondly.recall.service import Recall
+from fondly.recall.types import AlreadyInPrompt, Context, ContextQuery
+from fondly.relations.store import relation_with
+from fondly.resources import Feature, Resources
+from fondly.storage.database import Row
+from fondly.text.clipping import clip
+from fondly.turns import wording
+from fondly.turns.ledger import Begun
+
+_MOST_FACTS = 500
+_LEAST_HISTORY_TOKENS = 2000
+
+
+@dataclass(frozen=True)
+class Room:
+    """What the prompt must fit."""
+
+    tokens: int
+    compaction_threshold: int
+    small_model: bool
+
+
+@dataclass(frozen=True)
+class Prefix:
+    """The part of a prompt that is known before the person speaks."""
+
+    messages: list[ChatMessage]
+    fact_ids: frozenset[str]
+    from_seq: int
+    history_tokens: int
+    """The summary and the messages after it, including any that didn't fit."""
+
+
+@dataclass(frozen=True)
+class Prompt:
+    messages: list[ChatMessage]
+    recalled: Context | None
+    history_tokens: int
+
+
+class Prompter(Feature):
+    def __init__(self, resources: Resources, recall: Recall) -> None:
+        super().__init__(resources)
+        self._recall = recall
+
+    def build(self, begun: Begun, room: Room, extra_instructions: str | None) -> Prompt:
+        memory = self.limits.agents.memory
+        recall_tokens = begun.agent.recall_tokens
+        if recall_tokens is None:
+            recall_tokens = memory.local_recall_tokens if room.small_model else memory.recall_tokens
+        recall_tokens = min(recall_tokens, room.tokens // 6)
+        text = clip(begun.message.content, room.tokens * 2 // 5)
+        # Half as much again, because recall counts real tokens and the room is in generous estimates.
+        reserved = estimate_tokens(text) + recall_tokens * 3 // 2
+        prefix = self.prefix(
+            begun.access, begun.session, begun.agent, room, extra_instructions, reserved, begun.message.seq
+        )
+        recalled = None
+        if recall_tokens:
+            query = ContextQuery(
+                query=begun.message.content,
+                max_tokens=recall_tokens,
+                emotions=[each for each in begun.message.emotions if not each.inferred] or None,
+            )
+            already = AlreadyInPrompt(min(prefix.from_seq, begun.message.seq), prefix.fact_ids)
+            recalled = self._recall.context(begun.access.organization_id, begun.session.id, query, already)
+        last = wording.new_message(text, recalled.text if recalled else "", small=room.small_model)
+        history_tokens = prefix.history_tokens + estimate_tokens(begun.message.content)
+        return Prompt([*prefix.messages, ChatMessage("user", last)], recalled, history_tokens)
+
+    def prefix(
+        self,
+        access: Access,
+        session: Row,
+        agent: Agent,
+        room: Room,
+        extra_instructions: str | None = None,
+        reserved_tokens: int = 0,
+        answering_seq: int | None = None,
+    ) -> Prefix:
+        with self.database.read() as connection:
+            facts = self._facts_that_fit(connection, session, agent, room)
+            parts = [
+                *wording.standing_orders(
+                    agent, small=room.small_model, extra_instructions=extra_instructions
+                ),
+                *wording.today(self.now().astimezone(ZoneInfo(session.timezone)), small=room.small_model),
+                *wording.about_the_user(session.user_name, access.context, [fact.text for fact in facts]),
+                *wording.standing_with_the_user(relation_with(connection, agent, session.end_user_id)),
+                *wording.conversation_so_far(session.summary and clip(session.summary, room.tokens // 5)),
+            ]
+            system = ChatMessage("system", "\n\n".join(filter(None, parts)))
+            # Until a compaction catches up, older messages are left to recall.
+            most = max(2 * room.compaction_threshold, _LEAST_HISTORY_TOKENS)
+            budget = min(room.tokens - reserved_tokens - estimate_prompt_tokens([system]), most)
+            history, from_seq, size = _history(connection, session, agent, budget, answering_seq)
+        size += estimate_tokens(session.summary or "")
+        return Prefix([system, *history], frozenset(fact.id for fact in facts), from_seq, size)
+
+    def _facts_that_fit(self, connection: sa.Connection, session: Row, agent: Agent, room: Room) -> list[Row]:
+        """Chosen by when they were last confirmed, but listed as they were learnt, so that the prefix holds still."""
+        limits = self.limits.agents.memory.facts
+        budget = min(
+            limits.local_prompt_tokens if room.small_model else limits.prompt_tokens, room.tokens // 8
+        )
+        query = fact_rows.standing(session.end_user_id).where(fact_rows.seen_by(agent.viewer))
+        chosen = []
+        for fact in connection.execute(query.limit(_MOST_FACTS)).all():
+            budget -= self._recall.count_tokens(fact.text) + 1
+            if budget < 0:
+                break
+            chosen.append(fact)
+        return sorted(chosen, key=lambda fact: fact.seq)
+
+
+def _history(
+    connection: sa.Connection, session: Row, agent: Agent, budget: int, answering_seq: int | None
+) -> tuple[list[ChatMessage], int, int]:
+    """The newest messages that fit, the seq of the first of them, and the size of all that were looked at."""
+    history: list[ChatMessage] = []
+    from_seq, size, used = session.last_seq + 1, 0, 0
+    for row in rows.walk_messages(
+        connection, session.id, covered_seq(session), session.last_seq, backwards=True
+    ):
+        text = rows.unforgotten_text(row).strip()
+        if row.seq == answering_seq or not text:
+            continue
+        said = [*_tool_exchange(row, agent), ChatMessage(row.role, clip(text, max(budget // 2, 1)))]
+        size += estimate_prompt_tokens(said[:-1]) + estimate_tokens(text)
+        used += estimate_prompt_tokens(said)
+        if used > budget:
+            return history, from_seq, max(size, used)
+        history[:0] = said
+        from_seq = row.seq
+    return history, from_seq, size
+
+
+def _tool_exchange(reply: Row, agent: Agent) -> list[ChatMessage]:
+    """A reply's calls and their results. Providers refuse calls of tools that are no longer declared."""
+    declared = {tool.name for tool in agent.tools}
+    exchange = []
+    for call in rows.unforgotten_tool_calls(reply):
+        if call["name"] in declared:
+            request = ToolRequest(call["id"], call["name"], json.dumps(call["arguments"], ensure_ascii=False))
+            exchange += [
+                ChatMessage("assistant", "", [request]),
+                tool_result(call["id"], call["result"], call["error"]),
+            ]
+    return exchange
+
+
+def tool_result(call_id: str, result: object, error: str | None) -> ChatMessage:
+    outcome = result if error is None else {"error": error}
+    text = outcome if isinstance(outcome, str) else json.dumps(outcome, ensure_ascii=False)
+    return ChatMessage("tool", text, tool_call_id=call_id)

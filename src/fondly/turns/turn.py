@@ -1,0 +1,62 @@
+"""The handle on a running turn."""
+
+import asyncio
+from collections.abc import AsyncIterator
+
+from fondly.turns.events import Compacted, Failed, TurnEnd, TurnEvent
+
+
+class Turn:
+    """The turn runs whether or not anyone reads it, so a dropped listener loses nothing.
+
+    Its events end with `turn.end` or `error`. The reply's size limit bounds their queue.
+    """
+
+    def __init__(self) -> None:
+        self.ended = asyncio.Event()
+        self.interruption = asyncio.Event()
+        self.heard_sentences: int | None = None
+        self.compaction: asyncio.Task[Compacted | None] | None = None
+        """The compaction that this turn set off, if it did."""
+        self._events: asyncio.Queue[TurnEvent] = asyncio.Queue()
+        self._open_to_interruption = True
+
+    def emit(self, event: TurnEvent) -> None:
+        self._events.put_nowait(event)
+        if isinstance(event, TurnEnd | Failed):
+            self.settle()
+            self.ended.set()
+
+    def interrupt(self, heard_sentences: int | None = None) -> bool:
+        """False when it is too late: the reply is settled, and can only be trimmed."""
+        if self._open_to_interruption:
+            if heard_sentences is not None:
+                self.heard_sentences = heard_sentences
+            self.interruption.set()
+        return self._open_to_interruption
+
+    def settle(self) -> None:
+        self._open_to_interruption = False
+
+    async def __aiter__(self) -> AsyncIterator[TurnEvent]:
+        while True:
+            event = await self._events.get()
+            yield event
+            if isinstance(event, TurnEnd | Failed):
+                return
+
+    async def events_once_begun(self) -> AsyncIterator[TurnEvent]:
+        """The same events, except that a refusal to begin is raised."""
+        begun = False
+        async for event in self:
+            if not begun and isinstance(event, Failed):
+                raise event.error
+            begun = True
+            yield event
+
+    async def outcome(self) -> TurnEnd:
+        """Skips to the end, and raises what went wrong."""
+        while not isinstance(event := await self._events.get(), TurnEnd):
+            if isinstance(event, Failed):
+                raise event.error
+        return event

@@ -1,0 +1,63 @@
+import json
+from itertools import pairwise
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fondly.text.sentences import SentenceSplitter
+
+CASES = [
+    *json.loads((Path(__file__).parents[1] / "cases/sentences.json").read_text()),
+    ["Oh no.", "That is bad news."],
+    ["Trust me.", "I know the way."],
+    ["Is it far?", "I think so."],
+    ['"Really?" she asked.', "He nodded."],
+    ["**Good news.**", "It shipped."],
+    ["Ask Mrs. J. Smith, e.g. by phone.", "She knows."],
+    ["It costs $4.50.", "2 are left."],
+]
+
+
+def split(deltas):
+    splitter = SentenceSplitter()
+    return [sentence for delta in deltas for sentence in splitter.feed(delta)] + splitter.flush()
+
+
+def cut(text, places):
+    bounds = [0, *sorted(places), len(text)]
+    return [text[start:end] for start, end in pairwise(bounds)]
+
+
+@pytest.mark.parametrize("sentences", CASES, ids=lambda case: case[0][:20])
+def test_sentences_are_the_same_however_the_text_is_cut(sentences):
+    text = ("" if "。" in sentences[0] else " ").join(sentences)
+    for deltas in [[text], list(text), *(cut(text, [at]) for at in range(len(text)))]:
+        assert [each.text for each in split(deltas)] == sentences
+
+
+def test_lines_of_a_list_are_sentences_with_their_numbers():
+    assert [each.text for each in split("Steps:\n\n1. Open it.\n2. Close it")] == [
+        "Steps:",
+        "1. Open it.",
+        "2. Close it",
+    ]
+
+
+def test_text_with_no_stops_is_still_cut():
+    assert max(len(each.text) for each in split(["word "] * 1000)) < 700
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(
+        st.sampled_from(["Dr", "It", "so", "3", ".", "!", " ", " ", "\n", '"', ")", "。", "晴"]), max_size=30
+    ),
+    st.data(),
+)
+def test_any_text_splits_the_same_in_any_deltas(parts, data):
+    text = "".join(parts)
+    found = split(cut(text, data.draw(st.lists(st.integers(0, len(text)), max_size=8))))
+    assert found == split([text])
+    assert all(text[: each.end].endswith(each.text) for each in found)
