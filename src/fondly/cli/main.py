@@ -1,0 +1,41 @@
+"""The `fondly` command."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import fondly
+from fondly.cli import chat, db, keys, reindex, serve
+from fondly.cli.common import err, out
+from fondly.errors import FondlyError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(serve.serve)
+app.command()(chat.chat)
+app.command()(reindex.reindex)
+app.add_typer(keys.app, name="keys")
+app.add_typer(db.app, name="db")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        out.print(fondly.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Agents that remember the people they talk to. Settings come from FONDLY_* variables."""
+
+
+def main() -> None:
+    try:
+        app()
+    except FondlyError as error:
+        err.print(f"fondly: {error}", style="red")
+        sys.exit(1)

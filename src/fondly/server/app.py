@@ -1,0 +1,90 @@
+"""The ASGI application."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi_offline import FastAPIOffline
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+import fondly
+from fondly.core import Core
+from fondly.errors import FondlyError
+from fondly.server import socket
+from fondly.server.errors import install_error_handlers
+from fondly.server.gate import Gate
+from fondly.server.paths import KeepUserIdsEscaped
+from fondly.server.rate_limits import RateLimits
+from fondly.server.routes import all_routers
+from fondly.tasks import cancel
+
+log = logging.getLogger(__name__)
+
+_DESCRIPTION = """
+Your backend holds an **API key**, and mints an **ephemeral key** for each end user's device.
+Routes under `/v1/agent/` take the ephemeral key. The streaming socket, `/v1/agent/stream`, is described in the manual.
+"""
+_OPEN_TO_BROWSERS = ("/v1/agent/", "/v1/platform/", "/v1/chat/", "/v1/models", "/client/")
+
+
+class _BrowserAccess:
+    """Any origin may call the routes that take an ephemeral key. An API key has no place in a browser."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+        self._with_cors = CORSMiddleware(
+            app,
+            allow_origins=["*"],
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["*"],
+            max_age=7200,
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        is_open = scope["type"] == "http" and scope["path"].startswith(_OPEN_TO_BROWSERS)
+        await (self._with_cors if is_open else self._app)(scope, receive, send)
+
+
+async def _prepare_model(core: Core) -> None:
+    try:
+        await core.models.prepare()
+    except FondlyError as error:
+        log.warning("%s", error)
+
+
+def create_app(core: Core, *, background: bool = True) -> FastAPI:
+    """The app winds `core` down when it stops. Closing it is left to whoever opened it."""
+
+    @asynccontextmanager
+    async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
+        await core.resources.encoding.run(core.recall.load)
+        running = [asyncio.create_task(_prepare_model(core))]
+        if background:
+            running.append(asyncio.create_task(core.background.run()))
+        yield
+        await cancel(*running)
+        await core.wind_down()
+
+    app = FastAPIOffline(
+        title="Fondly",
+        version=fondly.__version__,
+        description=_DESCRIPTION,
+        lifespan=lifespan,
+        # ReDoc fetches a logo, and Swagger UI calls a validator, from their makers' hosts.
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None},
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        generate_unique_id_function=lambda route: route.name,
+        redirect_slashes=False,
+    )
+    app.state.gate = Gate(core, RateLimits(core.settings))
+    app.add_middleware(KeepUserIdsEscaped)
+    app.add_middleware(_BrowserAccess)
+    install_error_handlers(app)
+    for router in [*all_routers(), socket.router]:
+        app.include_router(router)
+    return app

@@ -1,0 +1,44 @@
+"""What a client may send on the socket."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from fondly.limits import RequestLimits
+from fondly.server.bodies import parse_json
+from fondly.turns.client_calls import ToolResult
+from fondly.turns.ledger import Said
+from fondly.turns.trimming import Interruption
+from fondly.values import Input, Text, invalid
+
+
+class AuthFrame(Input):
+    type: Literal["auth"]
+    token: Text
+
+
+class MessageFrame(Said):
+    type: Literal["message"]
+
+
+class InterruptFrame(Interruption):
+    type: Literal["interrupt"]
+
+
+class ToolResultFrame(ToolResult):
+    type: Literal["tool_result"]
+
+
+Frame = AuthFrame | MessageFrame | InterruptFrame | ToolResultFrame
+
+_FRAME: TypeAdapter[Frame] = TypeAdapter(Annotated[Frame, Field(discriminator="type")])
+
+
+def parse_frame(text: str, limits: RequestLimits) -> Frame:
+    try:
+        return _FRAME.validate_python(parse_json(text, limits))
+    except ValidationError as error:
+        # The first part of a location is the frame's type.
+        raise invalid(
+            {**problem, "loc": problem["loc"][1:] or ["type"]} for problem in error.errors()
+        ) from None

@@ -1,0 +1,65 @@
+"""Requests and turns, counted by key."""
+
+import logging
+import math
+import time
+
+import limits
+from limits.errors import ConfigurationError, StorageError
+from limits.storage import MemoryStorage, storage_from_string
+from limits.strategies import FixedWindowRateLimiter, RateLimiter
+
+from fondly.errors import InvalidInput, RateLimited
+from fondly.identity.access import Access
+from fondly.settings import Settings
+
+log = logging.getLogger(__name__)
+
+_REDIS_TIMEOUT_SECONDS = 0.5
+_REDIS_RETRY_SECONDS = 5
+
+
+def _rate(variable: str, text: str) -> limits.RateLimitItem:
+    try:
+        return limits.parse(text)
+    except ValueError:
+        raise InvalidInput.about(variable, "must be a rate, such as 600/minute") from None
+
+
+def _shared_counts(url: str) -> RateLimiter:
+    timeouts = {"socket_timeout": _REDIS_TIMEOUT_SECONDS, "socket_connect_timeout": _REDIS_TIMEOUT_SECONDS}
+    try:
+        return FixedWindowRateLimiter(storage_from_string(url, wrap_exceptions=True, **timeouts))
+    except (ConfigurationError, ValueError):
+        raise InvalidInput.about(
+            "FONDLY_REDIS_URL", "must be a redis:// URL, and needs the postgres extra"
+        ) from None
+
+
+class RateLimits:
+    """While Redis is down, each process counts for itself."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._ephemeral = _rate("FONDLY_RATE_LIMIT", settings.rate_limit)
+        self._api = _rate("FONDLY_API_RATE_LIMIT", settings.api_rate_limit)
+        self._own = FixedWindowRateLimiter(MemoryStorage())
+        self._shared = _shared_counts(settings.redis_url) if settings.redis_url else None
+        self._shared_down_until = 0.0
+
+    def hit(self, access: Access) -> None:
+        if self._shared and time.monotonic() >= self._shared_down_until:
+            try:
+                return self._hit(self._shared, access)
+            except StorageError:
+                self._shared_down_until = time.monotonic() + _REDIS_RETRY_SECONDS
+                log.warning("Redis can't be reached, so rate limits are counted in this process alone.")
+        return self._hit(self._own, access)
+
+    def _hit(self, counts: RateLimiter, access: Access) -> None:
+        rate, key = self._ephemeral if access.is_ephemeral else self._api, str(access.key_id)
+        if not counts.hit(rate, key):
+            error = RateLimited(f"This key is limited to {rate}.")
+            error.retry_after_seconds = max(
+                1, math.ceil(counts.get_window_stats(rate, key).reset_time - time.time())
+            )
+            raise error
