@@ -56,8 +56,15 @@ async def test_a_missing_piece_is_one_line_of_advice(open_models, settings, advi
 
 async def test_a_missing_extra_is_named(open_models, monkeypatch):
     monkeypatch.setattr(registry, "find_spec", lambda name: None)
-    with pytest.raises(ModelNotConfigured, match=r"fondly\[anthropic\]"):
+    with pytest.raises(ModelNotConfigured, match=r"pip install .*\[anthropic\]"):
         await open_models(model="anthropic:a", model_api_key="key").prepare()
+
+
+async def test_an_agents_model_is_prepared_even_without_a_default(open_models, tmp_path):
+    models = open_models(model="none")
+    await models.prepare()
+    with pytest.raises(ModelNotConfigured, match="There is no file"):
+        await models.prepare(f"local:{tmp_path}/absent.gguf")
 
 
 async def test_a_given_model_is_the_default_and_is_filtered(open_models):

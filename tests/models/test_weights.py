@@ -113,6 +113,7 @@ async def test_an_interrupted_download_leaves_nothing_and_can_be_run_again(open_
         await preparing
     await hosts_end(models)
     assert not list(tmp_path.rglob("*.gguf"))
+    (tmp_path / "hub/models--me--model/blobs/abc.killed.incomplete").touch()
     hub.flowing.set()
     await open_models(model="local:me/model").prepare()
     assert not [*tmp_path.rglob("*.incomplete"), *tmp_path.rglob("*.partial")]

@@ -63,6 +63,8 @@ class ChatRequest:
     """Enforced where the back end can. Callers describe the shape in the prompt too, and check it."""
     background: bool = False
     """Nobody is waiting on it, so it gives way to live turns."""
+    said: str | None = None
+    """The person's own words, where the last message holds more. A small model picks its tool by them."""
 
 
 @dataclass(frozen=True)

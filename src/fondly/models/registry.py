@@ -34,12 +34,12 @@ class ChatModels:
             self._models[spec] = without_reasoning(self._create(spec))
         return self._models[spec]
 
-    async def prepare(self) -> None:
-        """Waits until the default model can answer, if it is the embedded one."""
-        if self._given is None and self._settings.model != "none":
-            self.get()
-            if embedded := self._embedded.get(self._settings.model):
-                await embedded.prepare()
+    async def prepare(self, spec: str | None = None) -> None:
+        """Waits until a model can answer, if it is an embedded one. Having no default is not an error."""
+        if spec is None and (self._given or self._settings.model == "none"):
+            return
+        if embedded := self._embedded.get(self.get(spec).name):
+            await embedded.prepare()
 
     def status(self) -> ModelStatus:
         """Of the default model. A hosted one is `ready` once it is configured; nothing is sent to it."""
@@ -75,7 +75,7 @@ class ChatModels:
             return self._embedded[name]
         if spec.provider == "anthropic" and find_spec("anthropic") is None:
             raise ModelNotConfigured(
-                "Anthropic's models need an extra: run `pip install 'fondly[anthropic]'`."
+                "Anthropic's models need an extra: run `pip install \".[anthropic]\"` in Fondly's folder."
             )
         endpoint = find_endpoint(spec.provider, settings)
         dialect = (AnthropicMessages if spec.provider == "anthropic" else ChatCompletions)(

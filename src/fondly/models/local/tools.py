@@ -4,12 +4,14 @@ import json
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
+from fondly.errors import ModelFailed
 from fondly.ids import new_id
 from fondly.models.chat import Answer, ChatMessage, ChatRequest, ToolRequest, ToolSpec, Usage
 
 Ask = Callable[[ChatRequest], Awaitable[Answer]]
 
 _NO_TOOL = "just_chat"
+_ANY_OBJECT = {"type": "object", "additionalProperties": True}
 _ARGUMENT_TOKENS = 256
 _MESSAGE_CHARACTERS = 1200
 
@@ -20,7 +22,7 @@ def may_choose(request: ChatRequest) -> bool:
 
 
 async def choose_tool(request: ChatRequest, ask: Ask) -> tuple[ToolRequest | None, Usage]:
-    said = request.messages[-1].content[-_MESSAGE_CHARACTERS:]
+    said = (request.said or request.messages[-1].content)[-_MESSAGE_CHARACTERS:]
 
     async def fill(instructions: str, schema: dict[str, Any], max_tokens: int) -> Answer:
         messages = [ChatMessage("system", instructions), ChatMessage("user", f"Message: {said}")]
@@ -29,13 +31,19 @@ async def choose_tool(request: ChatRequest, ask: Ask) -> tuple[ToolRequest | Non
         )
 
     choice = await fill(_menu(request.tools), _choice_schema(request.tools), 64)
-    chosen = None if choice.truncated else json.loads(choice.text)["tool"]
-    tool = next((each for each in request.tools if each.name == chosen), None)
+    chosen = choice.text.partition(":")[2]
+    tool = next((each for each in request.tools if f'"{each.name}"' in chosen), None)
     if tool is None:
         return None, choice.usage
     if not tool.parameters.get("properties"):
         return ToolRequest(new_id("call"), tool.name, "{}"), choice.usage
-    arguments = await fill(_form(tool), tool.parameters, _ARGUMENT_TOKENS)
+    try:
+        arguments = await fill(_form(tool), tool.parameters, _ARGUMENT_TOKENS)
+    except ModelFailed as failure:
+        if failure.retryable:
+            raise
+        # llama.cpp has no grammar for some of JSON Schema. The caller checks the arguments anyway.
+        arguments = await fill(_form(tool), _ANY_OBJECT, _ARGUMENT_TOKENS)
     return ToolRequest(new_id("call"), tool.name, arguments.text.strip()), choice.usage + arguments.usage
 
 

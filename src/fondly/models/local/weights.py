@@ -99,18 +99,22 @@ def _download(repository: str, report: Report) -> Path:
     from fondly.models.local.convert import CHECKPOINT_FILES, is_convertible
 
     class Reporter(tqdm):  # type: ignore[type-arg]
+        furthest = 0.0  # The hub may keep two bars for a file: bytes received, and bytes written.
+
         def __init__(self, **options: Any) -> None:
             options.update(file=io.StringIO(), disable=False)
             super().__init__(**options)
 
         def update(self, n: float | None = 1) -> None:
             self.n += n or 0
-            report("downloading", min(self.n / self.total, 1) if self.total else None)
+            Reporter.furthest = max(Reporter.furthest, self.n / self.total if self.total else 0)
+            report("downloading", min(Reporter.furthest, 1))
 
     def get(name: str, *, watched: bool = False) -> Path:
         cached = hub.try_to_load_from_cache(repository, name)
         if isinstance(cached, str):
             return Path(cached)
+        _remove_abandoned_downloads(Path(hub.constants.HF_HUB_CACHE), repository)
         return Path(hub.hf_hub_download(repository, name, tqdm_class=Reporter if watched else None))
 
     *descriptions, weights = CHECKPOINT_FILES
@@ -141,6 +145,15 @@ def _download(repository: str, report: Report) -> Path:
         f"{repository} has no single-file GGUF and is not a SmolLM checkpoint: "
         "name a GGUF repository, or a file as local:FILE.gguf."
     )
+
+
+def _remove_abandoned_downloads(hub_cache: Path, repository: str) -> None:
+    """The hub's client neither resumes nor removes the gigabytes that a killed process left."""
+    folder = f"models--{repository.replace('/', '--')}"
+    for partial in (hub_cache / folder / "blobs").glob("*.incomplete"):
+        in_use = FileLock(hub_cache / ".locks" / folder / f"{partial.name.partition('.')[0]}.lock")
+        with suppress(Timeout), in_use.acquire(blocking=False):
+            partial.unlink(missing_ok=True)
 
 
 def _need_room(folder: Path, size: float) -> None:
