@@ -39,7 +39,8 @@ class Change:
     """One checked change to a person's facts.
 
     `text` alone adds a fact; with `replaces` it takes their place; `replaces` alone removes them; `confirms`
-    names a fact that was said again. A later change may name an earlier one by its `id`.
+    names a fact that was said again, which takes the place of any that the change `replaces`. A later change
+    may name an earlier one by its `id`.
     """
 
     id: str

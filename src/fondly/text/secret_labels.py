@@ -3,48 +3,26 @@
 import re
 from collections.abc import Callable, Iterator
 
-from fondly.text.patterns import any_of, finder
+from fondly.text import secret_words
+from fondly.text.patterns import any_of
 from fondly.text.words import STOP_WORDS
 from fondly.values import Span
-
-_PASSWORD = r"""pass[~-]?(?:word|phrase|code)s? passwd pwd? pword contrase[nñ]a mot~de~passe mdp passwort kennwort
-    senha palavra-passe wachtwoord l[oö]senord(?:et)? has[lł]o [sş]ifre(?:m|si)? parola(?:m)? salasana(?:ni)?
-    adgangskode passord(?:et)? kata~sandi mật~khẩu парол[ья] पासवर्ड كلمة~(?:المرور|السر)
-    (?:seed|recovery|secret|backup|mnemonic)~(?:phrase|words?) security~(?:question~)?answer memorable~word
-    (?:mother|mum|mom)['’]?s~maiden~name answer~to~(?:my|the|their)~security~question wi-?fi~(?:key|pass)"""
-_UNSPACED_PASSWORD = "密码 密碼 口令 パスワード 비밀번호 비번"
-_CODE = """pin(?:[~-]?(?:code|number|nummer))? otp totp 2fa mfa cvv2? cvc2? puk combination combo c[oó]digo codice
-    codes? (?:zugangs|sicherheits|bestätigungs|tür)code geheimzahl clave код пин(?:-код)?"""
-_UNSPACED_CODE = "验证码 驗證碼 暗証番号 認証コード 確認コード 인증번호"
-_NUMBERED = any_of(
-    """account acct a/c card routing passport licen[cs]e id identity identification insurance ni nhs medicare
-    tax(?:~file)? personal transit sin"""
-)
-_NUMBER = rf"""{_NUMBERED}~?(?:number|num|no\.?|nr\.?|\#) (?:bank|checking|savings|current)~account sort~code iban
-    (?:credit|debit|bank|id|identity)~card card visa mastercard amex passport ssn itin nino bsb routing acct
-    social(?:~(?:security|insurance)(?:~(?:number|no\.?|\#))?)? national~(?:insurance|id) tax(?:payer)?~id
-    driv(?:er['’]?s?|ing)~licen[cs]e aadhaa?r dni nie nif cpf curp pesel bsn personnummer codice~fiscale
-    n[uú]mero~d[eio]~(?:cuenta|tarjeta|conta|cartão|conto|carta) cuenta~bancaria tarjeta pasaporte passaporte
-    num[eé]ro~de~(?:compte|carte|sécurité~sociale|sécu) passeport passaporto steuer-?id
-    (?:konto|karten|kreditkarten|ausweis|personalausweis|pass|reisepass|steuer|rekening)nummer паспорта?
-    номер~(?:карты|сч[её]та) account"""
-_UNSPACED_NUMBER = "身份证号?码? 护照号?码? 卡号 银行账[号户] 口座番号 マイナンバー 계좌번호 주민등록번호"
-_KEY = """api[~_-]?key (?:secret|access|private|licen[cs]e|product|recovery)[~_-]?key key token secret bearer
-    credentials? creds login pass authorization:~basic schlüssel llave cl[eé]~(?:d')?api clave~(?:de~)?api"""
 
 _IS = any_of("is was are es era est c'est ist lautet war è é e är er to это है هي adalah là")
 _FOR = any_of(
     "for to on at of from i we they de del para du pour für von zum zur di della per da do voor от для"
 )
 _QUALIFIER = rf"(?: {_FOR}(?: [^\s:=,;?!]{{0,30}}[^\s:=,;?!.]){{1,6}}?| (?:wi-?fi|again|here|now|today|api))?"
-_STILL = any_of("now just still simply probably actually currently literally set~to changed~to always ahora")
+_STILL = any_of(
+    "now just still simply probably actually currently literally set~to changed~to always ahora le el"
+)
 _LINK = re.compile(
     rf"[\"'*`\]]{{0,2}}{_QUALIFIER}(?:(?:,? it)?(?: {_IS}|['’]s| (?:has been |was )?(?:changed|set|reset) to)"
     rf"(?: {_STILL})?(?:[ \t]?[:,]\s{{0,3}}|\s{{1,3}})|[ \t]{{0,3}}(?:=>|->|:=|[:=：]|[-–—] |\?(?: it['’]?s| it is)? )"
     r"\*{0,2}\s{0,3}|[^\W\da-z]{0,4}?(?:是|为|為|は|는|은)[:：]? ?)"
 )
-_GAP = re.compile(r"[ ,]{0,2}[(#]?")
-_LOOSE_GAP = re.compile(r"(?: [^\W\d]{1,12}['’]?s?,?){1,4} ")
+_GAP = re.compile(r"[ ,]{0,2}(?:number |[(#])?")
+_LOOSE_GAP = re.compile(r",?(?: [\w'’]{1,12},?){0,6}? (?:is|was|be|it['’]?s|as|try|use|namely|like),? ")
 _BEFORE_LABEL = re.compile(
     r"(?<!\S)[\"'“]?(\d{3}[ -]\d{3}|[^\s\"'“”]{4,64})[\"'”]?,? (?:is|as|was|es|est|ist|that['’]?s) "
     r"(?:my|the|your|our|their|his|her|mi|tu|mon|votre|mein|dein|ihr)(?: [\w-]{1,20}){0,2} $",
@@ -59,38 +37,18 @@ _DIGITS = re.compile(
 )
 _SPELT_DIGIT = any_of("zero oh one two three four five six seven eight nine")
 _SPELT = re.compile(rf"{_SPELT_DIGIT}(?:[ ,-]{{1,2}}{_SPELT_DIGIT}){{3,18}}\b", re.IGNORECASE)
-_DATE = re.compile(r"(?:19|20)\d\d(?:[-/.]\d\d?){2}|\d\d?[-/.]\d\d?[-/.](?:19|20)\d\d|\d+\.\d\d?(?:\.\d+)?")
+_DATE = re.compile(
+    r"(?:19|20)\d\d(?:s|-(?:19|20)\d\d)|(?:19|20)\d\d(?:[-/.]\d\d?){2}|\d\d?[-/.]\d\d?[-/.](?:19|20)\d\d|\d+\.\d\d?(?:\.\d+)?"
+)
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _UNIT = re.compile(
     r" ?(?:%|(?:char|digit|line|word|byte|bit|time|day|year|token|dollar|euro|pound|point|mile|usd|eur|gbp)\w*\b)"
 )
 _SOURCE_CODE = re.compile(
-    r"[$<{%\[(*/~]\D*$|[$<{%]\{|[A-Za-z_][\w.]*[(\[]|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+$|[A-Za-z]*(?:_[A-Za-z]+)+$"
-    r"|https?:|\[secret\]|(?i:[a-z]*(?:password|pwd|token|key|secret|str|string)[a-z]*$|your\D*$|x+$|\W+$)"
+    r"[$<{%\[(*/~]\D*$|[$<{%]\{|\(?[A-Za-z_][\w.]*(?:[(\[]|=['\"])|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+$|[A-Za-z]*(?:_[A-Za-z]+)+$"
+    r"|https?:|\[secret\]|"
+    r"[a-z]+(?:Password|Token|Key|Secret)$|(?i:(?:pass(?:wor|w)d|pwd|secret|str|string|your\D*|x+|\W+)$)"
     r"|(?i:1password|[a-z]*2fa|sha-?\d+|aes-?\d+|argon2\w*|pbkdf2|base64|md5|oauth2?|wpa[23]|utf-?8)$"
-)
-_DESCRIBING = finder(
-    r"""\w{3,}(?:ed|ing|ly|able|less) wrong weak strong long short secure insecure safe unsafe correct incorrect
-    right invalid valid good bad fine ok okay easy hard simple complex different new old empty blank null nil none
-    true false undefined secret private hidden forgotten lost stolen reset written kept sent set gone known unknown
-    optional mandatory important necessary sensitive case terrible awful rubbish great better best random unique
-    always never still something somewhere pretty quite really way one use make keep get log login sign access
-    change open work text varchar char bytes int bool any await yes sure please thanks sorry try enter click go
-    maybe well must need similar identical enough due obsolete dead key muy no trop pas zu nicht sehr falsch sicher
-    incorrect[ao] segur[ao] d[eé]bil faible fraca errada la el un una le der die das"""
-)
-_AFTERTHOUGHT = finder("yesterday today btw lol though anyway please thanks ok okay")
-_OTHER_CODE = finder(
-    """error status exit return response http fault zip postal post area country dial(?:l?ing)? promo(?:tion(?:al)?)?
-    discount coupon voucher referral product item course module colou?r hex bar source dress airport tracking order
-    booking billing tax swift diagnosis icd cpt python java sql my~old erreur errore erro ошибки fehler stop flight"""
-)
-_GUARDING = finder(
-    """verification security access door gate alarm safe lock(?:er|box)? padlock garage entry log-?in sign-?in auth\\w*
-    2fa sms one-time backup recovery unlock secret wi-?fi reset phone bank building keypad sort pin"""
-)
-_OTHER_KEY = finder(
-    "primary foreign cache public sort partition idempotency object issue page next translation"
 )
 
 
@@ -106,7 +64,7 @@ _Value = Callable[[re.Match[str], str, int, bool], Span | None]
 
 def labelled_secrets(text: str) -> Iterator[Span]:
     lowered = text.replace("İ", "i").lower()  # The one letter whose lower case is longer.
-    for labels, value_at in _KINDS if _MAY_HOLD_A_NUMBER.search(lowered) else _KINDS[:1]:
+    for labels, value_at in _KINDS if _MAY_HOLD_A_CODE.search(lowered) else _KINDS[:1]:
         covered = 0
         for label in labels.finditer(lowered):
             if label.start() >= covered and (span := _value_of(label, text, value_at)):
@@ -140,7 +98,15 @@ def _token(text: str, at: int) -> Span:
 def _password(label: re.Match[str], text: str, at: int, linked: bool) -> Span | None:
     start, end = _token(text, at)
     value = text[start:end]
-    if not value or _SOURCE_CODE.match(value) or _DATE.fullmatch(value) or _UNIT.match(text, end):
+    if value.lower() == "password" and text.endswith(" is ", 0, at):
+        return start, end
+    if (
+        (len(value) < 3 and not value.isdigit())
+        or value[0] == " "
+        or _SOURCE_CODE.match(value)
+        or _DATE.fullmatch(value)
+        or _UNIT.match(text, end)
+    ):
         return None
     if start > at:
         return (
@@ -151,7 +117,8 @@ def _password(label: re.Match[str], text: str, at: int, linked: bool) -> Span | 
     if _is_odd(value):
         return start, end
     if not linked:
-        return None
+        named = value.istitle() and text.endswith(("with password ", "the password "), 0, at)
+        return (start, end) if named and value.lower() not in STOP_WORDS else None
     return _spelt(text, at) or _plain_password(label, text, start, end)
 
 
@@ -171,20 +138,25 @@ def _plain_password(label: re.Match[str], text: str, start: int, end: int) -> Sp
     if not run or text[run.end() : run.end() + 1] in ("'", "’", "-"):
         return None
     words = run[0].split(" ")
+    link = text[label.end() : start]
+    if text.endswith(("_", "."), 0, label.start()) and (" =" in link or len(words) > 1):
+        return None  # An identifier, in code or in prose about code.
+    if " =" in link and re.match(r" ?[,=+)]| or ", text[end : end + 4]):
+        return None
     if len(words) >= 12 and sum(word in STOP_WORDS for word in words) <= 2:
         return run.span()
     kept = words[: next((n for n, word in enumerate(words) if word.lower() in STOP_WORDS), len(words))]
     if not kept or len(kept[0]) < 3 or (asked and len(words) > 1):
         return None
-    described = sum(bool(_DESCRIBING.fullmatch(word)) for word in kept)
-    if _DESCRIBING.fullmatch(kept[0]) and len(kept) - described < 3:
+    described = sum(bool(secret_words.DESCRIBING.fullmatch(word)) for word in kept)
+    if secret_words.DESCRIBING.fullmatch(kept[0]) and len(kept) - described < 3:
         return None
     # In "a password to protect files", the "to" introduces no value.
     if text.endswith(" to ", 0, start) and not re.search(
         r"chang|set|updat", label.string[max(0, label.start() - 40) : start]
     ):
         return None
-    if len(kept) == 2 and _AFTERTHOUGHT.fullmatch(kept[1]):
+    if len(kept) == 2 and secret_words.AFTERTHOUGHT.fullmatch(kept[1]):
         return start, end
     return start, max(end, start + len(" ".join(kept)))
 
@@ -209,16 +181,17 @@ def _around(label: re.Match[str], at: int) -> str:
 
 def _code(label: re.Match[str], text: str, at: int, linked: bool) -> Span | None:
     around = _around(label, at)
-    guarding = bool(_GUARDING.search(around))
+    guarding = bool(secret_words.GUARDING.search(around))
     if re.fullmatch("codes?|c[oó]digo|codice|код|combination|combo", label[0]):
         spoken = linked and not re.search("[=\"']", around)
-        if _OTHER_CODE.search(around) or not (guarding or spoken):
+        if secret_words.OTHER_CODE.search(around) or not (guarding or spoken):
             return None
         if not guarding:
             span = _number(text, at, 4)
             return span if span and re.fullmatch(r"[\d -]{4,9}|\D+", text[slice(*span)]) else None
     start, end = _token(text, at)
-    mixed = (guarding or label[0] == "clave") and linked and _is_odd(text[start:end])
+    grouped = re.fullmatch(r"\w{4,5}(?:-\w{4,5}){2,}", text[start:end])
+    mixed = (guarding or label[0] == "clave") and linked and (grouped or _is_odd(text[start:end]))
     short = label[0].startswith("cv") or (guarding and linked)
     number = _number(text, at, 3 if short else 4)
     if mixed and not _SOURCE_CODE.match(text[start:end]) and (number is None or number[1] < end):
@@ -227,7 +200,7 @@ def _code(label: re.Match[str], text: str, at: int, linked: bool) -> Span | None
 
 
 def _identifying_number(label: re.Match[str], text: str, at: int, linked: bool) -> Span | None:
-    vague = label[0] in ("account", "card", "visa", "social", "routing", "tarjeta")
+    vague = label[0] in ("account", "card", "visa", "social", "routing", "tarjeta", "sin", "ein")
     if re.search(r"\b(?:library|loyalty|graphics|order|phone)\b", _around(label, at)):
         return None
     return _number(text, at, 8 if vague else 5)
@@ -235,24 +208,27 @@ def _identifying_number(label: re.Match[str], text: str, at: int, linked: bool) 
 
 def _key(label: re.Match[str], text: str, at: int, linked: bool) -> Span | None:
     around = _around(label, at)
+    if label[0] == "pass" and not linked:
+        return None
     if label[0] in ("login", "creds", "credentials") and (pair := _USER_AND_PASSWORD.match(text, at)):
         at = pair.end()
     start, end = _token(text, at)
     value = text[start:end]
-    if " " in value or _SOURCE_CODE.match(value) or _OTHER_KEY.search(around):
+    if " " in value or _SOURCE_CODE.match(value) or secret_words.OTHER_KEY.search(around):
         return None
     vague = label[0] in ("key", "token", "secret") and not re.search(
         r"api|access|auth|client|bot|jwt", around
     )
-    mixed = _is_odd(value) and any(each.isalpha() for each in value)
+    long_word = not vague and linked and len(value) >= 20 and value.isalpha()
+    mixed = long_word or (_is_odd(value) and any(each.isalpha() for each in value))
     return (start, end) if mixed and len(value) >= (16 if vague else 6 if linked else 8) else None
 
 
 _USER_AND_PASSWORD = re.compile(r"[\w.@+-]{1,64}(?: ?[/:] ?| and )")
-_MAY_HOLD_A_NUMBER = re.compile(rf"\d|{_SPELT_DIGIT}[ ,-]+{_SPELT_DIGIT}")
+_MAY_HOLD_A_CODE = re.compile(rf"\d|key|code|token|{_SPELT_DIGIT}[ ,-]{{1,2}}{_SPELT_DIGIT}")
 _KINDS: list[tuple[re.Pattern[str], _Value]] = [
-    (_label(_PASSWORD, _UNSPACED_PASSWORD), _password),
-    (_label(_CODE, _UNSPACED_CODE), _code),
-    (_label(_NUMBER, _UNSPACED_NUMBER), _identifying_number),
-    (_label(_KEY), _key),
+    (_label(secret_words.PASSWORD, secret_words.UNSPACED_PASSWORD), _password),
+    (_label(secret_words.CODE, secret_words.UNSPACED_CODE), _code),
+    (_label(secret_words.NUMBER, secret_words.UNSPACED_NUMBER), _identifying_number),
+    (_label(secret_words.KEY), _key),
 ]

@@ -17,7 +17,7 @@ _DIGIT = re.compile(r"\d")
 _UNBROKEN = re.compile(r"(?<!\S)\S{16,}")
 _VENDOR_PREFIX = any_of(
     r"""sk- [sr]k_(?:live|test)_ whsec_ gh[pousr]_ github_pat_ glpat- xox[abeprs]- xapp- AIza ya29\. hf_ npm_
-    pypi- gsk_ xai- SG\. shp(?:at|ss)_ dop_v1_ GOCSPX-"""
+    pypi- gsk_ xai- SG\. shp(?:at|ss)_ dop_v1_ GOCSPX- fondly_(?:api|eph)_"""
 )
 _KEY = re.compile(
     rf"(?<![\w-])(?:{_VENDOR_PREFIX}(?=[\w.-]{{0,60}}[\dA-Z])[\w-]{{12,}}(?:\.[\w-]{{16,}})?"
@@ -53,7 +53,7 @@ _IDENTITY_NUMBERS: dict[str, Callable[[str], bool]] = {
     r"\d{6}(?:19|20)\d{9}[\dX]": mod_11_2.is_valid,
 }
 _IDENTITY = re.compile(
-    rf"(?<![\w/#-])(?:{'|'.join(f'({shape})' for shape in _IDENTITY_NUMBERS)})(?![\w-])", re.ASCII
+    rf"(?<![\w/#-])(?<!\d\.)(?:{'|'.join(f'({shape})' for shape in _IDENTITY_NUMBERS)})(?![\w-])", re.ASCII
 )
 _IDENTITY_CHECKS = list(_IDENTITY_NUMBERS.values())
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from fondly.facts.proposals import KnownFact, Reading, Said, SummaryOrder
 from fondly.facts.reading.ledger import Ledger
 from fondly.facts.reading.one_call import read_in_one_call
-from fondly.facts.reading.stepwise import read_stepwise
+from fondly.facts.reading.stepwise import StepwiseReader
 from fondly.facts.reading.summaries import summarise
 from fondly.models.chat import ChatModel, SmallModel
 
@@ -32,5 +32,5 @@ async def read(
             model, ledger, said, known, timezone=timezone, order=summary, background=background
         )
     written = await summarise(model, summary, timezone, background=background) if summary else Reading()
-    usage = await read_stepwise(model, ledger)
+    usage = await StepwiseReader(model, ledger).read()
     return Reading(ledger.changes, written.summary, written.usage + usage)

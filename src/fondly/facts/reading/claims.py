@@ -15,11 +15,11 @@ from fondly.facts.reading.vocabulary import (
     NAME,
     NEGATOR,
     Party,
-    any_of,
     plain,
     roots,
     split_subject,
 )
+from fondly.text.patterns import any_of
 from fondly.text.words import fold
 
 _AUXILIARIES = re.compile(rf"(?:(?:{ADVERBS}|is|are|has|have|been) )*", re.IGNORECASE)

@@ -4,26 +4,27 @@ import re
 
 from fondly.facts.reading.claims import Claim, sole_relative
 from fondly.facts.reading.own_words import Clause
-from fondly.facts.reading.vocabulary import DIED, DISLIKING, ENDED, NEGATOR, finder, roots, same_party
+from fondly.facts.reading.vocabulary import DIED, DISLIKING, ENDED, NEGATOR, roots, same_party
+from fondly.text.patterns import finder
 
-_IN_ADDITION = finder("also too as_well second another on_the_side part-time weekends volunteer\\w*")
+_IN_ADDITION = finder("also too as~well second another on~the~side part-time weekends volunteer\\w*")
 _CORRECTING = finder(
-    """instead switched swapped traded replaced changed correction meant mistake wrong actually from_now_on
-    rather_than forget scratch_that"""
+    """instead switched swapped traded replaced changed correction meant mistake wrong actually from~now~on
+    rather~than forget scratch~that"""
 )
 _CHANGING = finder(
-    """now nowadays these_days new moved became turned started got finished graduated over again back lost ended
-    was_born gave_birth promoted retired healed"""
+    """now nowadays these~days new moved became turned started got finished graduated over again back lost
+    ended was~born gave~birth promoted retired healed"""
 )
 _ENDS_A_SLOT = {
     ("employer", "occupation"): finder(
-        r"(?:quit|left|lost|resigned_from)_(?:\w+_)?(?:job|work) laid_off (?:was|got|been)_(?:fired|sacked)"
-        r" made_redundant unemployed retired between_jobs"
+        r"(?:quit|left|lost|resigned~from)~(?:\w+~)?(?:job|work) laid~off (?:was|got|been)~(?:fired|sacked)"
+        r" made~redundant unemployed retired between~jobs"
     ),
     ("vehicle",): finder(
-        r"(?:sold|scrapped|got_rid_of)_(?:\w+_)?car (?:n't|not|no_longer)_(?:have_a_car|drives?)"
+        r"(?:sold|scrapped|got~rid~of)~(?:\w+~)?car (?:n't|not|no~longer)~(?:have~a~car|drives?)"
     ),
-    ("status", "partner"): finder("broke_up split_up broken_up divorced separated (?:is|am|'m)_single"),
+    ("status", "partner"): finder("broke~up split~up broken~up divorced separated (?:is|am|'m)~single"),
 }
 _EATS_MEAT = re.compile(r"\b(?:eats?|eating) (?:meat|chicken|beef|pork|steak)", re.IGNORECASE)
 _PARTNERS = frozenset(roots("wife husband girlfriend boyfriend partner fiance fiancee"))
@@ -121,6 +122,12 @@ def _reverses(new: Claim, old: Claim) -> bool:
     return False
 
 
+def may_confirm(new: Claim, old: Claim, clause: Clause) -> bool:
+    """Whether to believe a model that says a known fact covers the new one, which would then be lost."""
+    related = bool(new.core & old.core) or (new.topic is not None and old.topic in (None, new.topic))
+    return related and new.names <= old.names and not contradicts(new, old, clause)
+
+
 def may_retire(new: Claim | None, old: Claim, clause: Clause) -> bool:
     """Whether to believe a model that says the person's words put an end to a known fact."""
     if new and (contradicts(new, old, clause) or refines(new, old)):
@@ -133,7 +140,11 @@ def may_retire(new: Claim | None, old: Claim, clause: Clause) -> bool:
     undoing = any(pattern.search(said) for pattern in (ENDED, DIED, NEGATOR, DISLIKING))
     mentioned = old.core & {*roots(said), *roots(clause.asked or "")}
     added = new is not None and old.text.startswith("Has ") and not (correcting or undoing)
-    if _ends_slot(said, old) or (mentioned and (changing or undoing) and not added):
+    # A new job in Leeds mentions the town, and says nothing against living there.
+    beside = new is not None and bool(old.slots) and not old.slots.keys() & new.slots.keys()
+    if _ends_slot(said, old) or (
+        mentioned and (correcting or undoing or (changing and not (added or beside)))
+    ):
         return True
     if new is None or _IN_ADDITION.search(clause.text) or not same_party(new.party, old.party):
         return False

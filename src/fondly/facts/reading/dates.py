@@ -5,17 +5,17 @@ import re
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from fondly.facts.reading.vocabulary import any_of
+from fondly.text.patterns import any_of
 
 _MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
 _COUNTS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _DAYS_AWAY = {
-    "(?:the_)?day_before_yesterday anteayer avant-hier vorgestern позавчера": -2,
-    "yesterday(?:_(?:morning|afternoon|evening))? last_night ayer anoche gestern ieri ontem gisteren вчера": -1,
-    "(?:earlier_)?today tonight this_(?:morning|afternoon|evening) hoy aujourd'hui heute oggi hoje сегодня": 0,
-    "(?:the_)?day_after_tomorrow übermorgen après-demain послезавтра": 2,
-    "tomorrow(?:_(?:morning|afternoon|evening|night))? demain domani amanhã завтра": 1,
+    "(?:the~)?day~before~yesterday anteayer avant-hier vorgestern позавчера": -2,
+    "yesterday(?:~(?:morning|afternoon|evening))? last~night ayer anoche gestern ieri ontem gisteren вчера": -1,
+    "(?:earlier~)?today tonight this~(?:morning|afternoon|evening) hoy aujourd'hui heute oggi hoje сегодня": 0,
+    "(?:the~)?day~after~tomorrow übermorgen après-demain послезавтра": 2,
+    "tomorrow(?:~(?:morning|afternoon|evening|night))? demain domani amanhã завтра": 1,
 }
 _UNSPACED_DAYS_AWAY = {
     "前天": -2,

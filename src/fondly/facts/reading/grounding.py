@@ -1,7 +1,7 @@
 """Finds the person's own words behind a proposed fact, or finds that there are none."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 from fondly.facts.proposals import Said
@@ -16,10 +16,10 @@ from fondly.facts.reading.vocabulary import (
     LIKING,
     NEGATOR,
     POSSESSIVE,
-    finder,
     is_english,
     roots,
 )
+from fondly.text.patterns import finder
 from fondly.text.words import words
 
 _SHUNNING = finder(r"avoids? without free intolerant allergic unable lacks? non un\w+ \w+less")
@@ -75,11 +75,11 @@ class Witness:
             or (each.roots and _spaced(each.sentence) in wanted)
         ]
 
-    def grounds(self, claim: Claim, cited: Sequence[Clause], familiar: frozenset[str]) -> Grounds | None:
+    def grounds(self, claim: Claim, cited: Sequence[Clause], familiar: Set[str]) -> Grounds | None:
         """`cited` is where the reader says it came from; `familiar` holds the words of known facts."""
         for candidates, is_cited in ((cited, True), (self._clauses, False)):
             # The latest of equals wins, since it is the one that still holds.
-            ranked = sorted(reversed(candidates), key=lambda each: _overlap(claim, each), reverse=True)
+            ranked = sorted(candidates[::-1], key=lambda each: _overlap(claim, each), reverse=True)
             for clause in ranked[:_MOST_SOURCES]:
                 if _overlap(claim, clause)[0] < _overlap(claim, ranked[0])[0]:
                     break
@@ -97,7 +97,7 @@ class Witness:
                 others.append(clause)
         return others
 
-    def _supports(self, claim: Claim, grounds: Grounds, familiar: frozenset[str], cited: bool) -> bool:
+    def _supports(self, claim: Claim, grounds: Grounds, familiar: Set[str], cited: bool) -> bool:
         clause = grounds.clause
         heard = {root for each in (clause, *grounds.others) for root in _heard(each)}
         shared = claim.core & heard

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from fondly.facts.proposals import Change, Evidence, KnownFact, Said
 from fondly.facts.reading.claims import Claim
-from fondly.facts.reading.comparing import contradicts, may_retire, refines, repeats
+from fondly.facts.reading.comparing import contradicts, may_confirm, may_retire, refines, repeats
 from fondly.facts.reading.dates import dated
 from fondly.facts.reading.grounding import Grounds, Witness
 from fondly.facts.reading.own_words import Clause, own_clauses, secret_spans
@@ -50,7 +50,7 @@ class Ledger:
         self._standing = {
             each.id: _Standing(Claim(each.text, each.topic), each.from_customer) for each in known
         }
-        self._familiar = frozenset(root for each in self._standing.values() for root in each.claim.roots)
+        self.familiar = {root for each in self._standing.values() for root in each.claim.roots}
         self._secrets = {
             each.text[start:end]
             for position, each in enumerate(said)
@@ -79,7 +79,7 @@ class Ledger:
         if not self._may_be_kept(text):
             return False
         topic = proposal.topic if proposal.topic in TOPICS else None
-        grounds = self._witness.grounds(Claim(text, topic), cited, self._familiar)
+        grounds = self._witness.grounds(Claim(text, topic), cited, self.familiar)
         if grounds is None:
             return False
         sources = " ".join(each.sentence for each in (grounds.clause, *grounds.others))
@@ -97,10 +97,9 @@ class Ledger:
     def _record(self, claim: Claim, proposal: Proposal, grounds: Grounds) -> None:
         clause, (evidence, *elsewhere) = grounds.clause, _evidence(grounds)
         same = next((key for key, old in self._standing.items() if repeats(claim, old.claim)), None)
-        if same is None and (vouched := self._standing.get(proposal.confirms or "")):
-            related = claim.core & vouched.claim.core or (claim.topic and claim.topic == vouched.claim.topic)
-            if related and not contradicts(claim, vouched.claim, clause):
-                same = proposal.confirms
+        vouched = self._standing.get(proposal.confirms or "")
+        if same is None and vouched and may_confirm(claim, vouched.claim, clause):
+            same = proposal.confirms
         learnt = {key: each.claim for key, each in self._standing.items() if not each.from_customer}
         learnt.pop(same or "", None)
         if proposal.replaces is None:
@@ -113,11 +112,10 @@ class Ledger:
         if same is None:
             same = new_id("fact")
             self._standing[same] = _Standing(claim, from_customer=False)
+            self.familiar |= claim.roots
             self.changes.append(Change(same, evidence, claim.text, claim.topic, tuple(retired)))
         else:
-            elsewhere.insert(0, evidence)
-            if retired:
-                self.changes.append(Change(new_id("fact"), evidence, replaces=tuple(retired)))
+            self.changes.append(Change(new_id("fact"), evidence, replaces=tuple(retired), confirms=same))
         # A change has one piece of evidence, so a fact drawn from several messages is confirmed by the rest.
         self.changes += [Change(new_id("fact"), each, confirms=same) for each in elsewhere]
         for key in retired:

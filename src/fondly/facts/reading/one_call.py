@@ -108,18 +108,17 @@ def _request(
     said: Sequence[Said], shown: dict[str, KnownFact], timezone: str, order: SummaryOrder | None, window: int
 ) -> ChatRequest:
     parts = [fenced("known_facts", [f"{label}: {as_data(fact.text)}" for label, fact in shown.items()])]
-    unread = {each.id for each in said if each.unread}
     if order is None:
         rules = f"{_RULES}\nAnswer with JSON alone: {{{_FACT_SHAPE}}}"
         schema = _object(facts=_FACTS_SCHEMA)
-        parts.append(fenced("conversation", transcript_lines(said, timezone, unread)))
+        parts.append(fenced("conversation", transcript_lines(said, timezone, mark_unread=True)))
     else:
         rules = (
             f"{_RULES}\nAlso write a summary. {summary_rules(order)} Leave <before> and <after> out of it.\n\n"
             f'Answer with JSON alone: {{"summary": "...", {_FACT_SHAPE}}}'
         )
         schema = _object(summary={"type": "string"}, facts=_FACTS_SCHEMA)
-        parts += [earlier_summary(order), *_around_the_summarised(said, order.messages, timezone, unread)]
+        parts += [earlier_summary(order), *_around_the_summarised(said, order.messages, timezone)]
     messages = [ChatMessage("system", rules), ChatMessage("user", "\n".join(filter(None, parts)))]
     # Each fact repeats its sentence as a quote and again as a statement.
     spoken = sum(estimate_tokens(each.text) for each in said if each.unread and each.role == "user")
@@ -128,19 +127,23 @@ def _request(
     return ChatRequest(messages, min(wanted, room), json_schema=schema)
 
 
-def _around_the_summarised(
-    said: Sequence[Said], summarised: Sequence[Said], timezone: str, unread: set[str]
-) -> list[str]:
-    """Each message once, though most are both summarised and read."""
-    covered = {each.id for each in summarised}
-    first = next((position for position, each in enumerate(said) if each.id in covered), None)
+def _around_the_summarised(said: Sequence[Said], summarised: Sequence[Said], timezone: str) -> list[str]:
+    """Each message once, though most are both summarised and read, under different ids."""
+    covered = {_identity(each) for each in summarised}
+    unread = {_identity(each) for each in said if each.unread}
+    first = next((position for position, each in enumerate(said) if _identity(each) in covered), None)
     if first is None:
         first = sum(each.created_at < summarised[0].created_at for each in said) if summarised else 0
-    before, after = said[:first], [each for each in said[first:] if each.id not in covered]
-    lines = transcript_lines([*before, *summarised, *after], timezone, unread)
+    before, after = said[:first], [each for each in said[first:] if _identity(each) not in covered]
+    marked = [replace(each, unread=_identity(each) in unread) for each in summarised]
+    lines = transcript_lines([*before, *marked, *after], timezone, mark_unread=True)
     end = len(before) + len(summarised)
     return [
         fenced("before", lines[: len(before)]),
         fenced("conversation", lines[len(before) : end]),
         fenced("after", lines[end:]),
     ]
+
+
+def _identity(message: Said) -> tuple[object, ...]:
+    return message.role, message.created_at, message.text.strip()

@@ -15,13 +15,12 @@ from fondly.facts.reading.vocabulary import (
     NAMED,
     RELATIVE,
     Party,
-    any_of,
-    finder,
     is_english,
     plain,
     roots,
     split_subject,
 )
+from fondly.text.patterns import any_of, finder
 from fondly.text.secrets import MASK, find_secrets, mask_spans
 from fondly.values import Span
 
@@ -33,8 +32,8 @@ _ASKING = (
     rf"|(?:what|where|when|why|who|which|how)(?:'?s\b| (?:(?!i\b)\w+ )?{_AUXILIARY}\b))"
 )
 _OWN_VERB = any_of(
-    """live work have love hate like enjoy play teach study speak drive own run am was don't can't moved got eat
-    prefer volunteer grew"""
+    """live work have love hate like enjoy play teach study speak drive own run am was don't can't moved got
+    eat prefer volunteer grew"""
 )
 _JOINER = any_of("and but so because since although though as plus now while then")
 _CLAUSE_BREAK = re.compile(
@@ -43,8 +42,10 @@ _CLAUSE_BREAK = re.compile(
     re.IGNORECASE,
 )
 _PREAMBLE = any_of(
-    """and but so oh well also btw by_the_way anyway honestly actually lol haha hi hey hello ok okay um fyi plus
-    since because as_i_(?:said|mentioned) like_i_said just_so_you_know (?:please_)?remember(?:_that)?"""
+    """and but so oh well also btw by~the~way anyway honestly actually lol haha (?:hi|hey|hello)(?:~there)? ok
+    okay um fyi plus sorry thanks turns~out i~(?:think|guess|meant?)(?:~to~say)?(?:~that)?(?=~(?:i|my)\\b)
+    don't~forget(?:~that)? tbh since because as~i~(?:said|mentioned) like~i~said just~so~you~know
+    (?:please~)?remember(?:~that)?"""
 )
 _OPENER = re.compile(rf"(?:{_PREAMBLE}(?:[ ,!:]+|$))+", re.IGNORECASE)
 _QUESTION = re.compile(_ASKING, re.IGNORECASE)

@@ -2,17 +2,18 @@
 
 import re
 
-from fondly.facts.reading.vocabulary import FIRST_PERSON, POSSESSIVE, any_of, finder
+from fondly.facts.reading.vocabulary import FIRST_PERSON, POSSESSIVE
+from fondly.text.patterns import any_of, finder
 from fondly.values import Span
 
 _DOCUMENT = any_of(
     """letter e-?mail message text note post review essay story poem lyrics script paragraph passage sentence
-    draft bio cv r[eé]sum[eé] profile article excerpt extract quote transcript dialogue monologue tweet comment
-    reply template example chapter line speech complaint ticket application following"""
+    draft bio cv r[eé]sum[eé] profile article excerpt extract quote transcript dialogue monologue tweet
+    comment reply template example chapter line speech complaint ticket application following"""
 )
 _TASK = any_of(
-    """proof-?read translate rewrite rephrase reword paraphrase summari[sz]e edit correct polish shorten critique
-    traduce traduis traduire corrige [uü]bersetze korrigiere traduci traduza"""
+    """proof-?read translate rewrite rephrase reword paraphrase summari[sz]e edit correct polish shorten
+    critique traduce traduis traduire corrige [uü]bersetze korrigiere traduci traduza"""
 )
 _HANDS_OVER = re.compile(
     rf"\b(?:{_DOCUMENT}s?|{_TASK}|here (?:it is|goes|you go)|(?:check|fix|read|improve) (?:this|it)|how do (?:you|i) say"
@@ -38,7 +39,7 @@ _BLOCK = re.compile(r'```.*?(?:```|\Z)|""".*?(?:"""|\Z)|^[ \t]*>[^\n]*', re.DOTA
 _QUOTATION = re.compile(
     r'(?<!\d)"[^"]*"|“[^“”]*”|„[^„“”]*[“”]|«[^«»]*»|「[^「」]*」|(?<!\w)[\'‘](?:[^\'‘’\n]|(?<=\w)[\'’](?=\w))+[\'’](?!\w)'
 )
-_INVITES = finder(r"paste send_(?:it|me_the|the) share_(?:it|the) go_ahead show_me let(?:'s|_me)_see")
+_INVITES = finder(r"paste send~(?:it|me~the|the) share~(?:it|the) go~ahead show~me let(?:'s|~me)~see")
 _WORKED_ON = re.compile(rf"\b(?:{_DOCUMENT}|{_TASK}|paste)\b", re.IGNORECASE)
 _TITLED = re.compile(r"\b(?:is|was|called|titled|named|read|reading|watched|watching|loves?|likes?) $")
 _LONGEST_TITLE = 6

@@ -1,35 +1,61 @@
-"""The reader for small models: code picks out each clause, and the model files and restates it."""
+"""The reader for small models: code picks out a clause and words the fact; the model says whether it is one."""
 
 import asyncio
 import re
 
+from fondly.facts.reading.examples import FILING, REWRITING
 from fondly.facts.reading.ledger import Ledger, Proposal
 from fondly.facts.reading.own_words import Clause
-from fondly.facts.reading.vocabulary import FIRST_PERSON, POSSESSIVE, TOPICS
-from fondly.models.chat import SmallModel, Usage
+from fondly.facts.reading.restating import as_statement, introduction, restated
+from fondly.facts.reading.screening import answers_a_personal_question, may_hold_a_fact
+from fondly.facts.reading.vocabulary import TOPICS, roots
+from fondly.models.chat import Answer, SmallModel, Usage
 
-_EXAMPLES = [
-    ("I keep bees", "hobby: Keeps bees."),
-    ("I'm so tired today", "none"),
-    ("My uncle Theo lives in Ghent", "family: Uncle Theo lives in Ghent."),
-]
-_PREFIX = "Lasting facts about a person, from what they said.\n\n" + "".join(
-    f"Said: {said}\nFact: {fact}\n\n" for said, fact in _EXAMPLES
-)
-_GRAMMAR = f'root ::= " none\\n" | " " ({" | ".join(f"{chr(34)}{each}{chr(34)}" for each in TOPICS)}) ": " [^\\n]+ "\\n"'
+_TOPIC = " | ".join(f'"{topic}"' for topic in TOPICS)
+_TOPIC_GRAMMAR = f'root ::= " " ("none" | {_TOPIC})'
+_FACT_GRAMMAR = rf'root ::= " none\n" | " " ({_TOPIC}) ": " [^\n]+ "\n"'
 
 
-async def read_stepwise(model: SmallModel, ledger: Ledger) -> Usage:
-    usage = Usage()
-    for clause in filter(_may_hold_a_fact, ledger.clauses):
-        answer = await model.continue_text(
-            f"{_PREFIX}Said: {clause.text}\nFact:", grammar=_GRAMMAR, max_tokens=48, stop=["\n"]
-        )
-        usage += answer.usage
-        if filed := re.match(r"\s*(\w+): (.+)", answer.text):
-            await asyncio.to_thread(ledger.consider, Proposal(filed[2], filed[1]), clause)
-    return usage
+class StepwiseReader:
+    def __init__(self, model: SmallModel, ledger: Ledger) -> None:
+        self._model = model
+        self._ledger = ledger
+        self._answers: dict[str, Answer] = {}
 
+    async def read(self) -> Usage:
+        for clause in self._ledger.clauses:
+            if may_hold_a_fact(clause, self._ledger.familiar) and (proposal := await self._propose(clause)):
+                await asyncio.to_thread(self._ledger.consider, proposal, clause)
+        return sum((answer.usage for answer in self._answers.values()), Usage())
 
-def _may_hold_a_fact(clause: Clause) -> bool:
-    return bool(FIRST_PERSON.search(clause.text) or POSSESSIVE.search(clause.text) or clause.asked)
+    async def _propose(self, clause: Clause) -> Proposal | None:
+        answering = answers_a_personal_question(clause)
+        said = as_statement(clause.text, clause.asked if answering else None)
+        if not clause.english:
+            # Its translations can't be trusted, or checked, so the fact stays in the person's words.
+            topic = await self._topic_of(said)
+            return Proposal(f"Said: “{said}”", topic) if topic else None
+        if text := restated(said):
+            topic = await self._topic_of(said)
+            return Proposal((topic == "name" and introduction(said)) or text, topic) if topic else None
+        return await self._rewritten(f"Q: {clause.asked} A: {said}" if answering else said)
+
+    async def _topic_of(self, said: str) -> str | None:
+        answer = await self._continue(f'{FILING}"{said}":', _TOPIC_GRAMMAR, max_tokens=6)
+        return answer if answer in TOPICS else None
+
+    async def _rewritten(self, said: str) -> Proposal | None:
+        answer = await self._continue(f"{REWRITING}Said: {said}\nFact:", _FACT_GRAMMAR, max_tokens=40)
+        filed = re.fullmatch(r"(\w+): (.+)", answer)
+        # A capable model may reword freely. When this one strays from the words, it is making things up.
+        if filed and len(set(roots(filed[2])) - set(roots(said))) <= 1:
+            return Proposal(filed[2], filed[1])
+        return None
+
+    async def _continue(self, prompt: str, grammar: str, *, max_tokens: int) -> str:
+        if prompt not in self._answers:
+            self._answers[prompt] = await self._model.continue_text(
+                prompt, grammar=grammar, max_tokens=max_tokens, stop=["\n"]
+            )
+        answer = self._answers[prompt]
+        return "" if answer.truncated else answer.text.strip()

@@ -1,7 +1,7 @@
 """Messages as a model is shown them: masked, dated, and unable to pass for instructions or for each other."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from zoneinfo import ZoneInfo
 
 from fondly.facts.proposals import Said
@@ -18,15 +18,15 @@ def masked_texts(said: Sequence[Said]) -> list[str]:
     return [mask_spans(each.text, secret_spans(said, position)).strip() for position, each in enumerate(said)]
 
 
-def transcript_lines(said: Sequence[Said], timezone: str, new: Collection[str] = ()) -> list[str]:
-    """A line for each message, opening with the date when that has changed. `new` holds the ids to mark."""
+def transcript_lines(said: Sequence[Said], timezone: str, *, mark_unread: bool = False) -> list[str]:
+    """A line for each message, opening with the date when that has changed."""
     zone, day, lines = ZoneInfo(timezone), None, []
     for message, text in zip(said, masked_texts(said), strict=True):
         moment = message.created_at.astimezone(zone)
         heading = "" if moment.date() == day else f"({moment:%A} {moment.date()})\n"
         day = moment.date()
         speaker = f"{message.role} {as_data(message.name)}" if message.name else message.role
-        mark = "NEW " if message.id in new and message.role == "user" else ""
+        mark = "NEW " if mark_unread and message.unread and message.role == "user" else ""
         lines.append(f"{heading}{mark}{speaker}: {as_data(text)}")
     return lines
 

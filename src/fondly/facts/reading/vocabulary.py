@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from fondly.text.patterns import any_of, finder
 from fondly.text.words import STOP_WORDS, fold, stem, words
 
 TOPICS = (
@@ -11,34 +12,26 @@ TOPICS = (
 )
 
 
-def any_of(choices: str) -> str:
-    """A pattern for any of some words. An underscore stands for a space."""
-    return "(?:" + "|".join(choices.split()).replace("_", " ") + ")"
-
-
-def finder(choices: str) -> re.Pattern[str]:
-    return re.compile(rf"\b{any_of(choices)}\b", re.IGNORECASE)
-
-
 RELATION = any_of(
-    """(?:step|grand|half-?|god)?(?:mother|father|sister|brother|son|daughter|parent|child)(?:-in-law)? children
-    m[ou]m(?:my)? dad(?:dy)? sis bro sibling kid baby toddler twin wife husband hubby spouse partner girlfriend
-    boyfriend gf bf fianc[eé]e? ex grandma grandpa grandd?ad granny gran nan aunt(?:ie)? uncle cousin niece
-    nephew in-law friend mate buddy (?:flat|room|house|class|team)mate neighbou?r colleague co-?worker boss
-    manager client customer landlord landlady doctor therapist teacher student patient dog puppy cat kitten
-    rabbit parrot horse hamster tortoise pet"""
+    """(?:step|grand|half-?|god)?(?:mother|father|sister|brother|son|daughter|parent|child)(?:-in-law)?
+    children m[ou]m(?:my)? dad(?:dy)? sis bro sibling kid baby toddler twin wife husband hubby spouse partner
+    girlfriend boyfriend gf bf fianc[eé]e? ex grandma grandpa grandd?ad granny gran nan aunt(?:ie)? uncle
+    cousin niece nephew in-law friend mate buddy (?:flat|room|house|class|team)mate neighbou?r colleague
+    co-?worker boss manager client customer landlord landlady doctor therapist teacher student patient dog
+    puppy cat kitten rabbit parrot horse hamster tortoise pet"""
 )
 _KIND_OF_RELATION = any_of(
-    "older younger elder eldest oldest youngest big little best twin late ex baby new old close good only other"
+    """older younger elder eldest oldest youngest big little best twin late ex baby new old close good only
+    other"""
 )
 NAME = r"(?-i:(?!I\b)[A-ZÀ-Þ][^\W\d]+)"
 ADVERBS = any_of(
-    """now currently recently just still also really actually finally already absolutely honestly usually often
-    always sometimes mostly mainly only totally newly officially definitely generally normally"""
+    """now currently recently just still also really actually finally already absolutely honestly usually
+    often always sometimes mostly mainly only totally newly officially definitely generally normally"""
 )
 _VERB_OF_ANOTHER = any_of(
-    """is was has had does doesn't isn't can't will lives works moved likes loves hates plays got studies teaches
-    died passed started turned drives owns speaks went left quit bought wants"""
+    """is was has had does doesn't isn't can't will lives works moved likes loves hates plays got studies
+    teaches died passed started turned drives owns speaks went left quit bought wants"""
 )
 _NOT_A_NAME = any_of(
     """name nickname surname birthday age home hometown job work occupation it that this there here today
@@ -59,36 +52,37 @@ NEGATOR = re.compile(
     re.IGNORECASE,
 )
 ENDED = finder(
-    """no_longer any_?more (?<!is_)(?<!am_)(?<!'m_)(?<!got_)used_to formerly former previously stopped quit
-    g[ai]ven?_up left(?![-_]hand) sold dropped resigned got_rid_of gave_away rehomed cancell?ed broke_up
-    split_up recovered_from grew_out_of outgrew moved_(?:out|away)"""
+    """no~longer any~?more (?<!is~)(?<!am~)(?<!'m~)(?<!got~)used~to formerly former previously stopped quit
+    g[ai]ven?~up left(?![-~]hand) sold dropped resigned got~rid~of gave~away rehomed cancell?ed broke~up
+    split~up recovered~from grew~out~of outgrew moved~(?:out|away)"""
 )
-DIED = finder("died passed_away passed_on dead put_down put_to_sleep")
+DIED = finder("died passed~away passed~on dead put~down put~to~sleep")
 LIKING = finder("likes? loves? enjoys? adores? fond fan keen")
 DISLIKING = finder(
-    """hates? dislikes? detests? loathes? despises? can(?:'?t|_?not)_(?:stand|bear|abide)
-    (?:not|\\w+n'?t|never|no_longer)_(?:\\w+_){0,2}(?:likes?|loves?|enjoys?|fan|fond|keen)"""
+    """hates? dislikes? detests? loathes? despises? can(?:'?t|~?not)~(?:stand|bear|abide)
+    (?:not|\\w+n'?t|never|no~longer)~(?:\\w+~){0,2}(?:likes?|loves?|enjoys?|fan|fond|keen)"""
 )
 INTENDING = finder(
-    """plans? planning wants? wanted hopes? hoping thinking considering considers might may_(?!\\d) maybe perhaps
-    will going_to gonna intends? dreams? dreaming would wish(?:es)? aims? about_to looking_to trying_to"""
+    """plans? planning wants? wanted hopes? hoping thinking considering considers might may~(?!\\d) maybe
+    perhaps will going~to gonna intends? dreams? dreaming would wish(?:es)? aims? about~to looking~to
+    trying~to"""
 )
 
 _FOREIGN_LIST = """
-el la los las un una unos es soy estoy tengo mi mis yo que de del en y con por para pero muy vivo gusta se su al
-le les une des du je suis est et mon ma mes dans pas avec pour ai au aux ne habite
-ich bin habe ist und der die das ein eine einen mein meine nicht mit bei nach auf wohne hat ins zu
-il lo gli sono ho mio mia di che non per nel eu sou tenho meu minha um uma em nao com na moro
-ik ben heb het een mijn niet van jag ar och har jestem mam nie sie saya aku
+el la los las un una unos es soy estoy tengo mi mis yo que de del en y con por para pero muy vivo gusta se su
+al le les une des du je suis est et mon ma mes dans pas avec pour ai au aux ne habite ich bin habe ist und der
+die das ein eine einen mein meine nicht mit bei nach auf wohne hat ins zu il lo gli sono ho mio mia di che non
+per nel eu sou tenho meu minha um uma em nao com na moro ik ben heb het een mijn niet van jag ar och har
+jestem mam nie sie saya aku
 """
 _FOREIGN = frozenset(_FOREIGN_LIST.split())
 _SYNONYM_LIST = """
 mother:mum,mom,mummy,mommy father:dad,daddy sister:sis brother:bro child:kid,kids husband:hubby girlfriend:gf
 boyfriend:bf grandmother:grandma,granny,gran,nan grandfather:grandpa,grandad,granddad aunt:auntie dog:puppy
 cat:kitten favorite:favourite,fave,fav color:colour neighbor:neighbour colleague:coworker manager:boss
-live:reside,based,move,relocate,settle,home like:love,enjoy,adore,fond,fan,keen hate:dislike,detest,loathe,despise
-work:job,employed run:runner swim:swimmer drum:drummer cycle:cyclist 1:one 2:two 3:three 4:four 5:five 6:six
-7:seven 8:eight 9:nine 10:ten 11:eleven 12:twelve
+live:reside,based,move,relocate,settle,home like:love,enjoy,adore,fond,fan,keen
+hate:dislike,detest,loathe,despise work:job,employed run:runner swim:swimmer drum:drummer cycle:cyclist 1:one
+2:two 3:three 4:four 5:five 6:six 7:seven 8:eight 9:nine 10:ten 11:eleven 12:twelve
 """
 _SYNONYMS = {
     stem(word): stem(entry.split(":")[0])
