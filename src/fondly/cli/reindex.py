@@ -1,0 +1,27 @@
+"""`fondly reindex`."""
+
+from contextlib import closing
+from typing import Annotated
+
+import typer
+from rich.progress import MofNCompleteColumn, Progress
+
+from fondly.clock import system_clock
+from fondly.recall.service import Recall
+from fondly.settings import Settings
+from fondly.storage.database import Database
+
+
+def reindex(
+    encoder: Annotated[
+        str | None, typer.Option(help="A hub name or a folder. Default: FONDLY_ENCODER.", show_default=False)
+    ] = None,
+) -> None:
+    """Encode every memory with another encoder. If it is stopped, run it again to go on."""
+    settings = Settings.load(**({"encoder": encoder} if encoder else {}))
+    with closing(Database(settings.database)) as database:
+        with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), transient=True) as bar:
+            task = bar.add_task("Encoding", total=None)
+            recall = Recall(database, settings, system_clock)
+            recall.reindex(lambda done, total: bar.update(task, completed=done, total=total))
+        typer.echo(f"{database.name} is encoded. Open it with FONDLY_ENCODER={settings.encoder}")

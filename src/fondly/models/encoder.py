@@ -1,0 +1,119 @@
+"""The text encoder: an ONNX transformer from the hub or a folder, with a vector for every token."""
+
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fondly.errors import ModelNotConfigured
+from fondly.models.onnx import open_session
+from fondly.values import Span
+
+Floats = NDArray[np.float32]
+
+_MODEL_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+_TOKENIZER_FILE = "tokenizer.json"
+_MOST_TOKENS = 512
+_loaded: dict[str, "Encoder"] = {}
+_loading = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Tokens:
+    vectors: Floats
+    """A row a token."""
+    spans: list[Span]
+    """Where each token is in the text. Those that the tokenizer adds are empty."""
+
+
+class Encoder:
+    def __init__(self, model: Path, tokenizer: Path) -> None:
+        from tokenizers import Tokenizer, models
+
+        self.model_bytes = model.stat().st_size
+        self._session = open_session(str(model))
+        self._inputs = [each.name for each in self._session.get_inputs()]
+        self._output = next(each.name for each in self._session.get_outputs() if len(each.shape) == 3)
+        self._counter = Tokenizer.from_file(str(tokenizer))
+        self._counter.no_padding()
+        self._counter.no_truncation()
+        self._tokenizer = Tokenizer.from_str(self._counter.to_str())
+        self._tokenizer.enable_truncation(_MOST_TOKENS)
+        self.counts_add_up = isinstance(self._counter.model, models.WordPiece)
+        """Whether texts joined by white space count as the sum of their parts."""
+        self.dimensions = int(self.encode("a").vectors.shape[1])
+
+    def encode(self, text: str) -> Tokens:
+        """One text a call: batching an int8 model gains little, and makes a vector depend on its batch."""
+        encoding = self._tokenizer.encode(text)
+        ids = np.array([encoding.ids], dtype=np.int64)
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        vectors = self._session.run([self._output], {name: feed[name] for name in self._inputs})[0][0]
+        return Tokens(vectors, encoding.offsets)
+
+    def count_tokens(self, text: str) -> int:
+        return len(self._counter.encode(text, add_special_tokens=False))
+
+
+def encoder_identity(name: str) -> str:
+    """The same for every way of writing one folder."""
+    folder = Path(name).expanduser()
+    return str(folder.resolve()) if folder.is_dir() else name
+
+
+def load_encoder(name: str) -> Encoder:
+    """Each encoder is loaded once a process."""
+    identity = encoder_identity(name)
+    with _loading:
+        if identity not in _loaded:
+            _loaded[identity] = _open(identity)
+        return _loaded[identity]
+
+
+def _open(name: str) -> Encoder:
+    model, tokenizer = _in_folder(Path(name)) if Path(name).is_absolute() else _from_hub(name)
+    try:
+        return Encoder(model, tokenizer)
+    except Exception as error:  # Both libraries raise direct subclasses of Exception.
+        cause = str(error).partition("\n")[0] or "it has no output with a vector a token"
+        raise ModelNotConfigured(f"The encoder {name} can't be loaded: {cause}") from error
+
+
+def _in_folder(folder: Path) -> tuple[Path, Path]:
+    model = next((folder / file for file in _MODEL_FILES if (folder / file).is_file()), None)
+    if model is None or not (folder / _TOKENIZER_FILE).is_file():
+        raise _incomplete(str(folder))
+    return model, folder / _TOKENIZER_FILE
+
+
+def _from_hub(repository: str) -> tuple[Path, Path]:
+    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+
+    def fetch(files: tuple[str, ...]) -> Path:
+        for file in files:
+            if isinstance(cached := try_to_load_from_cache(repository, file), str):
+                return Path(cached)
+        for file in files:
+            try:
+                return Path(hf_hub_download(repository, file))
+            except errors.RemoteEntryNotFoundError:
+                continue
+        raise _incomplete(repository)
+
+    try:
+        return fetch(_MODEL_FILES), fetch((_TOKENIZER_FILE,))
+    except (OSError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        raise ModelNotConfigured(
+            f"The encoder {repository} is no folder, and can't be downloaded ({cause}). Check the "
+            "connection, or set FONDLY_ENCODER to a hub name or a folder."
+        ) from error
+
+
+def _incomplete(name: str) -> ModelNotConfigured:
+    return ModelNotConfigured(
+        f"The encoder {name} must hold {_TOKENIZER_FILE} and one of {', '.join(_MODEL_FILES)}. "
+        "Set FONDLY_ENCODER to an ONNX export."
+    )

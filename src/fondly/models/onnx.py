@@ -1,0 +1,50 @@
+"""ONNX Runtime sessions, and the one-node graph that gives NumPy a fast integer matrix product."""
+
+import os
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_UINT8, _INT8, _INT32 = 2, 3, 6
+
+
+def open_session(model: str | bytes) -> Any:
+    """A session on one thread: a busy server does better with a call a thread than with threads a call."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def integer_product(left: NDArray[np.uint8], right: NDArray[np.int8]) -> NDArray[np.int32]:
+    """`left @ right`. Keep `left` under 128, or processors without VNNI saturate."""
+    product: NDArray[np.int32] = _product_session().run(["y"], {"a": left, "b": right})[0]
+    return product
+
+
+def field(number: int, value: int | str | bytes) -> bytes:
+    """One field of a protocol buffer, the format of an ONNX file."""
+    if isinstance(value, int):
+        return _varint(number << 3) + _varint(value)
+    payload = value.encode() if isinstance(value, str) else value
+    return _varint(number << 3 | 2) + _varint(len(payload)) + payload
+
+
+def _varint(value: int) -> bytes:
+    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + _varint(value >> 7)
+
+
+@cache
+def _product_session() -> Any:
+    def tensor(name: str, element: int) -> bytes:
+        return field(1, name) + field(2, field(1, field(1, element)))
+
+    node = field(1, "a") + field(1, "b") + field(2, "y") + field(4, "MatMulInteger")
+    inputs = field(11, tensor("a", _UINT8)) + field(11, tensor("b", _INT8))
+    graph = field(1, node) + field(2, "product") + inputs + field(12, tensor("y", _INT32))
+    return open_session(field(1, 8) + field(7, graph) + field(8, field(2, 13)))

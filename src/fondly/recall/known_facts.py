@@ -1,0 +1,76 @@
+"""A person's facts as one viewer may recall them, in a small index of their own."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from fondly.audience import Audience, Viewer
+from fondly.recall.asking import Asker
+from fondly.recall.index import PassageIndex
+from fondly.recall.types import Memory
+from fondly.storage.database import Row
+from fondly.storage.tables.facts import fact_sources, facts
+from fondly.storage.tables.memories import fact_memories
+from fondly.text.secrets import mask_secrets
+from fondly.values import Span
+
+_AUDIENCE = (facts.c.agent_id, facts.c.scope, facts.c.source)
+_THEIRS = facts.c.end_user_id == sa.bindparam("person")
+_STANDING = (
+    sa.select(*_AUDIENCE, facts.c.id, facts.c.text, facts.c.said_at, fact_memories)
+    .join_from(facts, fact_memories)
+    .where(_THEIRS, facts.c.replaced_at.is_(None), fact_memories.c.encoder == sa.bindparam("tag"))
+    .order_by(facts.c.seq)
+)
+_SOURCES = (
+    sa.select(*_AUDIENCE, facts.c.replaced_at, fact_sources).join_from(facts, fact_sources).where(_THEIRS)
+)
+_ROW_OBJECT_BYTES = 1200
+
+
+class KnownFacts:
+    def __init__(self, connection: sa.Connection, asker: Asker, dimensions: int, tag: int) -> None:
+        self.version = (asker.facts_version, asker.index_epoch)
+        self.index = PassageIndex(dimensions)
+        self.rows: list[Any] = []
+        self.outdated: dict[str, list[Span]] = {}
+        """By message, the passages that replaced facts came from."""
+        if asker.facts_version == 0:
+            return
+        standing = connection.execute(_STANDING, {"person": asker.person_id, "tag": tag})
+        self.rows = [row for row in standing if _visible(asker.viewer, row)]
+        if self.rows:
+            columns = (
+                [getattr(row, name) for row in self.rows] for name in ("id", "terms", "vector", "tokens")
+            )
+            self.index.extend(*columns)
+        for row in connection.execute(
+            _SOURCES.where(facts.c.replaced_at.is_not(None)), {"person": asker.person_id}
+        ):
+            if _visible(asker.viewer, row):
+                self.outdated.setdefault(row.message_id, []).append((row.span_start, row.span_end))
+
+    @property
+    def nbytes(self) -> int:
+        return self.index.nbytes + _ROW_OBJECT_BYTES * (len(self.rows) + len(self.outdated))
+
+    def memory(self, row: int, score: float, channels: dict[str, float]) -> Memory:
+        fact = self.rows[row - 1]
+        return Memory(
+            id=f"mem_{fact.id.removeprefix('fact_')}",
+            kind="fact",
+            content=mask_secrets(fact.text),
+            role=None,
+            message_id=None,
+            fact_id=fact.id,
+            conversation_id=None,
+            created_at=fact.said_at,
+            emotions=[],
+            score=score,
+            channels=channels,
+        )
+
+
+def _visible(viewer: Viewer, fact: Row) -> bool:
+    everyone = fact.scope == "person" and fact.source == "customer"
+    return viewer.sees(Audience(fact.agent_id, private=fact.scope == "agent", everyone=everyone))

@@ -1,0 +1,116 @@
+"""Fits ranked memories into a token budget, and writes them as a block for a prompt.
+
+    [2023-05-08 Mon]
+    User: I adopted a cat yesterday.
+
+A memory is always one line that starts with its speaker, so no remembered text can start a line of its own.
+"""
+
+from collections.abc import Iterable, Sequence
+from datetime import date
+from functools import lru_cache
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+import regex
+
+from fondly.recall.coding import keywords, one_line
+from fondly.recall.types import Context, Memory, Strategy, TokenCounter
+
+_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+_LABELS = {"user": "User", "assistant": "Assistant", None: "Fact"}
+_NOT_OF_A_NAME = regex.compile(r"[^\w .'’@-]+")
+_LONGEST_NAME = 40
+_SHORTEST_EXCERPT = 80
+_PIECE = regex.compile(r"\S{1,20}\s*")
+
+
+class Recalled(NamedTuple):
+    memory: Memory
+    token_count: int
+    """Of its content, by the encoder's tokenizer."""
+    place: int
+    """Orders memories of the same moment."""
+
+
+class Renderer:
+    def __init__(self, count_tokens: TokenCounter, *, counts_add_up: bool) -> None:
+        """With `counts_add_up`, the counts stored with the memories are exact and nothing long is counted."""
+        self._count = count_tokens
+        self._count_short = lru_cache(maxsize=4096)(count_tokens)
+        self._counts_add_up = counts_add_up
+
+    def render(
+        self, ranked: Sequence[Recalled], budget: int, zone: ZoneInfo, strategy: Strategy, query: str
+    ) -> Context:
+        chosen, count = self._choose(ranked, budget, zone, query)
+        text = _block(chosen, zone)
+        while not self._counts_add_up and (count := self._count(text) if chosen else 0) > budget:
+            chosen.pop()
+            text = _block(chosen, zone)
+        return Context(
+            memories=[each.memory for each in chosen], token_count=count, strategy=strategy, text=text
+        )
+
+    def _choose(
+        self, ranked: Iterable[Recalled], budget: int, zone: ZoneInfo, query: str
+    ) -> tuple[list[Recalled], int]:
+        chosen: list[Recalled] = []
+        days: set[date] = set()
+        used = 0
+        for place, each in enumerate(ranked):
+            memory = each.memory
+            day = memory.created_at.astimezone(zone).date()
+            framing = self._count_short(_label(memory.role, memory.name))
+            framing += 0 if day in days else self._count_short(_heading(day))
+            size = each.token_count if self._counts_add_up else self._count(one_line(memory.content) + "\n")
+            if place == 0 and framing + size > budget:
+                excerpt = self._excerpt(
+                    memory.content, budget - framing - (not self._counts_add_up) * 3, query
+                )
+                each = each._replace(memory=memory.model_copy(update={"content": excerpt}))
+                size = self._count(one_line(excerpt))
+            if used + framing + size <= budget:
+                chosen.append(each)
+                days.add(day)
+                used += framing + size
+        return chosen, used
+
+    def _excerpt(self, content: str, room: int, query: str) -> str:
+        """The best memory is cut down around the query's words rather than lost, if enough of it is left."""
+        pieces = _PIECE.findall(content)
+        wanted = set(keywords(query[:1000]))
+        start = max(
+            range(len(pieces)), key=lambda at: len(wanted.intersection(keywords(pieces[at]))), default=0
+        )
+        end, excerpt = start + 1, ""
+        while self._count(one_line(wider := "".join(pieces[start:end]).strip())) <= room and wider != excerpt:
+            excerpt = wider
+            start, end = max(start - 1, 0), end + 1
+        return excerpt if len(excerpt.encode()) >= _SHORTEST_EXCERPT else content
+
+
+def _block(chosen: Iterable[Recalled], zone: ZoneInfo) -> str:
+    lines = []
+    last_day = None
+    for memory, _, _ in sorted(chosen, key=lambda each: (each.memory.created_at, each.place)):
+        if (day := memory.created_at.astimezone(zone).date()) != last_day:
+            lines.append(_heading(day))
+            last_day = day
+        lines.append(f"{_label(memory.role, memory.name)} {one_line(memory.content)}")
+    return "\n".join(lines)
+
+
+@lru_cache(maxsize=4096)
+def _heading(day: date) -> str:
+    return f"[{day.isoformat()} {_WEEKDAYS[day.weekday()]}]"
+
+
+@lru_cache(maxsize=4096)
+def _label(role: str | None, name: str | None) -> str:
+    plain = one_line(_NOT_OF_A_NAME.sub(" ", name or ""))[:_LONGEST_NAME].strip()
+    if not plain or plain.title() == _LABELS[role]:
+        return f"{_LABELS[role]}:"
+    # A name may not pass for a role or a date.
+    misleading = plain.title() in (*_LABELS.values(), "System") or not plain[0].isalpha()
+    return f"{_LABELS[role]} ({plain}):" if misleading or role == "assistant" else f"{plain}:"

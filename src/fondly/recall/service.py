@@ -1,0 +1,200 @@
+"""The one door to recall."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+
+from fondly.audience import Audience, Viewer
+from fondly.clock import Clock
+from fondly.models.encoder import Floats, encoder_identity
+from fondly.recall import encoder_record, reindexing, store
+from fondly.recall.asking import Asker, PersonState, look_up, person_state
+from fondly.recall.cache import IndexCache
+from fondly.recall.coding import Coder, load_coder, unit
+from fondly.recall.columns import best_rows
+from fondly.recall.encoding import EncodedFact, EncodedMessage, encode_message
+from fondly.recall.feelings import listed_family, nearest_family
+from fondly.recall.history import History
+from fondly.recall.known_facts import KnownFacts
+from fondly.recall.matching import search
+from fondly.recall.rendering import Recalled, Renderer
+from fondly.recall.types import AlreadyInPrompt, Context, ContextQuery, Placement, TokenCounter, Utterance
+from fondly.settings import Settings
+from fondly.storage.database import Database
+from fondly.storage.info import claim_info
+from fondly.text.secrets import mask_secrets
+from fondly.values import Span
+
+__all__ = ["EncodedFact", "EncodedMessage", "Recall"]
+
+
+class _Overseer(Viewer):
+    def sees(self, audience: Audience) -> bool:
+        return True
+
+
+class Recall:
+    """Thread-safe. A method that takes a connection runs in the caller's write transaction, which has
+    locked the person's row; the others are called outside any transaction."""
+
+    def __init__(
+        self, database: Database, settings: Settings, clock: Clock, count_tokens: TokenCounter | None = None
+    ) -> None:
+        self._database = database
+        self._clock = clock
+        self._own_counter = count_tokens
+        self._encoder = encoder_identity(settings.encoder)
+        self.cache = IndexCache(settings.index_cache_mb * 2**20)
+
+    @cached_property
+    def coder(self) -> Coder:
+        return load_coder(self._encoder)
+
+    @cached_property
+    def _renderer(self) -> Renderer:
+        add_up = self._own_counter is None and self.coder.encoder.counts_add_up
+        return Renderer(self._own_counter or self.coder.encoder.count_tokens, counts_add_up=add_up)
+
+    def load(self) -> None:
+        """Loads the encoder now rather than at its first use."""
+        self.coder.passage("")
+
+    def check_encoder(self) -> None:
+        """Refuses a store that was encoded with another encoder."""
+        with self._database.read() as connection:
+            encoder_record.require(connection.scalar(encoder_record.RECORDED), self._encoder)
+
+    def require_encoder(self, connection: sa.Connection) -> None:
+        """Called by every transaction that stores a `Code`. The first one records the store's encoder."""
+        recorded = connection.scalar(encoder_record.RECORDED)
+        if recorded is None and not claim_info(connection, encoder_record.ENCODER, self._encoder):
+            recorded = connection.scalar(encoder_record.RECORDED)
+        encoder_record.require(recorded, self._encoder)
+
+    def count_tokens(self, text: str) -> int:
+        return (self._own_counter or self.coder.encoder.count_tokens)(text)
+
+    def embed(self, text: str) -> Floats:
+        return unit(self.coder.encoder.encode(text).vectors.mean(0))
+
+    def locate(self, label: str) -> int | None:
+        """For `trajectory`: the family of any emotion label."""
+        listed = listed_family(label)
+        return nearest_family(self.coder.encoder, label) if listed is None else listed
+
+    def encode_messages(self, utterances: Sequence[Utterance], timezone: str) -> list[EncodedMessage]:
+        return [encode_message(self.coder, utterance, ZoneInfo(timezone)) for utterance in utterances]
+
+    def store_messages(
+        self, connection: sa.Connection, person_id: str, items: Sequence[tuple[Placement, EncodedMessage]]
+    ) -> None:
+        self.require_encoder(connection)
+        store.append_messages(connection, person_id, items)
+
+    def remove_passages(
+        self, connection: sa.Connection, person_id: str, spans: Mapping[str, Sequence[Span]]
+    ) -> None:
+        """Deletes the memories that overlap these spans, given by message id."""
+        store.remove_passages(connection, person_id, spans)
+
+    def invalidate(self, connection: sa.Connection, person_id: str) -> None:
+        """To be called after deleting messages or conversations."""
+        store.advance(connection, person_id, "index_epoch")
+
+    def remove_everything(self, connection: sa.Connection, person_id: str) -> None:
+        store.remove_everything(connection, person_id)
+        self.evict(person_id)
+
+    def evict(self, person_id: str) -> None:
+        self.cache.evict(person_id)
+
+    def encode_fact(self, text: str) -> EncodedFact:
+        return self.coder.passage(mask_secrets(text))
+
+    def store_fact(
+        self, connection: sa.Connection, person_id: str, fact_id: str, encoded: EncodedFact
+    ) -> None:
+        self.require_encoder(connection)
+        store.put_fact(connection, person_id, fact_id, encoded)
+
+    def facts_changed(self, connection: sa.Connection, person_id: str) -> None:
+        store.advance(connection, person_id, "facts_version")
+
+    def reindex(self, progress: reindexing.Progress | None = None) -> None:
+        reindexing.reindex(self._database, self.coder, self._encoder, reindexing.PERSONAL, progress)
+
+    def context(
+        self,
+        organization_id: str,
+        conversation_id: str,
+        query: ContextQuery,
+        already: AlreadyInPrompt | None = None,
+    ) -> Context:
+        with self._database.read() as connection:
+            asker = look_up(connection, organization_id, conversation_id)
+        encoder_record.require(asker.encoder, self._encoder)
+        budget = query.max_tokens or asker.context_window
+        import numpy as np
+
+        code = self.coder.query(query.query)
+        with self._facts(asker) as facts, self._history(asker, asker.viewer) as history:
+            hidden = history.last_rows(conversation_id, 10**9, already.from_seq).tolist() if already else []
+            hits = [hit for hit in search(history.index, code, 64) if hit.row not in hidden]
+            rows = np.array([hit.row for hit in hits], np.intp)
+            found = history.memories(rows, [hit.score for hit in hits], [hit.channels for hit in hits])
+            ranked = [
+                Recalled(m, int(history.token_count.values[r]), int(r))
+                for m, r in zip(found, rows, strict=True)
+            ]
+            for hit in search(facts.index, code, 16):
+                fact = facts.rows[hit.row - 1]
+                if not already or fact.id not in already.fact_ids:
+                    ranked.append(
+                        Recalled(facts.memory(hit.row, hit.score, hit.channels), fact.token_count, 0)
+                    )
+        ranked.sort(key=lambda each: -each.memory.score)
+        return self._renderer.render(ranked, budget, asker.zone, query.strategy or "hybrid", query.query)
+
+    def similar_messages(self, person_id: str, text: str, limit: int = 50) -> list[str]:
+        """The ids of the person's messages nearest in meaning, whoever they were said to."""
+        with self._database.read() as connection:
+            person = person_state(connection, person_id)
+        if person is None:
+            return []
+        vector = self.coder.query(text).vector
+        with self._history(person, _Overseer()) as history:
+            cosines = history.index.scan(vector)
+            rows = sorted(best_rows(cosines, 4 * limit).tolist(), key=lambda row: -cosines[row])
+            return list(dict.fromkeys(history.message_ids[row] for row in rows if row))[:limit]
+
+    @contextmanager
+    def _history(self, person: PersonState, viewer: Viewer) -> Iterator[History]:
+        """Viewers that see just what is shared use one index between them."""
+        if not viewer.isolated:
+            with self._history_for(person, Viewer()) as shared:
+                if not any(viewer.sees(Audience(agent, private=True)) for agent in shared.withheld_agents):
+                    yield shared
+                    return
+        with self._history_for(person, viewer) as own:
+            yield own
+
+    @contextmanager
+    def _history_for(self, person: PersonState, viewer: Viewer) -> Iterator[History]:
+        with self.cache.lend(person.person_id, f"messages {viewer}") as slot:
+            if slot.value is None or slot.value.epoch != person.index_epoch:
+                slot.value = History(viewer, self.coder.encoder.dimensions, person.index_epoch)
+            if slot.value.seq < person.memory_seq:
+                with self._database.read() as connection:
+                    slot.value.catch_up(connection, person, self.coder.tag)
+            yield slot.value
+
+    @contextmanager
+    def _facts(self, asker: Asker) -> Iterator[KnownFacts]:
+        with self.cache.lend(asker.person_id, f"facts {asker.viewer}") as slot:
+            if slot.value is None or slot.value.version != (asker.facts_version, asker.index_epoch):
+                with self._database.read() as connection:
+                    slot.value = KnownFacts(connection, asker, self.coder.encoder.dimensions, self.coder.tag)
+            yield slot.value
