@@ -1,0 +1,49 @@
+"""What agents can look up, and the tool calls that no reply holds yet."""
+
+import sqlalchemy as sa
+
+from fondly.storage.columns import Instant, Json, Key
+from fondly.storage.tables.base import metadata, owner, required
+from fondly.storage.tables.memories import code_columns
+
+# What a cached index is checked against: passages appended, and passages removed or encoded again.
+knowledge_versions = sa.Table(
+    "knowledge_versions",
+    metadata,
+    owner("agent_id", "agents", primary_key=True),
+    required("seq", sa.BigInteger, 0),
+    required("epoch", sa.BigInteger, 0),
+)
+
+knowledge_entries = sa.Table(
+    "knowledge_entries",
+    metadata,
+    sa.Column("id", Key, primary_key=True),
+    owner("agent_id", "agents"),
+    required("title", sa.Text),
+    # Of the title and the text, so that adding the same again is harmless.
+    required("digest", Key),
+    required("characters", sa.Integer),
+    required("passages", sa.Integer),
+    required("created_at", Instant),
+    sa.UniqueConstraint("agent_id", "digest"),
+)
+
+knowledge_passages = sa.Table(
+    "knowledge_passages",
+    metadata,
+    owner("agent_id", "agents", primary_key=True),
+    sa.Column("seq", sa.BigInteger, primary_key=True, autoincrement=False),
+    owner("entry_id", "knowledge_entries", index=True),
+    required("text", sa.Text),
+    *code_columns(),
+)
+
+# Calls made for a message whose turn then failed or was interrupted. They must not be made twice.
+unanswered_calls = sa.Table(
+    "unanswered_calls",
+    metadata,
+    owner("message_id", "messages", primary_key=True),
+    owner("conversation_id", "conversations", index=True),
+    required("calls", Json),
+)
