@@ -9,14 +9,17 @@ from typing import Annotated
 import typer
 
 from fondly.cli.common import open_core, out
+from fondly.cli.login import sign_in_link
 from fondly.core import SHUTDOWN_GRACE_SECONDS, Core
 from fondly.errors import FondlyError
 from fondly.first_start import demo_agent, first_api_key
 
+_DEFAULT_PORT = 8420
+
 
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535)] = 8420,
+    port: Annotated[int, typer.Option(min=0, max=65535)] = _DEFAULT_PORT,
 ) -> None:
     """Run the server."""
     import uvicorn
@@ -66,4 +69,10 @@ def _welcome(core: Core, host: str, port: int) -> None:
     for label, value in lines.items():
         if value:
             out.print(f"  {label:<15}{value}")
-    out.print(f"\nTo start talking, run this in another terminal:\n\n  {command} chat\n")
+    # A browser can't open the address that means "every interface".
+    reachable = f"http://localhost:{port}" if host in ("0.0.0.0", "::", "") else address
+    again = "" if port == _DEFAULT_PORT else f" --url {reachable}"
+    out.print("\nTo start talking, open this link:\n")
+    out.print(f"  {sign_in_link(core, reachable)}\n", style="bold")
+    out.print(f"It works once, within ten minutes. For another, run `{command} login{again}`.")
+    out.print(f"To talk in a terminal instead, run `{command} chat`.\n")

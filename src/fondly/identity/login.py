@@ -1,0 +1,68 @@
+"""Signs an operator in to the web app: a single-use code is exchanged for an API key that expires."""
+
+import secrets
+from datetime import datetime, timedelta
+
+from fondly.errors import Forbidden, Unauthorized
+from fondly.identity.access import Access
+from fondly.identity.keys import Keys, hash_token
+from fondly.resources import Feature, Resources
+from fondly.storage.tables.identity import api_keys
+from fondly.storage.tables.login import login_codes
+from fondly.values import Input, Record, Reference
+
+CODE_LIFETIME = timedelta(minutes=10)
+KEY_LIFETIME = timedelta(hours=12)
+_KEY_NAME = "web sign-in"
+
+
+class LoginCode(Input):
+    code: Reference
+    """From a link that `fondly serve` or `fondly login` printed."""
+
+
+class SignedIn(Record):
+    token: str
+    """An API key."""
+    expires_at: datetime
+    user_id: str
+    """The person whom the web app chats as."""
+
+
+class Logins(Feature):
+    def __init__(self, resources: Resources, keys: Keys) -> None:
+        super().__init__(resources)
+        self._keys = keys
+
+    def issue(self, organization_id: str, user_id: str) -> str:
+        code, now = secrets.token_urlsafe(24), self.now()
+        values = {"organization_id": organization_id, "user_id": user_id, "expires_at": now + CODE_LIFETIME}
+        with self.database.write() as connection:
+            connection.execute(login_codes.delete().where(login_codes.c.expires_at <= now))
+            connection.execute(login_codes.insert(), values | {"code_hash": hash_token(code)})
+        return code
+
+    def redeem(self, sent: LoginCode) -> SignedIn:
+        now = self.now()
+        valid = (login_codes.c.code_hash == hash_token(sent.code)) & (login_codes.c.expires_at > now)
+        refusal = Unauthorized("That link has expired or was already used. `fondly login` prints another.")
+        # Anyone may send a code, so a wrong one mustn't take the write lock.
+        with self.database.read() as connection:
+            if connection.execute(login_codes.select().where(valid)).first() is None:
+                raise refusal
+        with self.database.write() as connection:
+            login = connection.execute(login_codes.delete().where(valid).returning(login_codes)).first()
+            if login is None:
+                raise refusal
+            _, token = self._keys.insert_api_key(connection, login.organization_id, _KEY_NAME, KEY_LIFETIME)
+        return SignedIn(token=token, expires_at=now + KEY_LIFETIME, user_id=login.user_id)
+
+    def sign_out(self, access: Access) -> None:
+        from_a_link = api_keys.c.expires_at.is_not(None) & (api_keys.c.name == _KEY_NAME)
+        with self.database.write() as connection:
+            if not connection.execute(
+                api_keys.delete().where(api_keys.c.id == access.key_id, from_a_link)
+            ).rowcount:
+                raise Forbidden(
+                    "This key didn't come from a sign-in link. `fondly keys revoke` ends other keys."
+                )
