@@ -14,6 +14,8 @@ from fondly.identity.export import Exporter
 from fondly.identity.keys import Keys
 from fondly.identity.organizations import Organizations
 from fondly.identity.people import People
+from fondly.knowledge.lookup import Librarian
+from fondly.knowledge.store import Knowledge
 from fondly.models.chat import ChatModel
 from fondly.models.registry import ChatModels
 from fondly.recall.service import Recall
@@ -50,6 +52,8 @@ class Core:
         self.credit = Credit(resources)
         self.exporter = Exporter(resources)
         self.agents = Agents(resources)
+        self.knowledge = Knowledge(resources, self.recall)
+        self.librarian = Librarian(resources, self.recall)
         self.transcripts = Transcripts(resources, self.recall)
         self.sessions = Sessions(resources)
         self.relations = Relations(resources)

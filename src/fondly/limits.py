@@ -98,7 +98,25 @@ class ToolLimits(Group):
     """Rounds of tool calls in one turn."""
     calls_per_round: Size = 8
     timeout_seconds: Seconds = 20
+    argument_characters: Size = 16_000
     result_characters: Size = 8000
+
+
+class KnowledgeLimits(Group):
+    entry_characters: Size = 5_000_000
+    prompt_tokens: Size = 1500
+    """The room for the passages of one lookup."""
+    local_prompt_tokens: Size = 240
+
+
+class PageLimits(Group):
+    per_message: Size = 3
+    body_bytes: Size = 2 * MIB
+    """How much of a page is read, once decompressed."""
+    timeout_seconds: Seconds = 10
+    prompt_tokens: Size = 6000
+    """The room for all of a message's pages."""
+    local_prompt_tokens: Size = 500
 
 
 class VoiceLimits(Group):
@@ -115,6 +133,8 @@ class AgentLimits(Group):
     turns: TurnLimits = TurnLimits()
     memory: MemoryLimits = MemoryLimits()
     tools: ToolLimits = ToolLimits()
+    knowledge: KnowledgeLimits = KnowledgeLimits()
+    pages: PageLimits = PageLimits()
     voice: VoiceLimits = VoiceLimits()
 
 

@@ -46,4 +46,6 @@ unanswered_calls = sa.Table(
     owner("message_id", "messages", primary_key=True),
     owner("conversation_id", "conversations", index=True),
     required("calls", Json),
+    # The person's, when the calls were made. Once something has been forgotten since, they are not used.
+    required("forget_epoch", sa.BigInteger),
 )

@@ -58,6 +58,7 @@ def upgrade() -> None:
         sa.Column("message_id", Key, nullable=False),
         sa.Column("conversation_id", Key, nullable=False),
         sa.Column("calls", Json, nullable=False),
+        sa.Column("forget_epoch", sa.BigInteger, nullable=False),
         _owner("unanswered_calls", "message_id", "messages"),
         _owner("unanswered_calls", "conversation_id", "conversations"),
         sa.PrimaryKeyConstraint("message_id", name="pk_unanswered_calls"),

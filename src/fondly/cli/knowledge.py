@@ -1,0 +1,101 @@
+"""`fondly knowledge`: what an agent can look up."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.progress import MofNCompleteColumn, Progress
+from rich.table import Column, Table
+
+from fondly.cli.common import err, open_core, out, printable
+from fondly.core import Core
+from fondly.errors import InvalidInput, NotFound, TooLarge
+from fondly.first_start import demo_agent
+from fondly.identity.access import Access
+from fondly.knowledge.types import KnowledgeEntry, NewEntry
+from fondly.values import made_storable, parse
+
+app = typer.Typer(help="Give an agent documents to look things up in.", no_args_is_help=True)
+
+AgentOption = Annotated[
+    str | None, typer.Option("--agent", help="Its id or name. Default: the demo agent.", show_default=False)
+]
+
+
+@app.command()
+def add(
+    files: Annotated[list[Path], typer.Argument(help="Plain text, Markdown, HTML or PDF.")],
+    agent: AgentOption = None,
+    title: Annotated[str | None, typer.Option(help="Default: the file's name.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="Of text files. Default: detected.")] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Delete older entries of the same title.")
+    ] = False,
+) -> None:
+    """Add each file as an entry. One that can't be read is reported, and the others are still added."""
+    if title is not None and len(files) > 1:
+        raise InvalidInput("--title names one entry, so it takes one file.")
+    refused = False
+    with open_core() as core:
+        agent_id = _agent_id(core, agent)
+        for path in files:
+            shown = printable(made_storable(str(path)))
+            try:
+                text = core.knowledge.read_file(path, encoding=encoding)
+                new = parse(NewEntry, title=title or made_storable(path.name), text=text, replace=replace)
+                entry = _add_with_progress(core, agent_id, new)
+            except (InvalidInput, TooLarge) as error:
+                err.print(f"fondly: {shown}: {error.message.removeprefix('file: ')}", style="red")
+                refused = True
+            else:
+                out.print(
+                    f"Added {shown} as {entry.id}, in {entry.passages:,} passage{'s' * (entry.passages > 1)}."
+                )
+    if refused:
+        raise typer.Exit(1)
+
+
+def _add_with_progress(core: Core, agent_id: str, new: NewEntry) -> KnowledgeEntry:
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bar:
+        task = bar.add_task("Encoding", total=None)
+        return core.knowledge.add(
+            Access(), agent_id, new, lambda done, total: bar.update(task, completed=done, total=total)
+        )
+
+
+@app.command("list")
+def list_entries(agent: AgentOption = None) -> None:
+    """List an agent's entries."""
+    with open_core() as core:
+        found = core.knowledge.list(Access(), _agent_id(core, agent)).data
+    table = Table(Column("id", no_wrap=True), "title", "passages", "added", box=None, pad_edge=False)
+    for entry in found:
+        table.add_row(entry.id, printable(entry.title), f"{entry.passages:,}", f"{entry.created_at:%Y-%m-%d}")
+    out.print(table, soft_wrap=False)
+
+
+@app.command()
+def remove(
+    entry_ids: Annotated[list[str], typer.Argument(help="The ids that `fondly knowledge list` shows.")],
+    agent: AgentOption = None,
+) -> None:
+    """Delete entries."""
+    with open_core() as core:
+        agent_id = _agent_id(core, agent)
+        for entry_id in entry_ids:
+            core.knowledge.delete(Access(), agent_id, entry_id)
+            out.print(f"Removed {entry_id}.")
+
+
+def _agent_id(core: Core, wanted: str | None) -> str:
+    if wanted is None:
+        if (demo := demo_agent(core)) is None:
+            raise NotFound("The demo agent has been deleted. Name another with --agent.")
+        return demo.id
+    found = [each.id for each in core.agents.list(Access()).data if wanted in (each.id, each.name)]
+    if not found:
+        raise NotFound(f"There is no agent called {printable(wanted)}.")
+    if len(found) > 1:
+        raise InvalidInput(f"Several agents have that name. Give one of their ids: {', '.join(found)}.")
+    return found[0]

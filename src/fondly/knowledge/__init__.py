@@ -1,0 +1,1 @@
+"""What an agent can look up: documents, cut into passages."""

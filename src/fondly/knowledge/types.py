@@ -1,0 +1,23 @@
+"""Knowledge entries, as callers send and see them."""
+
+from datetime import datetime
+
+from fondly.values import Flag, Input, Name, Record, Words
+
+
+class NewEntry(Input):
+    title: Name
+    text: Words
+    """Plain text or Markdown."""
+    replace: Flag = False
+    """Deletes the agent's other entries of this title, in the same step."""
+
+
+class KnowledgeEntry(Record):
+    id: str
+    agent_id: str
+    title: str
+    characters: int
+    passages: int
+    """How many pieces it was cut into."""
+    created_at: datetime

@@ -1,0 +1,76 @@
+"""An agent's knowledge."""
+
+from typing import Annotated, Any
+
+from fastapi import Query, Request
+from fastapi.concurrency import run_in_threadpool
+from pydantic import Field
+from starlette.datastructures import UploadFile
+
+from fondly.errors import InvalidInput
+from fondly.knowledge.types import KnowledgeEntry, NewEntry
+from fondly.server.gate import Caller, TheCore, guarded_router
+from fondly.storage.paging import Page, Paging
+from fondly.values import Input, Name, parse
+
+router = guarded_router("api", "Knowledge", uploads=True)
+
+
+class Upload(Input):
+    file: Any = Field(json_schema_extra={"type": "string", "format": "binary"})
+    """Plain text, Markdown, HTML or PDF."""
+    title: Name | None = None
+    """The file's name when left out."""
+    encoding: Name | None = None
+    """Of a text file, such as `windows-1251`. Detected when left out."""
+    replace: bool = False
+    """Deletes the agent's other entries of this title, in the same step."""
+
+
+# FastAPI describes one kind of body a route, so these two are described here and read by hand.
+_BODIES = {
+    "application/json": {"schema": NewEntry.model_json_schema()},
+    "multipart/form-data": {"schema": Upload.model_json_schema()},
+}
+
+
+@router.post(
+    "/agents/{agent_id}/knowledge",
+    status_code=201,
+    openapi_extra={"requestBody": {"required": True, "content": _BODIES}},
+)
+async def add_knowledge(core: TheCore, caller: Caller, agent_id: str, request: Request) -> KnowledgeEntry:
+    """It can be looked up on return. The same title and text again give the entry that is already there."""
+    if request.headers["content-type"] == "application/json":
+        fields = await request.json() if await request.body() else None
+        if not isinstance(fields, dict):
+            raise InvalidInput.about("body", "must be a JSON object, or a form with a `file`")
+        return await run_in_threadpool(core.knowledge.add, caller, agent_id, parse(NewEntry, **fields))
+    async with request.form() as form:
+        upload = parse(Upload, **{name: value for name, value in form.items() if value != ""})
+        file = upload.file
+        if not isinstance(file, UploadFile) or len(form.getlist("file")) > 1:
+            raise InvalidInput.about("file", "must be one uploaded file")
+        name, data = file.filename or "", await file.read()
+    text = await run_in_threadpool(
+        core.knowledge.read,
+        data,
+        name,
+        media_type=(file.content_type or "").partition(";")[0],
+        encoding=upload.encoding,
+    )
+    new = parse(NewEntry, title=upload.title or name[-255:], text=text, replace=upload.replace)
+    return await run_in_threadpool(core.knowledge.add, caller, agent_id, new)
+
+
+@router.get("/agents/{agent_id}/knowledge")
+def list_knowledge(
+    core: TheCore, caller: Caller, agent_id: str, paging: Annotated[Paging, Query()]
+) -> Page[KnowledgeEntry]:
+    """Oldest first."""
+    return core.knowledge.list(caller, agent_id, paging)
+
+
+@router.delete("/agents/{agent_id}/knowledge/{entry_id}", status_code=204)
+def delete_knowledge(core: TheCore, caller: Caller, agent_id: str, entry_id: str) -> None:
+    core.knowledge.delete(caller, agent_id, entry_id)

@@ -1,0 +1,1 @@
+"""Requests to addresses that customers and their users choose."""

@@ -1,0 +1,98 @@
+"""Reads the pages that a message links to."""
+
+import asyncio
+import math
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+
+from fondly.knowledge.documents import Document, Unreadable, read_document
+from fondly.limits import PageLimits
+from fondly.models.chat import estimate_tokens
+from fondly.pools import Pool
+from fondly.text.clipping import clip
+from fondly.text.passages import split_passages
+from fondly.text.words import content_terms
+from fondly.web.client import Fetched, FetchFailed, GuardedClient
+from fondly.web.links import find_links, without_links
+
+_ACCEPT = {"accept": "text/html, application/xhtml+xml, text/*;q=0.9, application/pdf;q=0.8, */*;q=0.1"}
+_APPLICATION_TYPES = ("pdf", "json", "xml", "xhtml+xml", "octet-stream")
+_MOST_CHARACTERS = 200_000
+
+
+@dataclass(frozen=True)
+class WebPage:
+    url: str
+    """Where it was read, after any redirect."""
+    title: str | None = None
+    text: str = ""
+    """Empty when it couldn't be read."""
+
+
+class PageReader:
+    def __init__(self, client: GuardedClient, limits: PageLimits) -> None:
+        self._client = client
+        self._limits = limits
+        # Threads of its own, so that a page that is slow to parse holds up nothing but other pages.
+        self._parsing = Pool("pages", 2)
+
+    async def read_links(self, message: str) -> list[WebPage]:
+        links = find_links(message)[: self._limits.per_message]
+        pages = await asyncio.gather(*map(self._read, links))
+        return list({page.url: page for page in pages}.values())
+
+    async def _read(self, link: str) -> WebPage:
+        seconds = self._limits.timeout_seconds
+        with suppress(FetchFailed, Unreadable, TimeoutError):
+            async with asyncio.timeout(seconds):
+                fetched = await self._client.get(
+                    link, _ACCEPT, seconds=seconds, most_bytes=self._limits.body_bytes
+                )
+                if fetched.status // 100 == 2 and _may_be_text(fetched.media_type):
+                    document = await self._parsing.run(_parse, fetched)
+                    return WebPage(fetched.url, document.title, document.text[:_MOST_CHARACTERS])
+        return WebPage(link)
+
+    def close(self) -> None:
+        self._parsing.close()
+
+
+def _may_be_text(media_type: str) -> bool:
+    kind, _, subtype = media_type.partition("/")
+    return kind in ("text", "") or (kind == "application" and subtype in _APPLICATION_TYPES)
+
+
+def _parse(fetched: Fetched) -> Document:
+    return read_document(
+        fetched.body,
+        "",
+        most_characters=_MOST_CHARACTERS,
+        media_type=fetched.media_type,
+        encoding=fetched.charset,
+        from_the_web=True,
+    )
+
+
+def excerpt(text: str, message: str, tokens: int) -> str:
+    """A page that doesn't fit keeps the passages that share the rarest words with the message, then its start."""
+    if estimate_tokens(text) <= tokens:
+        return text
+    passages = [text[start:end] for start, end in split_passages(text)]
+    asked = set(content_terms(without_links(message)))
+    shared = [asked.intersection(content_terms(each)) for each in passages]
+    holders = Counter(term for terms in shared for term in terms)
+    weights = [sum(math.log(len(passages) / holders[term]) for term in terms) for terms in shared]
+    ranked = sorted(range(len(passages)), key=lambda at: -weights[at])
+    # The opening says what the page is, so it comes straight after the best match.
+    kept: list[int] = []
+    for at in dict.fromkeys([ranked[0], 0, *ranked]):
+        if estimate_tokens(passages[at]) + 3 > tokens:
+            break
+        tokens -= estimate_tokens(passages[at]) + 3
+        kept.append(at)
+    if not kept:
+        return clip(passages[ranked[0]], tokens)
+    return "".join(
+        ("" if at - 1 in kept or not at else "[…]\n") + passages[at] for at in sorted(kept)
+    ).strip()
