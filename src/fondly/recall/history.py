@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from fondly.audience import Audience, Viewer
 from fondly.recall.asking import PersonState
 from fondly.recall.columns import Column, Rows
+from fondly.recall.feelings import FAMILIES
 from fondly.recall.index import PassageIndex
 from fondly.recall.store import EMOTIONS
 from fondly.recall.traits import ASSISTANT, TRAITS
@@ -57,12 +58,17 @@ class History:
         self.repeated = Column(np.bool_)
         """The speaker said the same again later."""
         self.token_count = Column(np.int32)
+        self.feelings = [Column(np.uint8) for _ in FAMILIES]
+        self.dated_rows = Column(np.intp)
+        """The rows that speak of a date."""
         self._latest_wording: dict[int, int] = {}
         self._text_bytes = 0
 
     @property
     def nbytes(self) -> int:
-        columns = sum(each.nbytes for each in vars(self).values() if isinstance(each, Column))
+        columns = sum(
+            each.nbytes for each in (*vars(self).values(), *self.feelings) if isinstance(each, Column)
+        )
         return self.index.nbytes + columns + self._text_bytes + _ROW_OBJECT_BYTES * len(self.index)
 
     def catch_up(self, connection: sa.Connection, person: PersonState, tag: int) -> None:
@@ -96,18 +102,21 @@ class History:
         self.time.extend(traits["time"])
         self.marks.extend(traits["marks"])
         self.token_count.extend(counts)
+        for family, column in enumerate(self.feelings):
+            column.extend(traits["feeling"][:, family])
+        self.dated_rows.extend(first + np.flatnonzero(traits["about_first"]))
         self._note_speakers(names)
         starts: dict[str, int] = {}
         self.message.extend([starts.setdefault(each, row) for row, each in enumerate(message_ids, first)])
         self._note_repeats(first, traits["wording"].tolist())
 
-    def last_rows(self, conversation_id: str, count: int, from_seq: int = 0) -> Rows:
-        """The end of a conversation, newest first."""
-        number = self.index.group_numbers.get(conversation_id)
-        if number is None:
-            return np.empty(0, np.intp)
-        rows = np.flatnonzero(self.index.group.values == number)[::-1][:count]
-        return rows[self.traits.values["message_seq"][rows] >= from_seq]
+    def rows_from(self, conversation_id: str, seq: int) -> Rows:
+        """The rows of a conversation's messages from this one on."""
+        rows = np.flatnonzero(self.index.group.values == self.index.group_numbers.get(conversation_id, -1))
+        return rows[self.traits.values["message_seq"][rows] >= seq]
+
+    def keywords(self, row: int) -> frozenset[str]:
+        return frozenset(content_terms(self.texts[row]))
 
     def memories(
         self, rows: Rows, scores: Sequence[float], channels: Sequence[dict[str, float]]

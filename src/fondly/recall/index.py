@@ -72,6 +72,13 @@ class PassageIndex:
         self._token_bytes += sum(map(len, tokens)) + _BYTES_OBJECT * len(tokens)
         self._centre = None
 
+    def last_of_group(self, group: str, count: int) -> list[int]:
+        """Latest first."""
+        rows = [self._last_of_group[self.group_numbers.get(group, 0)]]
+        while rows[-1] and len(rows) <= count:
+            rows.append(int(self.previous.values[rows[-1]]))
+        return rows[:-1]
+
     def centred(self, vector: Floats) -> Floats:
         """Without what all these passages have in common. A few passages say little about that."""
         if self._centre is None:

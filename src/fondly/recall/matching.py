@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from fondly.models.encoder import Floats
 from fondly.recall.coding import QueryCode
-from fondly.recall.columns import Rows, best_rows
+from fondly.recall.columns import Mask, Rows, best_rows
 from fondly.recall.index import PassageIndex
 
+_RARE = 5
 _MOST_TERMS = 32
 _MOST_TOKENS = 32
 _STOP_WORD_WEIGHT = 0.3
@@ -60,6 +61,15 @@ class Matcher:
         held = np.unpackbits(bits[..., None].view(np.uint8), axis=-1, bitorder="little")
         shares: Floats = (held[..., : len(self.terms)] * self.term_shares).sum(-1)
         return shares
+
+    def holds_rare_term(self, rows: Rows, among: Collection[str]) -> Mask:
+        """One name in common is a sign of relevance, however much else the query says."""
+        rare = sum(
+            1 << place
+            for place, term in enumerate(self.terms)
+            if term in among and len(self.holders[place]) <= _RARE and self.term_shares[place] >= 0.2
+        )
+        return self.term_bits[rows] & rare > 0
 
     def cosines(self, rows: Rows) -> Floats:
         """With the query as it is, so that the same number means the same in any index."""

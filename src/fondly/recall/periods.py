@@ -226,6 +226,8 @@ _READERS: list[tuple[str, Reader]] = [
     ),
     (r"yesterday|last night", _days_from_today(-1)),
     (r"today|tonight|this (?:morning|afternoon|evening)|(?:hours?|minutes) ago", _days_from_today(0)),
+    (r"(?<=how was )my day|(?<=how did )my day|(?<=about )my day", _days_from_today(0)),
+    (r"(?<=how was )my week|(?<=how did )my week", lambda _match, today: (today - timedelta(7), today)),
     (r"tomorrow", _days_from_today(1)),
     (r"the other day", lambda _match, today: (today - timedelta(7), today - timedelta(1))),
     (

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from zoneinfo import ZoneInfo
 
@@ -13,14 +14,17 @@ from fondly.models.encoder import Floats, encoder_identity
 from fondly.recall import encoder_record, reindexing, store
 from fondly.recall.asking import Asker, PersonState, look_up, person_state
 from fondly.recall.cache import IndexCache
-from fondly.recall.coding import Coder, load_coder, unit
+from fondly.recall.coding import Coder, clipped_query, load_coder, unit
 from fondly.recall.columns import best_rows
 from fondly.recall.encoding import EncodedFact, EncodedMessage, encode_message
-from fondly.recall.feelings import listed_family, nearest_family
+from fondly.recall.feelings import feeling, listed_family, nearest_family
 from fondly.recall.history import History
+from fondly.recall.intent import read_intent
 from fondly.recall.known_facts import KnownFacts
-from fondly.recall.matching import search
-from fondly.recall.rendering import Recalled, Renderer
+from fondly.recall.question import Question
+from fondly.recall.ranking import rank
+from fondly.recall.rendering import Renderer
+from fondly.recall.state import Turn, remembered_turns, trajectory_mood, transcript_turns, upset, with_context
 from fondly.recall.types import AlreadyInPrompt, Context, ContextQuery, Placement, TokenCounter, Utterance
 from fondly.settings import Settings
 from fondly.storage.database import Database
@@ -137,26 +141,31 @@ class Recall:
             asker = look_up(connection, organization_id, conversation_id)
         encoder_record.require(asker.encoder, self._encoder)
         budget = query.max_tokens or asker.context_window
-        import numpy as np
-
-        code = self.coder.query(query.query)
+        with self._history(asker, asker.viewer) as history:
+            turns = remembered_turns(history, conversation_id)
+        if not asker.makes_memories:
+            with self._database.read() as connection:
+                turns = transcript_turns(connection, asker, self.locate)
+        question = self._question(asker, query, turns)
         with self._facts(asker) as facts, self._history(asker, asker.viewer) as history:
-            hidden = history.last_rows(conversation_id, 10**9, already.from_seq).tolist() if already else []
-            hits = [hit for hit in search(history.index, code, 64) if hit.row not in hidden]
-            rows = np.array([hit.row for hit in hits], np.intp)
-            found = history.memories(rows, [hit.score for hit in hits], [hit.channels for hit in hits])
-            ranked = [
-                Recalled(m, int(history.token_count.values[r]), int(r))
-                for m, r in zip(found, rows, strict=True)
-            ]
-            for hit in search(facts.index, code, 16):
-                fact = facts.rows[hit.row - 1]
-                if not already or fact.id not in already.fact_ids:
-                    ranked.append(
-                        Recalled(facts.memory(hit.row, hit.score, hit.channels), fact.token_count, 0)
-                    )
-        ranked.sort(key=lambda each: -each.memory.score)
-        return self._renderer.render(ranked, budget, asker.zone, query.strategy or "hybrid", query.query)
+            if already:
+                question = replace(question, hidden=history.rows_from(conversation_id, already.from_seq))
+            strategy, ranked = rank(history, facts, question, budget, already.fact_ids if already else ())
+        return self._renderer.render(ranked, budget, asker.zone, strategy, question.text)
+
+    def _question(self, asker: Asker, query: ContextQuery, turns: Sequence[Turn]) -> Question:
+        """Runs the encoder, and so holds no index meanwhile."""
+        now = query.now or self._clock()
+        text = mask_secrets(clipped_query(query.query))
+        intent = read_intent(text, now.astimezone(asker.zone).date())
+        code = with_context(self.coder, text, turns) if intent.follows_up else None
+        if code is not None:
+            intent = intent.following_on(code.terms)
+        if query.emotions is None:
+            mood = trajectory_mood(turns, now)
+        else:
+            mood = upset(feeling(query.emotions, self.locate))
+        return Question(text, intent, code or self.coder.query(text), now, asker.zone, mood, query.strategy)
 
     def similar_messages(self, person_id: str, text: str, limit: int = 50) -> list[str]:
         """The ids of the person's messages nearest in meaning, whoever they were said to."""

@@ -31,7 +31,7 @@ _ADVANCE = (
 def append_messages(
     connection: sa.Connection, person_id: str, items: Sequence[tuple[Placement, EncodedMessage]]
 ) -> None:
-    rows = [row for placement, encoded in items for row in _rows(placement, encoded)]
+    rows = [row for placement, encoded in items for row in memory_rows(placement, encoded)]
     if rows:
         last = connection.execute(_ADVANCE, {"person": person_id, "added": len(rows)}).scalar_one()
         for seq, row in enumerate(rows, last - len(rows) + 1):
@@ -39,7 +39,7 @@ def append_messages(
         connection.execute(_APPEND, rows)
 
 
-def _rows(placement: Placement, encoded: EncodedMessage) -> list[dict[str, Any]]:
+def memory_rows(placement: Placement, encoded: EncodedMessage) -> list[dict[str, Any]]:
     traits = encoded.traits.copy()
     traits["time"] = to_microseconds(placement.created_at)
     traits["message_seq"] = placement.seq

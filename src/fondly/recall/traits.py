@@ -29,9 +29,8 @@ TRAITS = np.dtype(
 )
 Traits = NDArray[np.void]
 
-ASSISTANT, ASKS, ONLY_ASKS, OF_SELF, OF_TIME, NUMBER, NAMES, CHANGE, FORMER, PREFERENCE, NEGATION, EVENT = (
-    1 << place for place in range(12)
-)
+ASSISTANT, ASKS, ONLY_ASKS, OF_SELF, OF_TIME, NUMBER, NAMES = (1 << place for place in range(7))
+CHANGE, FORMER, PREFERENCE, NEGATION, EVENT, ADVICE = (1 << place for place in range(7, 13))
 
 _CUES = {
     ASKS: r"[?？؟]",
@@ -45,6 +44,7 @@ _CUES = {
     r"|promoted|settled|correction)\b",
     FORMER: r"\b(?:used to|back (?:then|when|in)|grew up|when i was|years ago|previously|formerly)\b",
     PREFERENCE: r"\b(?:prefer|favou?rite|(?:i|really) (?:like|love|enjoy|hate|dislike)|always|never|fan of)\b",
+    ADVICE: r"\b(?:recommend|suggest|advi[cs]e|try|consider|you (?:should|could|might)|how about|go (?:with|for))",
     NEGATION: r"\b(?:not|no|never)\b|n['’]t\b",
     EVENT: r"\b(?:i|we)(?:['’]ve| have)? (?:just |also |recently |finally |even |actually )?"
     r"(?:\w{2,}ed|went|got|took|had|made|saw|met|won|bought|found|did|began|read|wrote|ran|lost)\b",

@@ -1,0 +1,115 @@
+"""The first stage: a scan of the whole history picks the few rows that are worth a close look."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fondly.models.encoder import Floats
+from fondly.recall.associations import associated_terms
+from fondly.recall.columns import Mask, Rows, best_rows
+from fondly.recall.feelings import NEARNESS
+from fondly.recall.history import History
+from fondly.recall.matching import Matcher
+from fondly.recall.question import Question, named_speakers
+from fondly.recall.traits import ASSISTANT
+from fondly.recall.types import Strategy
+
+DAY = 86_400_000_000
+_SHORTLIST = 8
+
+
+@dataclass(frozen=True)
+class Scan:
+    """What is known of every row."""
+
+    history: History
+    question: Question
+    matcher: Matcher
+    strategy: Strategy
+    speakers: list[int]
+    """Those that the query names."""
+    associated: Mask
+    in_period: Mask | None
+    """Said in a period that the query names, or speaking of it."""
+    felt: Floats | None
+    """How strongly it holds the feeling that is asked about, or that the person has now."""
+
+
+def scan(history: History, question: Question) -> Scan:
+    speakers, code = named_speakers(history, question)
+    matcher = Matcher(history.index, code, question.hidden)
+    associated = np.zeros(len(history.index) + 1, bool)
+    if terms := associated_terms(question.intent.topic):
+        associated[np.concatenate(history.index.postings.find(terms))] = True
+    strategy = question.forced or _choose_strategy(question, matcher)
+    in_period = _in_period(history, question) if question.intent.periods else None
+    felt = _felt(history, question) if strategy == "emotional" else None
+    return Scan(history, question, matcher, strategy, speakers, associated, in_period, felt)
+
+
+def _choose_strategy(question: Question, matcher: Matcher) -> Strategy:
+    intent = question.intent
+    if intent.feeling is not None:
+        return "emotional"
+    if intent.periods and (intent.question or question.mood is None):
+        return "temporal"
+    if intent.recent:
+        return "recent"
+    if intent.exact or not question.code.understood:
+        return "keyword"
+    if question.mood is not None:
+        return "emotional"
+    return "hybrid" if matcher.terms or not intent.topic else "semantic"
+
+
+def _in_period(history: History, question: Question) -> Mask:
+    time, traits = history.time.values, history.traits.values
+    inside = np.zeros(len(time), bool)
+    for start, end in question.windows():
+        inside |= (time >= start) & (time < end)
+    dated = np.array(history.dated_rows.values)
+    first, last = traits["about_first"][dated], traits["about_last"][dated]
+    for period in question.intent.periods:
+        start, end = period.first.toordinal(), period.last.toordinal()
+        inside[dated[(first <= end) & (last >= start) & (last - first <= end - start + 7)]] = True
+    return inside
+
+
+def _felt(history: History, question: Question) -> Floats:
+    wanted = question.intent.feeling if question.intent.feeling is not None else question.mood
+    near = np.ones(len(NEARNESS), np.float32) if wanted is None else (NEARNESS * wanted / wanted.max()).max(1)
+    felt = np.zeros(len(history.index) + 1, np.float32)
+    for family in np.flatnonzero(near > 0.2).tolist():
+        np.maximum(felt, history.feelings[family].values * (near[family] / 255), out=felt)
+    felt[question.hidden] = 0
+    return felt
+
+
+def pick(scanned: Scan, count: int) -> Rows:
+    history, matcher, intent = scanned.history, scanned.matcher, scanned.question.intent
+    if scanned.strategy == "recent":
+        return _best(scanned, np.minimum(history.time.values, 2**62).astype(np.float64), count)
+    keyword, meaning = {"keyword": (1.5, 0.5), "semantic": (0.0, 1.5)}.get(
+        scanned.question.forced or "", (0.7, 1.0)
+    )
+    own = keyword * matcher.keyword + meaning * matcher.meaning
+    own[scanned.associated] += 0.1
+    index = history.index
+    promise = own + 0.4 * own.take(index.previous.values) + 0.2 * own.take(index.following.values)
+    of_assistant = (history.marks.values & ASSISTANT).astype(np.float32)
+    promise += of_assistant * (0.1 if intent.of_assistant else -0.3)
+    if len(scanned.speakers) == 1:
+        promise += np.float32(0.15) * (history.speaker.values == scanned.speakers[0])
+    if scanned.in_period is not None:
+        promise += np.float32(0.3 if intent.topic else 5) * scanned.in_period
+    if scanned.felt is not None:
+        promise += (0.3 if intent.topic and intent.question else 1.0) * scanned.felt
+    return _best(scanned, promise, count)
+
+
+def _best(scanned: Scan, promise: Floats, count: int) -> Rows:
+    repeated = scanned.history.repeated.values
+    promise[repeated if scanned.in_period is None else repeated & ~scanned.in_period] = -np.inf
+    promise[scanned.matcher.hidden] = -np.inf
+    rows = best_rows(promise, count)
+    return rows[promise[rows] > -np.inf]

@@ -1,0 +1,81 @@
+"""Turns features into scores: the fitted weights, and on top of them what each strategy adds."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fondly.recall import traits
+from fondly.recall.candidates import DAY, Scan
+from fondly.recall.features import Examined
+
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+WEIGHTS: dict[str, float] = json.loads(WEIGHTS_FILE.read_text())
+CHANNELS = ("keyword", "semantic", "tokens", "neighbours", "expansion", "time", "speaker", "form", "emotion")
+KEYWORD, SEMANTIC, TOKENS, NEIGHBOURS, EXPANSION, TIME, SPEAKER, FORM, EMOTION = range(len(CHANNELS))
+_CHANNEL_OF = {name: CHANNELS.index(name.partition(".")[0]) for name in WEIGHTS}
+
+Scores = NDArray[np.float64]
+"""A row a channel, a column a candidate. The unit is the log of the odds of being what was asked for."""
+
+
+def fitted_scores(examined: Examined) -> Scores:
+    scores = np.zeros((len(CHANNELS), len(examined.rows)))
+    for name, weight in WEIGHTS.items():
+        scores[_CHANNEL_OF[name]] += weight * examined.features[name]
+    return scores
+
+
+def score(scan: Scan, examined: Examined) -> Scores:
+    """The public sets hold few questions of these kinds, so these weights are set rather than fitted."""
+    scores = fitted_scores(examined)
+    question, rows, features = scan.question, examined.rows, examined.features
+    intent, marks = question.intent, scan.history.marks.values[rows]
+    assistant = marks & traits.ASSISTANT > 0
+
+    if question.forced == "keyword":
+        scores[[SEMANTIC, TOKENS, NEIGHBOURS, EXPANSION, FORM]] = 0
+    elif question.forced == "semantic":
+        scores[[KEYWORD, NEIGHBOURS, FORM]] = 0
+        scores[SEMANTIC] += 10 * features["semantic.raw"]
+    if scan.strategy == "keyword":
+        scores[KEYWORD] += 4 * features["keyword.share"] + 5 * _holds_exact_terms(scan, examined)
+    if scan.strategy == "recent":
+        scores[:] = 0
+        scores[TIME] = -0.25 * _newness_rank(scan, examined)
+        if question.forced is None:
+            scores[FORM] = -2.0 * (marks & traits.ONLY_ASKS > 0)
+            scores[SPEAKER] = -0.3 * features["speaker.assistant"]
+    if scan.strategy == "temporal" and scan.in_period is None:
+        age = np.abs(question.microseconds - scan.history.time.values[rows]) / DAY
+        scores[TIME] -= 2 * np.log1p(age)
+    elif scan.strategy in ("temporal", "emotional") and scan.in_period is not None:
+        scores[TIME] += (4 if question.forced or intent.of_self else 0.5) * scan.in_period[rows]
+    if scan.felt is not None:
+        asked = intent.feeling is not None or question.forced is not None
+        scores[EMOTION] = (
+            (5 if not asked else 8 if intent.topic else 30) * scan.felt[rows] * (1 - 0.5 * assistant)
+        )
+    if intent.of_assistant and question.forced is None:
+        scores[SPEAKER] += 5 * assistant + 3 * (intent.for_advice & assistant & (marks & traits.ADVICE > 0))
+    if intent.former:
+        scores[TIME] += 1.0 * (marks & traits.FORMER > 0)
+    # A question that was only asked holds no answer, however well it matches the same question asked again.
+    scores[FORM] -= (
+        12
+        * (marks & traits.ONLY_ASKS > 0)
+        * np.maximum(features["semantic.raw"] - 0.5, 0)
+        * (scan.strategy != "recent" and intent.question)
+    )
+    return scores
+
+
+def _holds_exact_terms(scan: Scan, examined: Examined) -> NDArray[np.float64]:
+    exact = [place for place, term in enumerate(scan.matcher.terms) if term in scan.question.intent.exact]
+    bits = scan.matcher.term_bits[examined.rows] & sum(1 << place for place in exact)
+    return np.bitwise_count(bits) / max(len(exact), 1)
+
+
+def _newness_rank(scan: Scan, examined: Examined) -> NDArray[np.intp]:
+    return np.argsort(np.lexsort((-examined.rows, -scan.history.time.values[examined.rows])))
