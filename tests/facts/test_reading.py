@@ -299,7 +299,8 @@ def test_the_facts_most_likely_to_be_touched_are_shown_when_not_all_fit(engine, 
 
 def test_forgetting_a_fact_hides_every_sentence_that_it_came_from(engine, learn):
     learn(
-        ["I got a beagle. Lovely weather here.", "We named him Toast."], reading("Has a beagle named Toast.")
+        ["I got a beagle.", "Lovely weather here.", "We named him Toast."],
+        reading("Has a beagle named Toast."),
     )
     engine.forget_fact(engine.list_facts("sam")[0].id)
     chat = engine.create_conversation("sam")

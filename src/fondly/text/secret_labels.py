@@ -91,7 +91,7 @@ def _token(text: str, at: int) -> Span:
     if quoted := _QUOTED.match(text, at):
         return quoted.span(1)
     match = _TOKEN.match(text, at)
-    token = re.split(r"&\w+=|[\"'],", match[0])[0] if match else ""
+    token = re.split(r"&\w+=|[\"'],", match[0], maxsplit=1)[0] if match else ""
     return at, at + len(token.rstrip(".,;:?)]}\"'*`"))
 
 
@@ -126,7 +126,7 @@ def _is_odd(value: str) -> bool:
     """No word looks like this."""
     if re.fullmatch(r"\d+(?:st|nd|rd|th|[ap]m|-[a-z]+)|\d+[-:]\d\d?|\S+@\S+\.[a-z]+", value):
         return False
-    return len(value) >= 4 and bool(re.search(r"\d|[@#$%^&*+].|.[@#$%^&*+]|!\w", value))
+    return len(value) >= 4 and bool(re.search(r"[\d@#$%^&*+]|!\w", value))
 
 
 def _plain_password(label: re.Match[str], text: str, start: int, end: int) -> Span | None:

@@ -32,7 +32,7 @@ def parse_answer(answer: str, shown: Mapping[str, str]) -> Parsed | None:
             return Parsed(None, _proposals(value, shown))
         fields = {key.lower(): each for key, each in value.items()}
         if "summary" in fields or any(key in fields for key in _FACT_LISTS):
-            facts = next((fields[key] for key in _FACT_LISTS if fields.get(key)), [])
+            facts: Any = next((fields[key] for key in _FACT_LISTS if fields.get(key)), [])
             return Parsed(_summary(fields), _proposals(facts if isinstance(facts, list) else [facts], shown))
         if "facts" not in answer and _first_text(fields, _TEXT_KEYS):
             return Parsed(None, _proposals(values, shown))

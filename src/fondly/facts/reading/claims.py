@@ -31,6 +31,8 @@ _VALUE = rf"(?P<value>.+?)(?=,| \(| {_DETAIL}\b|\.?$)"
 _WORKING = any_of(
     r"works? working employed hired (?:started|got|took|an?)\b.*\b(?:job|work|working|role|position)"
 )
+_STATUS = any_of("single married engaged divorced widowed separated dating")
+_DIET = any_of("vegan vegetarian pesc[ae]tarian omnivore")
 _SLOT_PATTERNS = {
     "name": rf"^(?:(?:first |full |real )?name is|called|named) {_VALUE}",
     "nickname": rf"^(?:(?:\w+ to be|should be) (?:called|addressed as)|goes by|nickname is|known as) {_VALUE}",
@@ -40,15 +42,15 @@ _SLOT_PATTERNS = {
         rf"(?!an? |the (?-i:[a-z])|\d){_VALUE}"
     ),
     "employer": rf"^{_WORKING}\b.*? (?:at|for|by) (?!night|home|the weekend|\d){_VALUE}",
-    "occupation": rf"^(?:{_WORKING}|promoted|retrained|started)\b.*? (?:as|to) (?:an? |the ){_VALUE}",
-    "diet": r"^(?:(?:an?|went|became|gone|turned|strict|fully) )*(?P<value>vegan|vegetarian|pescatarian|omnivore)",
-    "status": r"^(?:got |happily )?(?P<value>single|married|engaged|divorced|widowed|separated|dating)\b(?! (?:mum|mom|dad|parent))",
+    "occupation": rf"^(?:(?:{_WORKING}|retrained|started)\b.*? as|(?:got |was )?promoted to) {_VALUE}",
+    "diet": rf"^(?:(?:an?|went|became?|gone|turned|strict|fully) )*(?P<value>{_DIET})",
+    "status": rf"^(?:got |happily )?(?P<value>{_STATUS})\b(?! (?:mum|mom|dad|parent))",
     "partner": rf"^(?:got )?(?:married to|engaged to|dating) (?P<value>{NAME})",
     "vehicle": rf"^(?:drives (?:an? )|car is ){_VALUE}",
 }
 _SLOTS = {slot: re.compile(pattern, re.IGNORECASE) for slot, pattern in _SLOT_PATTERNS.items()}
 _ROLE = re.compile(rf"^(?:became )?an? {_VALUE}", re.IGNORECASE)
-_ROLE_AT = re.compile(rf"^(?:an? .+? (?:at|for)|joined|started at) (?=(?-i:[A-Z])){_VALUE}", re.IGNORECASE)
+_ROLE_AT = re.compile(rf"^(?:an? .+? (?:at|for)|joined|started at|at) (?=(?-i:[A-Z])){_VALUE}", re.IGNORECASE)
 _ATTRIBUTE = re.compile(
     r"^(?P<what>(?:favou?rite|new|current|preferred|main) [\w -]{1,30}?|birthday|surname|pronouns|time ?zone"
     r"|[\w -]{0,20}?(?:address|number|size|budget|e-?mail|salary|rent|weight|height)) (?:is|are) (?P<value>.+)",
@@ -63,6 +65,7 @@ _TALLY = re.compile(r"^(?P<value>\d+|one|two|three|four|five|six) (?P<what>\w+)(
 _RATHER = re.compile(r"^prefers (?P<value>.+?) (?:to|over|rather than) (?P<other>.+)", re.IGNORECASE)
 _WORKS_AS = re.compile(r"\bwork(?:s|ing)? as\b|\b\w+ to be (?=called)|\bowns?\b", re.IGNORECASE)
 _NAMES = re.compile(rf"(?<=[\w,] ){NAME}")
+_NOT_ABOUT_HOME = ("job", "preference", "hobby", "like", "vehicle")
 _FROM = re.compile(r"\bfrom\b", re.IGNORECASE)
 
 
@@ -134,6 +137,8 @@ class Claim:
             return {}
         predicate = without_dates(self.predicate)
         patterns = list(_SLOTS.items())
+        if self.topic in _NOT_ABOUT_HOME and predicate.lower().startswith("moved"):
+            patterns.remove(("home", _SLOTS["home"]))  # As in "Moved to Linux".
         if self.topic == "job":
             patterns += [("occupation", _ROLE), ("employer", _ROLE_AT)]
         found = {slot: match["value"] for slot, pattern in patterns if (match := pattern.match(predicate))}

@@ -26,7 +26,9 @@ _ENDS_A_SLOT = {
     ),
     ("status", "partner"): finder("broke~up split~up broken~up divorced separated (?:is|am|'m)~single"),
 }
-_EATS_MEAT = re.compile(r"\b(?:eats?|eating) (?:meat|chicken|beef|pork|steak)", re.IGNORECASE)
+_EATS = re.compile(r"\b(?:eats?|eating) (?:(?P<meat>meat|chicken|beef|pork|steak)|fish)", re.IGNORECASE)
+_GAVE_UP = re.compile(r"\b(?:(?:switched|changed) from|swapped|traded|replaced) (.+?) (?:to|for|with) ", re.I)
+_STUDYING = re.compile(r"(?:is )?(?:an? (?:\w+ ){0,2}student|stud(?:ies|ying)\b.* at)\b", re.IGNORECASE)
 _PARTNERS = frozenset(roots("wife husband girlfriend boyfriend partner fiance fiancee"))
 # One can have, like or speak many things, so a second doesn't unseat the first.
 _MANY_AT_ONCE = frozenset(
@@ -84,13 +86,30 @@ def contradicts(new: Claim, old: Claim, clause: Clause) -> bool:
     if not same_party(new.party, old.party):
         return False
     if _slots_clash(new, old):
-        return not _IN_ADDITION.search(clause.text)
-    if "diet" in old.slots and not new.denied and _EATS_MEAT.search(new.text):
+        # "I'm a writer" is no farewell to nursing, unless it comes with a "now".
+        loosely = not re.search(r"(?i)\b(?:work|job)", new.text) and new.slots.keys() == {"occupation"}
+        return not _IN_ADDITION.search(clause.sentence) and (not loosely or _marks_a_change(clause))
+    if _eats_against(new, old) or _eats_against(old, new):
         return True
-    if any(slot in new.slots for slot in _NAMING) and _CORRECTING.search(clause.sentence):
+    if (swap := _GAVE_UP.search(new.text)) and not old.denied and {*roots(swap[1])} & old.core:
+        return old.stance == 0
+    if re.match("(?i)graduated", new.predicate) and _STUDYING.match(old.text):
+        return not re.search(r"\d{4}", clause.text)
+    if any(slot in new.slots for slot in _NAMING) and _marks_a_change(clause):
         called = [old.slots[slot] for slot in _NAMING if slot in old.slots]
         return any(len(name) == 1 and not name & new.roots for name in called)
     return _reverses(new, old)
+
+
+def _marks_a_change(clause: Clause) -> bool:
+    return bool(_CHANGING.search(clause.sentence) or _CORRECTING.search(clause.sentence))
+
+
+def _eats_against(eater: Claim, dieter: Claim) -> bool:
+    eats = _EATS.search(eater.text)
+    if not eats or "diet" not in dieter.slots or eater.denied or eater.stance < 0:
+        return False
+    return bool(eats["meat"]) or "veg" in dieter.text.lower()
 
 
 def _ends_slot(text: str, old: Claim) -> bool:
@@ -116,9 +135,12 @@ def _reverses(new: Claim, old: Claim) -> bool:
         # Having no dog doesn't stop one liking dogs, nor does leaving a town change where one was born.
         if (old.stance and not new.ended) or old.topic == "origin":
             return False
-        return new.core <= old.core or (new.ended and any(value <= new.core for value in old.slots.values()))
+        values = old.slots.values()
+        if new.core <= old.core:
+            return bool(new.core & {*roots(old.predicate)[:4]}) or any(value & new.core for value in values)
+        return new.ended and any(value <= new.core for value in values)
     if old.denied and not new.denied and not new.stance:
-        return old.core <= new.core
+        return old.core <= new.core and old.core <= {*roots(new.predicate)[: len(old.roots) + 1]}
     return False
 
 

@@ -24,7 +24,8 @@ from fondly.text.words import words
 
 _SHUNNING = finder(r"avoids? without free intolerant allergic unable lacks? non un\w+ \w+less")
 _NEGATED = re.compile(
-    rf"(?:{NEGATOR.pattern}|\bused to)(?! (?:only|just|wait|believe|forget))(?P<scope>(?: (?!without|but|since)[\w'-]+){{1,5}})",
+    rf"(?:{NEGATOR.pattern}|\bused to)(?! (?:only|just|wait|believe|forget))"
+    r"(?P<scope>(?: (?!without|but|since)[\w'-]+){1,5})",
     re.IGNORECASE,
 )
 _NOT_YET = re.compile(
@@ -35,6 +36,7 @@ _NOT_YET = re.compile(
 _PASSING_THROUGH = finder(
     "holiday vacation visit(?:ing|ed)? trip travell?ing staying conference flying layover"
 )
+_LONG_AGO = finder("(?:i|we)~(?:once~)?(?:lived|worked)")
 _SETTLED = finder("live lives living moved based home relocated settled")
 _MOST_SOURCES = 4
 
@@ -79,7 +81,7 @@ class Witness:
         """`cited` is where the reader says it came from; `familiar` holds the words of known facts."""
         for candidates, is_cited in ((cited, True), (self._clauses, False)):
             # The latest of equals wins, since it is the one that still holds.
-            ranked = sorted(candidates[::-1], key=lambda each: _overlap(claim, each), reverse=True)
+            ranked = sorted(candidates, key=lambda each: _overlap(claim, each))[::-1]
             for clause in ranked[:_MOST_SOURCES]:
                 if _overlap(claim, clause)[0] < _overlap(claim, ranked[0])[0]:
                     break
@@ -89,7 +91,8 @@ class Witness:
         return None
 
     def _supplying_the_rest(self, claim: Claim, first: Clause, cited: Sequence[Clause]) -> list[Clause]:
-        missing, others = set(claim.core - _heard(first)), []
+        missing = set(claim.core - _heard(first))
+        others: list[Clause] = []
         nearby = [each for each in self._clauses if each.message is first.message]
         for clause in (*cited, *nearby, *reversed(self._clauses)):
             if missing & clause.roots and len(others) < _MOST_SOURCES:
@@ -136,17 +139,26 @@ def _overlap(claim: Claim, clause: Clause) -> tuple[int, int]:
 
 
 def _is_faithful(claim: Claim, clause: Clause) -> bool:
-    """The fact keeps the clause's subject, and doesn't turn a no, a wish or a visit into a yes."""
     if not clause.english or not is_english(claim.text):
         return True
-    text = clause.text
+    return (
+        _keeps_the_subject(claim, clause)
+        and _keeps_the_sign(claim, clause)
+        and _is_so_now(claim, clause.text)
+    )
+
+
+def _keeps_the_subject(claim: Claim, clause: Clause) -> bool:
     if clause.party is not None:
-        relation_named = clause.party.roots & claim.roots
-        if not (relation_named if clause.party.roots else claim.party):
-            return False
-    elif claim.party and claim.party.relation and re.match(r"(?i)i(?:'m| am| live| work)\b", text):
-        if not claim.party.roots & clause.roots:
-            return False
+        return bool(clause.party.roots & claim.roots if clause.party.roots else claim.party)
+    if claim.party and claim.party.relation and not claim.party.roots & clause.roots:
+        return not re.match(r"(?i)i(?:'m| am| live| work)\b", clause.text)
+    return True
+
+
+def _keeps_the_sign(claim: Claim, clause: Clause) -> bool:
+    """A no hasn't become a yes, nor a liking a dislike."""
+    text = clause.text
     dislikes = bool(DISLIKING.search(text))
     likes = bool(LIKING.search(DISLIKING.sub("", text)))
     if (claim.stance > 0 and dislikes and not likes) or (claim.stance < 0 and likes and not dislikes):
@@ -161,7 +173,14 @@ def _is_faithful(claim: Claim, clause: Clause) -> bool:
     negated -= set(roots(_NEGATED.sub("", text)))
     if clause.asked and NO.match(text):
         negated |= set(roots(clause.asked)) - clause.roots
-    if claim.core - FRAMING and claim.core - FRAMING <= negated:
+    return not (claim.core - FRAMING and claim.core - FRAMING <= negated)
+
+
+def _is_so_now(claim: Claim, text: str) -> bool:
+    """The past, a visit or a wish hasn't become the present state."""
+    if claim.denied:
+        return True
+    if _LONG_AGO.search(text) and re.match("(?:Lives|Works) ", claim.text):
         return False
     if "home" in claim.slots and _PASSING_THROUGH.search(text) and not _SETTLED.search(text):
         return False

@@ -32,31 +32,35 @@ _ASKING = (
     rf"|(?:what|where|when|why|who|which|how)(?:'?s\b| (?:(?!i\b)\w+ )?{_AUXILIARY}\b))"
 )
 _OWN_VERB = any_of(
-    """live work have love hate like enjoy play teach study speak drive own run am was don't can't moved got
-    eat prefer volunteer grew"""
+    """live work have love hate like enjoy play teach study speak drive own run am was don't can't
+    moved(?!~in\\b) got eat prefer volunteer grew bought became started adopted joined"""
 )
 _JOINER = any_of("and but so because since although though as plus now while then")
 _CLAUSE_BREAK = re.compile(
-    rf"; |: (?={_SUBJECT})| [-–—]+ |—|(?:,|,? {_JOINER}) (?:{ADVERBS} )?(?={_SUBJECT})"
-    rf"|,(?: {_JOINER})? (?={_ASKING}|if\b)|(?P<shared>,? (?:and|but) (?=(?:{ADVERBS} )?{_OWN_VERB} ))|，(?=[我你])",
+    rf"; |[:.] (?={_SUBJECT})| ?[-–]+ |—|(?:,|,? (?:and|but|so)) (?=it\b|its\b|that's)|"
+    rf"(?:,|,? {_JOINER}) (?:{ADVERBS} )?(?={_SUBJECT})"
+    rf"|,(?: {_JOINER})? (?={_ASKING}|if\b)|(?P<shared>,? (?:and|but) (?=(?:{ADVERBS} )?{_OWN_VERB} ))|，(?=[我你])"
+    r"|(?P<being>,? (?:and |currently |now )?(?=(?:living|based) in ))",
     re.IGNORECASE,
 )
 _PREAMBLE = any_of(
-    """and but so oh well also btw by~the~way anyway honestly actually lol haha (?:hi|hey|hello)(?:~there)? ok
-    okay um fyi plus sorry thanks turns~out i~(?:think|guess|meant?)(?:~to~say)?(?:~that)?(?=~(?:i|my)\\b)
-    don't~forget(?:~that)? tbh since because as~i~(?:said|mentioned) like~i~said just~so~you~know
-    (?:please~)?remember(?:~that)?"""
+    """and but so oh well also btw by~the~way anyway honestly actually lol haha (?:hi|hey|hello)(?:~there)?
+    (?:yeah|yes)(?=,?~(?:i|i'?m|i'?ve|my)\\b) ok okay um fyi plus sorry thanks turns~out
+    i~(?:think|guess|meant?)(?:~to~say)?(?:~that)?(?=~(?:i|my)\\b) don't~forget(?:~that)? tbh since because
+    for~context as~i~(?:said|mentioned) like~i~said just~so~you~know (?:please~)?remember(?:~that)?"""
 )
 _OPENER = re.compile(rf"(?:{_PREAMBLE}(?:[ ,!:]+|$))+", re.IGNORECASE)
 _QUESTION = re.compile(_ASKING, re.IGNORECASE)
 _STATEMENT = re.compile(rf"{_SUBJECT}(?! (?:wonder|was wondering))", re.IGNORECASE)
 _TAKEN_AS_GIVEN = re.compile(
-    rf"\b(?:for|with|to|about|get|give|take|help|tell|teach|near|from) (?=my )|^(?=as an? )|\bthat (?={_SUBJECT})",
+    rf"\b(?:for|with|to|about|get|give|take|help|tell|teach|near|from) (?=my )|^(?=as an? )"
+    rf"|^(?:did i (?:mention|say|tell you)|do you (?:know|remember) that)(?: that)? (?={_SUBJECT})",
     re.IGNORECASE,
 )
 _SUPPOSING = re.compile(
-    r"^(?:(?:what|even|only) )?(?:if|unless|suppose|supposing|assuming|assume|hypothetically|let'?s say|say i)\b"
-    r"|^(?:i wish|in another life|in a perfect world|i (?:dreamt|dreamed|had a dream))\b|^(?:如果|假如|要是|もし|если)"
+    r"^(?:(?:what|even|only) )?(?:if|unless|suppose|supposing|assuming|assume|hypothetically|for (?:example|instance)$|let'?s say|say i)\b"
+    r"|^(?:i wish|in (?:my|a) dream|i (?:almost|nearly) \w+ed|yeah,? right|in another life"
+    r"|in a perfect world|i (?:dreamt|dreamed|had a dream))\b|^(?:如果|假如|要是|もし|если)"
     r"|^(?:si|se|wenn) (?:yo|j|je|eu|io|ich|\w+(?:era|ara|esse|assi|essi))\b",
     re.IGNORECASE,
 )
@@ -66,7 +70,7 @@ _RETRACTION = re.compile(
     r"\b(?:just kidding|only (?:joking|kidding)|just joking|jk)\b|^kidding\b", re.IGNORECASE
 )
 _PRONOUN = re.compile(r"(?:(?P<owner>his|her|their)|he|she|they)\b", re.IGNORECASE)
-_MENTION = re.compile(rf"\b{RELATIVE}{NAMED}", re.IGNORECASE)
+_MENTION = re.compile(rf"\b(?P<who>{RELATIVE})(?!'){NAMED}", re.IGNORECASE)
 _JOINT_SUBJECT = re.compile(r"(?:my|our) \w+(?: \w+)?|\w+", re.IGNORECASE)
 YES = re.compile(
     r"(?:yes|yeah|yep|yup|i (?:do|am|have)\W*$|correct|that's right|s[ií]|oui|ja|sim)\b", re.IGNORECASE
@@ -98,7 +102,7 @@ class Clause:
     @cached_property
     def party(self) -> Party | None:
         """Who it is about, when that is someone else alone."""
-        if FIRST_PERSON.search(self.text) or not self.english:
+        if FIRST_PERSON.search(re.sub(r"\b(?:told|tells|texted) me\b", "", self.text)) or not self.english:
             return None
         return Party(None, None) if _PRONOUN.match(self.text) else split_subject(self.text)[0]
 
@@ -181,8 +185,7 @@ def _assertions(sentence: str) -> Iterator[str]:
             continue
         elif _QUESTION.match(part) or (asks and (number == len(parts) or not _STATEMENT.match(part))):
             if given := _TAKEN_AS_GIVEN.search(part):
-                if not given[0].lower().startswith("that") or re.match(r"did i|do you", part, re.IGNORECASE):
-                    yield part[given.end() :].rstrip("?")
+                yield part[given.end() :].rstrip("?")
         else:
             yield part
 
@@ -200,25 +203,28 @@ def _split(sentence: str) -> Iterator[str]:
             continue
         if gap["shared"] and not re.match(r"(?:i|we)\b", _without_opener(part), re.IGNORECASE):
             continue
+        if gap["being"] and not re.match(
+            r"i(?:'?m| am) (?:an?|from|\d+) ", _without_opener(part), re.IGNORECASE
+        ):
+            continue
         yield part
-        start, subject = gap.end(), "I " if gap["shared"] else ""
+        start, subject = gap.end(), "I " if gap["shared"] else "I am " if gap["being"] else ""
     yield subject + sentence[start:]
 
 
 def _with_pronouns_resolved(clauses: list[Clause]) -> Iterator[Clause]:
     """After "I have a daughter", "She is six" reads "My daughter is six"."""
-    mention: tuple[str, int] | None = None
+    who, start = "", 0
     for clause in clauses:
         pronoun = _PRONOUN.match(clause.text)
-        if pronoun and mention:
-            who, start = mention
-            rest = re.sub(r"^'s\b", " is", clause.text[pronoun.end() :])
-            text = f"My {who}'s{rest}" if pronoun["owner"] else f"My {who}{rest}"
-            yield replace(clause, text=text, span=(start, clause.span[1]))
+        plural = who.endswith(("s", "children")) and who.islower() and not who.endswith("ss")
+        if pronoun and who and plural == pronoun[0].lower().startswith("the"):
+            rest = re.sub(r"^'s(?= (?:been|got)\b)", " has", clause.text[pronoun.end() :])
+            rest = re.sub(r"^'ve", " have", re.sub(r"^'re", " are", re.sub(r"^'s", " is", rest)))
+            owner = ("'" if plural else "'s") if pronoun["owner"] else ""
+            yield replace(clause, text=f"My {who}{owner}{rest}", span=(start, clause.span[1]))
             continue
         found = _MENTION.search(clause.text)
-        if found:
-            mention = " ".join(filter(None, (found["relation"], found["name"]))), clause.span[0]
-        elif mention and clause.span[0] - mention[1] > 200:
-            mention = None
+        who = f"{found['who']} {found['name'] or ''}".strip() if found else ""
+        start = clause.span[0]
         yield clause

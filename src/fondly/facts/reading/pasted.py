@@ -16,13 +16,15 @@ _TASK = any_of(
     critique traduce traduis traduire corrige [uü]bersetze korrigiere traduci traduza"""
 )
 _HANDS_OVER = re.compile(
-    rf"\b(?:{_DOCUMENT}s?|{_TASK}|here (?:it is|goes|you go)|(?:check|fix|read|improve) (?:this|it)|how do (?:you|i) say"
-    r"|(?<!\bi )(?<!\bi just )(?:wrote|writes|said|says|sent|reads|texted|posted|replied|asked|told me))\b"
-    r"[^:\n.!?]{0,80}(?::(?!\d|//)|[.?!]? *\n)|(?:翻译|翻訳|переведи)[^:：\n]{0,30}[:：]",
+    rf"\b(?:{_DOCUMENT}s?|{_TASK}|here (?:it is|goes|you go)|(?:check|fix|read|improve|make) (?:this|it)"
+    r"|how do (?:you|i) say|(?<!\bi )(?<!\bi just )(?:wrote|writes|said|says|sent|reads|texted|posted|replied|asked|told me))\b"
+    r"[^:\n.!?]{0,80}(?::(?!\d|//)|(?P<dash> [-–—] )|[.?!]? *\n)|(?:翻译|翻訳|переведи)[^:：\n]{0,30}[:：]"
+    rf"|\bhere(?:'s|’s| is) (?:an?|the) {_DOCUMENT} (?:from|by) [^:\n.]{{1,40}}\.|\bfix the (?:grammar|spelling)\.",
     re.IGNORECASE,
 )
 _ASKS_FOR_WORK = re.compile(
-    rf"\b{_TASK}\b|\b(?:this|these|the following|below)\b[^.?!\n]{{0,30}}\b{_DOCUMENT}|\bhere(?:'s|’s| is)\b"
+    rf"\b(?:{_TASK}|(?:make|fix) this)\b"
+    rf"|\b(?:this|these|the following|below)\b[^.?!\n]{{0,30}}\b{_DOCUMENT}|\bhere(?:'s|’s| is)\b"
     r"|\b(?:sent|wrote|forwarded|received|got)\b[^.?!\n]{0,20}\bthis\b",
     re.IGNORECASE,
 )
@@ -58,7 +60,7 @@ def foreign_spans(text: str, *, announced: bool) -> list[Span]:
     opened = [match.start() for pattern in (_LETTER, _ROLE_PLAY) if (match := pattern.search(text))]
     for match in _HANDS_OVER.finditer(text):
         # A line that merely mentions a letter hands nothing over.
-        if match[0].endswith("\n") and not _ASKS_FOR_WORK.search(
+        if (match[0].endswith("\n") or match["dash"]) and not _ASKS_FOR_WORK.search(
             text, max(0, match.start() - 60), match.end()
         ):
             continue

@@ -47,7 +47,10 @@ _PRONOUN = re.compile(
     r"\b(?:(?<!War )(?<!Type )[Ii](?: am| was)?(?![.-])|[Ww]e|[Mm]y|[Oo]ur(?:selves)?|me|us|myself|your?"
     r"|(?<=of )mine|(?<=is )mine)\b"
 )
-_ADVERB = rf"(?:{ADVERBS}|\w{{3,}}(?<!app)(?<!supp)(?<!rep)ly|never|even|both|all|no longer|kinda|kind of|sort of|once)"
+_ADVERB = any_of(
+    rf"""{ADVERBS} \w{{3,}}(?<!app)(?<!supp)(?<!rep)ly never almost even last sure both all no~longer kinda kind~of
+    sort~of once"""
+)
 _WHEN = (
     r"(?:yesterday|today|tomorrow|(?:last|this|next|every|on|in|since|back in) \w+|\w+ \w+ ago|as an? \w+)"
 )
@@ -56,14 +59,14 @@ _OWN_STATEMENT = re.compile(
     rf"(?P<adverbs>(?:{_ADVERB} )*)(?P<verb>[a-z]+(?:'t|-[a-z]+)?)\b(?P<rest>.*)",
     re.IGNORECASE,
 )
-_SECOND_VERB = re.compile(r"(?:(?<=^ and )|(?<= and )(?=[a-z]+[^s\W] (?:it|them|an?|the|my) ))[a-z]+")
+_SECOND_VERB = re.compile(r"(?:(?<=^ and )|(?<= and )(?=[a-z]+[^s\W] (?:it|them|an?|the|my)\b))[a-z]+")
 _CALL_ME = re.compile(
     r"(?:.* )?(?<!n't )(?<!not )(?<!never )(?:calls? me|address me as|refer to me as) "
     rf"(?!(?:an?|at|on|back|when|if|later|crazy|old)\b)(?P<name>\w+(?: {NAME})?)",
     re.IGNORECASE,
 )
 _INTRODUCTION = re.compile(
-    rf"(?:I am|this is|it's|(?:the )?name's|(?=\w+ here\b)) ?(?P<name>(?!an?\b)\w+(?: {NAME})?)(?: here)?(?:,.*)?",
+    rf"I am (?P<name>(?!an?\b)\w+(?: {NAME})?)(?:,.*)?",
     re.IGNORECASE,
 )
 _TRAILING = any_of(
@@ -74,6 +77,13 @@ _AFTERTHOUGHT = re.compile(rf"(?:,? {_TRAILING}|[^\w)\"”%+#]){{1,8}}$", re.IGN
 _YES_OR_NO_QUESTION = re.compile(
     r"(?:.*, |so |and )?(?P<verb>are|do|have|can) you (?P<rest>(?:(?! or ).)+)\?", re.IGNORECASE
 )
+_SIGNING_IN = re.compile(rf"(?i)(?:(?:this is|it's|(?:the )?name's) ({NAME})|({NAME}) here)(?:,.*)?")
+_IN_THE_ROLE = re.compile(
+    r"(?:as|being) (an? (?!kid|child|teen|result|matter|joke|rule|side|example|aside|reminder|follow)[^,]+)",
+    re.I,
+)
+_ME_AND = re.compile(rf"^me and (my {RELATION}s?|{NAME}) ", re.IGNORECASE)
+_TOGETHER = {"married": "to", "engaged": "to", "divorced": "from", "separated": "from"}
 _DROPPED_SUBJECT = re.compile(
     rf"(?:{_ADVERB} )*(?:(?P<be>(?:allergic|born|living|working|studying|based|married|retired)\b)"
     rf"|(?:been|{PAST}|love|hate|can't stand|live|work) (?!(?:you|it|that|this|is)\b))",
@@ -89,7 +99,12 @@ def as_statement(clause: str, asked: str | None) -> str:
         verb, no = question["verb"].lower().replace("are", "am"), answer.re is NO
         rest = re.sub(r"\b(?:any|still|ever) ", "", question["rest"]).replace("your ", "my ")
         return f"I {verb} not {rest}" if no else f"I {verb} {rest}".replace("I do ", "I ")
-    text = re.sub(rf"(?i)(?:{YES.pattern}|{NO.pattern})[, ]+(?=(?:i|we|my)\b)", "", text, count=1)
+    text = re.sub(rf"(?i)^(?:{YES.pattern}|{NO.pattern})[, ]+(?=(?:i|we|my)\b)", "", text, count=1)
+    if match := _IN_THE_ROLE.fullmatch(text):
+        return f"I am {match[1]}"
+    if re.match("(?i)(?:big|huge|massive) fan of ", text):
+        return f"I am a {text[0].lower()}{text[1:]}"
+    text = _ME_AND.sub(r"\1 and I ", text)
     if match := _DROPPED_SUBJECT.match(text):
         verb = "" if not match["be"] else "was " if match["be"].lower() == "born" else "am "
         return f"I {verb}{text[0].lower()}{text[1:]}"
@@ -98,8 +113,8 @@ def as_statement(clause: str, asked: str | None) -> str:
 
 def introduction(statement: str) -> str | None:
     """For a statement known to give a name, which rules alone can't tell from "I'm Danish"."""
-    match = _INTRODUCTION.fullmatch(_spelt_out(statement))
-    return f"Name is {_capitalised(match['name'])}." if match else None
+    match = _INTRODUCTION.fullmatch(_spelt_out(statement)) or _SIGNING_IN.fullmatch(statement)
+    return f"Name is {_capitalised(match[match.lastindex or 1])}." if match else None
 
 
 def _spelt_out(text: str) -> str:
@@ -119,9 +134,15 @@ def restated(statement: str) -> str | None:
     elif match := re.fullmatch(
         r"(?:my|our) (.+ (?:is|are|was|were|has|have) .+|\w+'s .+)", text, re.IGNORECASE
     ):
-        fact = re.sub(rf"(?i)^(?!{RELATION})(\w+)'s (?!.*\b(?:is|was)\b)", r"\1 is ", match[1])
+        fact = re.sub(rf"(?i)^(?!{RELATION})(\w+)'s (?!.*\b(?:is|was)\b)", r"\1 is ", match[1]).replace(
+            " is been ", " has been "
+        )
     elif split_subject(text)[0]:
         fact = re.sub(r"(?i)^(?:my|our) ", "", text)
+    elif match := re.fullmatch(
+        r"(?!\w+(?:ing|ed|y)\b|same|over|nothing|all)((?:\w+ )?\w+) here", text, re.IGNORECASE
+    ):
+        fact = f"Describes themselves as “{match[1]}”"
     else:
         return None
     return _capitalised(_PRONOUN.sub(lambda match: _PRONOUNS[match[0].lower()], fact)) + "."
@@ -133,10 +154,13 @@ def _conjugated(match: re.Match[str]) -> str:
         rest = re.sub(r"^ got\b", "", rest)
     elif verb not in _THIRD_PERSON and not _UNCHANGING.fullmatch(verb):
         rest = _SECOND_VERB.sub(lambda second: _third_person(second[0]), rest)
-    company = f" with {match['company']}" if match["company"] else ""
+    joined = _TOGETHER.get(rest.rpartition(" ")[2], "with")
+    company = f" {joined} {match['company']}" if match["company"] else ""
     when = f" {match['when'][0].lower()}{match['when'][1:]}" if match["when"] else ""
     adverbs = re.sub(
-        r"\b(?:also|just|really|actually|still|now|both|all|finally|honestly) ", "", match["adverbs"]
+        r"\b(?:also|just|really|actually|still|now|both|all|finally|honestly|even|personally|totally) ",
+        "",
+        match["adverbs"],
     )
     return f"{adverbs}{_third_person(verb)}{rest}{company}{when}"
 
@@ -144,6 +168,8 @@ def _conjugated(match: re.Match[str]) -> str:
 def _third_person(verb: str) -> str:
     if verb in _THIRD_PERSON or _UNCHANGING.fullmatch(verb):
         return _THIRD_PERSON.get(verb, verb)
+    if re.search("[^su]s$", verb):
+        return verb
     if re.search("[^aeiou]y$", verb):
         return f"{verb[:-1]}ies"
     return verb + ("es" if verb.endswith(("s", "sh", "ch", "x", "z", "o")) else "s")

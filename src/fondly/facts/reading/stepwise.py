@@ -7,13 +7,14 @@ from fondly.facts.reading.examples import FILING, REWRITING
 from fondly.facts.reading.ledger import Ledger, Proposal
 from fondly.facts.reading.own_words import Clause
 from fondly.facts.reading.restating import as_statement, introduction, restated
-from fondly.facts.reading.screening import answers_a_personal_question, may_hold_a_fact
+from fondly.facts.reading.screening import answers_a_personal_question, is_plainly_lasting, may_hold_a_fact
 from fondly.facts.reading.vocabulary import TOPICS, roots
 from fondly.models.chat import Answer, SmallModel, Usage
 
 _TOPIC = " | ".join(f'"{topic}"' for topic in TOPICS)
 _TOPIC_GRAMMAR = f'root ::= " " ("none" | {_TOPIC})'
 _FACT_GRAMMAR = rf'root ::= " none\n" | " " ({_TOPIC}) ": " [^\n]+ "\n"'
+_MOST_WORDS_REWRITTEN = 12
 
 
 class StepwiseReader:
@@ -35,9 +36,17 @@ class StepwiseReader:
             # Its translations can't be trusted, or checked, so the fact stays in the person's words.
             topic = await self._topic_of(said)
             return Proposal(f"Said: “{said}”", topic) if topic else None
-        if text := restated(said):
+        # "I'm in York" and "I love it" say what they mean only beside their question.
+        needs_question = answering and re.search(
+            r"(?i)^i(?:'m| am) (?:in|at)\b|\b(?:it|them|one|there)$", said
+        )
+        text, naming = restated(said), introduction(said)
+        if (text or naming) and not needs_question:
             topic = await self._topic_of(said)
-            return Proposal((topic == "name" and introduction(said)) or text, topic) if topic else None
+            text = naming if naming and topic == "name" else text
+            return Proposal(text, topic) if text and (topic or is_plainly_lasting(text)) else None
+        if len(said.split()) > _MOST_WORDS_REWRITTEN:
+            return None
         return await self._rewritten(f"Q: {clause.asked} A: {said}" if answering else said)
 
     async def _topic_of(self, said: str) -> str | None:

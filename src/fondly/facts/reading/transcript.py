@@ -14,6 +14,11 @@ def as_data(text: str) -> str:
     return json.dumps(mask_secrets(text), ensure_ascii=False).replace("</", "<\\/")
 
 
+def one_line(text: str) -> str:
+    """For a small model, which reads quotation marks and escapes badly."""
+    return " ".join(text.split()).replace("</", "< /")
+
+
 def masked_texts(said: Sequence[Said]) -> list[str]:
     return [mask_spans(each.text, secret_spans(said, position)).strip() for position, each in enumerate(said)]
 

@@ -34,8 +34,9 @@ _VERB_OF_ANOTHER = any_of(
     teaches died passed started turned drives owns speaks went left quit bought wants"""
 )
 _NOT_A_NAME = any_of(
-    """name nickname surname birthday age home hometown job work occupation it that this there here today
-    tomorrow yesterday life everything nothing what who which never once previously formerly and but so"""
+    """has is was had have got email phone address rent salary budget name nickname surname birthday age home
+    hometown job work occupation it that this there here today tomorrow yesterday life everything nothing what
+    who which never once previously formerly and but so"""
 )
 RELATIVE = rf"(?:{_KIND_OF_RELATION}[ -]){{0,2}}(?P<relation>{RELATION})s?\b"
 NAMED = rf"(?:,? (?:(?:is )?(?:called|named) )?(?P<name>{NAME}))?"
@@ -59,7 +60,7 @@ ENDED = finder(
 DIED = finder("died passed~away passed~on dead put~down put~to~sleep")
 LIKING = finder("likes? loves? enjoys? adores? fond fan keen")
 DISLIKING = finder(
-    """hates? dislikes? detests? loathes? despises? can(?:'?t|~?not)~(?:stand|bear|abide)
+    """hates? dislikes? detests? gone~off loathes? despises? can(?:'?t|~?not)~(?:stand|bear|abide)
     (?:not|\\w+n'?t|never|no~longer)~(?:\\w+~){0,2}(?:likes?|loves?|enjoys?|fan|fond|keen)"""
 )
 INTENDING = finder(
@@ -107,7 +108,7 @@ def roots(text: str) -> list[str]:
     return [root(word) for word in words(text) if word not in _EMPTY]
 
 
-LIGHT = frozenset(roots("got keeps called named name plays goes old years aged"))
+LIGHT = frozenset(roots("got keeps called named name plays go goes old years aged"))
 """Words whose presence doesn't change what a fact says."""
 FRAMING = LIGHT | frozenset(
     roots(
