@@ -7,6 +7,7 @@ import typer
 from rich.progress import MofNCompleteColumn, Progress
 
 from fondly.clock import system_clock
+from fondly.knowledge.shelves import CORPUS
 from fondly.recall.service import Recall
 from fondly.settings import Settings
 from fondly.storage.database import Database
@@ -23,5 +24,5 @@ def reindex(
         with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), transient=True) as bar:
             task = bar.add_task("Encoding", total=None)
             recall = Recall(database, settings, system_clock)
-            recall.reindex(lambda done, total: bar.update(task, completed=done, total=total))
+            recall.reindex(lambda done, total: bar.update(task, completed=done, total=total), also=[CORPUS])
         typer.echo(f"{database.name} is encoded. Open it with FONDLY_ENCODER={settings.encoder}")

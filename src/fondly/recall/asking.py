@@ -11,6 +11,7 @@ from fondly.recall.encoder_record import RECORDED
 from fondly.storage.tables.conversations import conversations
 from fondly.storage.tables.identity import agents, end_users
 
+_USUAL_WINDOW = 4096
 _STATE = (end_users.c.id, end_users.c.memory_seq, end_users.c.index_epoch, end_users.c.facts_version)
 _LOOK_UP = (
     sa.select(
@@ -60,6 +61,20 @@ def look_up(connection: sa.Connection, organization_id: str, conversation_id: st
     person_id, seq, epoch, version, agent_id, scope, timezone, *rest = row
     viewer = Viewer(agent_id, isolated=scope == "agent")
     return Asker(person_id, seq, epoch, version, conversation_id, viewer, ZoneInfo(timezone), *rest)
+
+
+def look_up_person(connection: sa.Connection, organization_id: str, person_id: str) -> Asker:
+    """As if they asked from an empty conversation with no agent."""
+    person = sa.select(*_STATE, end_users.c.timezone, RECORDED.scalar_subquery())
+    row = connection.execute(
+        person.where(end_users.c.id == person_id, end_users.c.organization_id == organization_id)
+    ).first()
+    if row is None:
+        raise NotFound("There is no such person.")
+    _, seq, epoch, version, timezone, encoder = row
+    return Asker(
+        person_id, seq, epoch, version, "", Viewer(), ZoneInfo(timezone), _USUAL_WINDOW, True, 0, encoder
+    )
 
 
 def person_state(connection: sa.Connection, person_id: str) -> PersonState | None:

@@ -15,7 +15,6 @@ from fondly.recall.traits import ASSISTANT
 from fondly.recall.types import Strategy
 
 DAY = 86_400_000_000
-_SHORTLIST = 8
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ def _in_period(history: History, question: Question) -> Mask:
     inside = np.zeros(len(time), bool)
     for start, end in question.windows():
         inside |= (time >= start) & (time < end)
-    dated = np.array(history.dated_rows.values)
+    dated = history.dated_rows.values
     first, last = traits["about_first"][dated], traits["about_last"][dated]
     for period in question.intent.periods:
         start, end = period.first.toordinal(), period.last.toordinal()
@@ -90,18 +89,23 @@ def pick(scanned: Scan, count: int) -> Rows:
     if scanned.strategy == "recent":
         return _best(scanned, np.minimum(history.time.values, 2**62).astype(np.float64), count)
     keyword, meaning = {"keyword": (1.5, 0.5), "semantic": (0.0, 1.5)}.get(
-        scanned.question.forced or "", (0.7, 1.0)
+        scanned.question.forced or "", (0.5, 1.0)
     )
     own = keyword * matcher.keyword + meaning * matcher.meaning
     own[scanned.associated] += 0.1
     index = history.index
     promise = own + 0.4 * own.take(index.previous.values) + 0.2 * own.take(index.following.values)
     of_assistant = (history.marks.values & ASSISTANT).astype(np.float32)
-    promise += of_assistant * (0.1 if intent.of_assistant else -0.3)
+    promise += of_assistant * (0.2 if intent.of_assistant else 0 if intent.for_summary else -0.25)
+    promise += history.standing.values
     if len(scanned.speakers) == 1:
-        promise += np.float32(0.15) * (history.speaker.values == scanned.speakers[0])
+        promise += np.float32(0.25) * (history.speaker.values == scanned.speakers[0])
     if scanned.in_period is not None:
-        promise += np.float32(0.3 if intent.topic else 5) * scanned.in_period
+        promise += np.float32(0.2 if intent.topic else 5) * scanned.in_period
+        for start, end in scanned.question.windows()[:2]:
+            promise += np.float32(0.25) * (
+                (history.time.values >= start) & (history.time.values < end + 7 * DAY)
+            )
     if scanned.felt is not None:
         promise += (0.3 if intent.topic and intent.question else 1.0) * scanned.felt
     return _best(scanned, promise, count)

@@ -13,7 +13,7 @@ from fondly.recall.columns import Column, Rows
 from fondly.recall.feelings import FAMILIES
 from fondly.recall.index import PassageIndex
 from fondly.recall.store import EMOTIONS
-from fondly.recall.traits import ASSISTANT, TRAITS
+from fondly.recall.traits import ASSISTANT, OF_SELF, ONLY_ASKS, TRAITS
 from fondly.recall.types import Memory
 from fondly.storage.columns import from_microseconds
 from fondly.storage.tables.memories import memories
@@ -55,8 +55,12 @@ class History:
         self.speaker = Column(np.int32)
         self.message = Column(np.intp)
         """The row of the first passage of the same message."""
+        self.passages = Column(np.int32)
+        """How many that message has."""
         self.repeated = Column(np.bool_)
         """The speaker said the same again later."""
+        self.standing = Column(np.float32)
+        """How likely it is to be wanted, before the query is known."""
         self.token_count = Column(np.int32)
         self.feelings = [Column(np.uint8) for _ in FAMILIES]
         self.dated_rows = Column(np.intp)
@@ -108,6 +112,12 @@ class History:
         self._note_speakers(names)
         starts: dict[str, int] = {}
         self.message.extend([starts.setdefault(each, row) for row, each in enumerate(message_ids, first)])
+        among_new = self.message.values[first:] - first
+        self.passages.extend(np.bincount(among_new)[among_new])
+        marks = traits["marks"]
+        self.standing.extend(
+            0.08 * (marks & OF_SELF > 0) - 0.1 * (marks & ONLY_ASKS > 0) - 0.1 * (traits["start"] > 0)
+        )
         self._note_repeats(first, traits["wording"].tolist())
 
     def rows_from(self, conversation_id: str, seq: int) -> Rows:

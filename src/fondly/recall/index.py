@@ -79,13 +79,17 @@ class PassageIndex:
             rows.append(int(self.previous.values[rows[-1]]))
         return rows[:-1]
 
-    def centred(self, vector: Floats) -> Floats:
-        """Without what all these passages have in common. A few passages say little about that."""
+    @property
+    def centre(self) -> Floats:
+        """What all these passages have in common. It is shrunk while they are few."""
         if self._centre is None:
             sample = self._vectors.values[1 :: len(self) // _CENTRE_SAMPLE + 1]
             total = sample.sum(0, dtype=np.float32) - VECTOR_OFFSET * len(sample)
             self._centre = total / np.float32(self._scale * (len(sample) + _CENTRE_PRIOR))
-        return unit(vector - self._centre)
+        return self._centre
+
+    def centred(self, vector: Floats) -> Floats:
+        return unit(vector - self.centre)
 
     def scan(self, vector: Floats) -> Floats:
         """Every row's cosine, which in a large index is an estimate for all but the nearest."""

@@ -43,6 +43,7 @@ _ASSISTANT = re.compile(
 )
 _RELIEF = re.compile(r"\b(?:help|calm|fix|reliev|cope|better|cheer|get (?:over|past|through))")
 _STATEMENT = re.compile(r"\W*(?:i|my|we|it)\b(?! (?:wonder|forg[eo]t|can.t remember|(?:want|need) to know))")
+_SUMMARY = re.compile(r"\b(?:summar|overview|recap|sum up|rundown|go over)")
 _SELF = re.compile(r"\b(?:i|me|my|myself)\b")
 _PAST = re.compile(
     r"\b(?:did|was|were|had|used? to|before|previous(?:ly)?|former(?:ly)?|originally|first|ever|old(?! (?:am|is)))\b"
@@ -89,6 +90,7 @@ class Intent:
     of_assistant: bool
     for_advice: bool
     for_relief: bool
+    for_summary: bool
     of_self: bool
     present: bool
     former: bool
@@ -134,6 +136,7 @@ def read_intent(query: str, today: date) -> Intent:
         of_assistant=of_assistant,
         for_advice=of_assistant and bool(terms & _OF_ADVICE),
         for_relief=feeling is not None and bool(_RELIEF.search(lower)),
+        for_summary=bool(_SUMMARY.search(lower)),
         of_self=bool(_SELF.search(lower)),
         present=not periods and bool(_PRESENT.search(lower) or not _PAST.search(lower)),
         former=bool(_FORMER.search(lower)),

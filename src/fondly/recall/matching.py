@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fondly.models.encoder import Floats
-from fondly.recall.coding import QueryCode
+from fondly.recall.coding import QueryCode, unit
 from fondly.recall.columns import Mask, Rows, best_rows
 from fondly.recall.index import PassageIndex
 
@@ -30,10 +30,10 @@ class Matcher:
         self.query = query
         self.hidden = np.zeros(1, np.intp) if hidden is None else np.append(hidden, 0)
         found = dict(zip(query.terms, index.postings.find(list(query.terms)), strict=True))
+        self.shown = np.ones(len(index) + 1, bool)
+        self.shown[self.hidden] = False
         if len(self.hidden) > 1:
-            shown = np.ones(len(index) + 1, bool)
-            shown[self.hidden] = False
-            found = {term: rows[shown[rows]] for term, rows in found.items()}
+            found = {term: rows[self.shown[rows]] for term, rows in found.items()}
         size = len(index) + _UNSEEN_PASSAGES
         weights = {term: query.terms[term] * math.log(size / (len(found[term]) + 1)) for term in found}
         self.terms = sorted((t for t in found if len(found[t]) and weights[t] > 0), key=lambda t: -weights[t])
@@ -51,7 +51,9 @@ class Matcher:
         for place, rows in enumerate(self.holders):
             self.term_bits[rows] |= 1 << place
             self.keyword[rows] += self.term_shares[place]
-        self.centred = index.centred(query.vector)
+        # Weighting the tokens by rarity keeps a name or a polite opening from setting the query's direction.
+        gist = unit(self.token_shares @ self._tokens) if len(self._tokens) else query.vector
+        self.centred = index.centred(unit(gist + 0.6 * query.vector))
         self.meaning = index.scan(self.centred) if query.understood else np.zeros_like(self.keyword)
         """For every row, its cosine with what sets the query apart from the index as a whole."""
         self.meaning[self.hidden] = 0
@@ -73,13 +75,14 @@ class Matcher:
 
     def cosines(self, rows: Rows) -> Floats:
         """With the query as it is, so that the same number means the same in any index."""
-        return self.index.cosines(rows, self.query.vector[None])[:, 0] * self.query.understood
+        return self.index.cosines(rows, self.query.vector[None])[:, 0] * (
+            self.shown[rows] & self.query.understood
+        )
 
     def token_matches(self, rows: Rows) -> Floats:
         """A row for each of `rows`. Multiplied by `token_shares`, it gives their token scores."""
         matches = self.index.token_matches(rows, self._tokens)
-        if len(self.hidden) > 1:
-            matches[np.isin(rows, self.hidden)] = 0
+        matches[~self.shown[rows]] = 0
         return matches
 
     def _weigh_tokens(self, term_weights: dict[str, float]) -> None:

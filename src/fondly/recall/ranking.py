@@ -102,7 +102,7 @@ def _admitted(scanned: Scan, examined: Examined, totals: Scores) -> Mask:
     if not sure.any():
         return sure
     # An answer may share nothing with the query but the question that it follows.
-    answers = (examined.relevance_before >= _CLEAR) & examined.features["neighbours.answers_any"]
+    answers = (examined.relevance_before >= _CLEAR) & examined.answers
     if intent.of_assistant:
         answers |= (examined.relevance_before >= floor) & (marks & traits.ASSISTANT > 0)
     admitted: Mask = sure | answers

@@ -15,7 +15,6 @@ from fondly.recall.coding import Coder
 from fondly.recall.store import advance
 from fondly.storage.database import Database
 from fondly.storage.tables.facts import facts
-from fondly.storage.tables.identity import end_users
 from fondly.storage.tables.memories import fact_memories, memories
 from fondly.text.secrets import mask_secrets
 
@@ -62,8 +61,9 @@ def reindex(
         with database.write() as connection:
             _require_own_run(connection, encoder)
             if connection.dialect.name == "postgresql":
-                # Waits for writers that checked the encoder before it changed, and have yet to commit.
-                connection.exec_driver_sql(f"LOCK TABLE {end_users.name} IN EXCLUSIVE MODE")
+                # Writers check the encoder after inserting, so this waits for any that saw the old one.
+                for corpus in corpora:
+                    connection.exec_driver_sql(f"LOCK TABLE {corpus.table.name} IN SHARE MODE")
             left = _count_stale(connection, coder, corpora)
             if not left:
                 encoder_record.record(connection, encoder, finished=True)

@@ -14,17 +14,16 @@ WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 WEIGHTS: dict[str, float] = json.loads(WEIGHTS_FILE.read_text())
 CHANNELS = ("keyword", "semantic", "tokens", "neighbours", "expansion", "time", "speaker", "form", "emotion")
 KEYWORD, SEMANTIC, TOKENS, NEIGHBOURS, EXPANSION, TIME, SPEAKER, FORM, EMOTION = range(len(CHANNELS))
-_CHANNEL_OF = {name: CHANNELS.index(name.partition(".")[0]) for name in WEIGHTS}
+_CHANNEL_OF = [CHANNELS.index(name.partition(".")[0]) for name in WEIGHTS]
 
 Scores = NDArray[np.float64]
 """A row a channel, a column a candidate. The unit is the log of the odds of being what was asked for."""
 
 
 def fitted_scores(examined: Examined) -> Scores:
-    scores = np.zeros((len(CHANNELS), len(examined.rows)))
-    for name, weight in WEIGHTS.items():
-        scores[_CHANNEL_OF[name]] += weight * examined.features[name]
-    return scores
+    weights = np.zeros((len(CHANNELS), len(WEIGHTS)))
+    weights[_CHANNEL_OF, np.arange(len(WEIGHTS))] = list(WEIGHTS.values())
+    return weights @ np.array([examined.features[name] for name in WEIGHTS], float)
 
 
 def score(scan: Scan, examined: Examined) -> Scores:
@@ -38,7 +37,7 @@ def score(scan: Scan, examined: Examined) -> Scores:
         scores[[SEMANTIC, TOKENS, NEIGHBOURS, EXPANSION, FORM]] = 0
     elif question.forced == "semantic":
         scores[[KEYWORD, NEIGHBOURS, FORM]] = 0
-        scores[SEMANTIC] += 10 * features["semantic.raw"]
+        scores[SEMANTIC] += 10 * features["semantic.cosine"]
     if scan.strategy == "keyword":
         scores[KEYWORD] += 4 * features["keyword.share"] + 5 * _holds_exact_terms(scan, examined)
     if scan.strategy == "recent":
@@ -65,7 +64,7 @@ def score(scan: Scan, examined: Examined) -> Scores:
     scores[FORM] -= (
         12
         * (marks & traits.ONLY_ASKS > 0)
-        * np.maximum(features["semantic.raw"] - 0.5, 0)
+        * np.maximum(features["semantic.cosine"] - 0.5, 0)
         * (scan.strategy != "recent" and intent.question)
     )
     return scores

@@ -12,7 +12,7 @@ from fondly.audience import Audience, Viewer
 from fondly.clock import Clock
 from fondly.models.encoder import Floats, encoder_identity
 from fondly.recall import encoder_record, reindexing, store
-from fondly.recall.asking import Asker, PersonState, look_up, person_state
+from fondly.recall.asking import Asker, PersonState, look_up, look_up_person, person_state
 from fondly.recall.cache import IndexCache
 from fondly.recall.coding import Coder, clipped_query, load_coder, unit
 from fondly.recall.columns import best_rows
@@ -72,7 +72,7 @@ class Recall:
             encoder_record.require(connection.scalar(encoder_record.RECORDED), self._encoder)
 
     def require_encoder(self, connection: sa.Connection) -> None:
-        """Called by every transaction that stores a `Code`. The first one records the store's encoder."""
+        """Called after inserting a `Code`, in the same transaction. The first call records the store's encoder."""
         recorded = connection.scalar(encoder_record.RECORDED)
         if recorded is None and not claim_info(connection, encoder_record.ENCODER, self._encoder):
             recorded = connection.scalar(encoder_record.RECORDED)
@@ -95,8 +95,8 @@ class Recall:
     def store_messages(
         self, connection: sa.Connection, person_id: str, items: Sequence[tuple[Placement, EncodedMessage]]
     ) -> None:
-        self.require_encoder(connection)
         store.append_messages(connection, person_id, items)
+        self.require_encoder(connection)
 
     def remove_passages(
         self, connection: sa.Connection, person_id: str, spans: Mapping[str, Sequence[Span]]
@@ -121,14 +121,16 @@ class Recall:
     def store_fact(
         self, connection: sa.Connection, person_id: str, fact_id: str, encoded: EncodedFact
     ) -> None:
-        self.require_encoder(connection)
         store.put_fact(connection, person_id, fact_id, encoded)
+        self.require_encoder(connection)
 
     def facts_changed(self, connection: sa.Connection, person_id: str) -> None:
         store.advance(connection, person_id, "facts_version")
 
-    def reindex(self, progress: reindexing.Progress | None = None) -> None:
-        reindexing.reindex(self._database, self.coder, self._encoder, reindexing.PERSONAL, progress)
+    def reindex(
+        self, progress: reindexing.Progress | None = None, also: Sequence[reindexing.Corpus] = ()
+    ) -> None:
+        reindexing.reindex(self._database, self.coder, self._encoder, (*reindexing.PERSONAL, *also), progress)
 
     def context(
         self,
@@ -139,17 +141,28 @@ class Recall:
     ) -> Context:
         with self._database.read() as connection:
             asker = look_up(connection, organization_id, conversation_id)
+        return self._context(asker, query, already)
+
+    def person_context(self, organization_id: str, person_id: str, query: ContextQuery) -> Context:
+        """What a new library conversation of theirs would recall."""
+        with self._database.read() as connection:
+            asker = look_up_person(connection, organization_id, person_id)
+        return self._context(asker, query, None)
+
+    def _context(self, asker: Asker, query: ContextQuery, already: AlreadyInPrompt | None) -> Context:
         encoder_record.require(asker.encoder, self._encoder)
         budget = query.max_tokens or asker.context_window
         with self._history(asker, asker.viewer) as history:
-            turns = remembered_turns(history, conversation_id)
+            turns = remembered_turns(history, asker.conversation_id)
         if not asker.makes_memories:
             with self._database.read() as connection:
                 turns = transcript_turns(connection, asker, self.locate)
         question = self._question(asker, query, turns)
         with self._facts(asker) as facts, self._history(asker, asker.viewer) as history:
             if already:
-                question = replace(question, hidden=history.rows_from(conversation_id, already.from_seq))
+                question = replace(
+                    question, hidden=history.rows_from(asker.conversation_id, already.from_seq)
+                )
             strategy, ranked = rank(history, facts, question, budget, already.fact_ids if already else ())
         return self._renderer.render(ranked, budget, asker.zone, strategy, question.text)
 
@@ -161,10 +174,7 @@ class Recall:
         code = with_context(self.coder, text, turns) if intent.follows_up else None
         if code is not None:
             intent = intent.following_on(code.terms)
-        if query.emotions is None:
-            mood = trajectory_mood(turns, now)
-        else:
-            mood = upset(feeling(query.emotions, self.locate))
+        mood = upset(feeling(query.emotions, self.locate)) if query.emotions else trajectory_mood(turns, now)
         return Question(text, intent, code or self.coder.query(text), now, asker.zone, mood, query.strategy)
 
     def similar_messages(self, person_id: str, text: str, limit: int = 50) -> list[str]:
