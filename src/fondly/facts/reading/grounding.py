@@ -106,15 +106,15 @@ class Witness:
         shared = claim.core & heard
         framed = set(roots(clause.asked or "")) if shared else set()
         unsaid = claim.core - heard - framed
-        if len(unsaid & self._hearsay) >= max(len(shared), 1):
+        # Words that only the assistant, a question or a pasted text supplied mustn't be what it rests on.
+        if len(unsaid & self._hearsay) >= max(len(shared) + cited, 1):
             return False
         if not clause.english and is_english(claim.text):
             return cited or bool(shared)
         # Names and numbers can't be a rewording. Languages that capitalise or decline them are let off.
+        relation = {claim.party.relation} if claim.party and claim.party.relation else set()
         exact = {root for name in claim.names for root in roots(name)} if clause.english else set()
-        exact |= {root for root in claim.core if root.isdigit()} | (
-            claim.party.roots if claim.party else set()
-        )
+        exact |= {root for root in claim.core if root.isdigit()} | relation
         if (exact & unsaid) - self._theirs - familiar:
             return False
         if cited:

@@ -37,7 +37,7 @@ _OWN_VERB = any_of(
 )
 _JOINER = any_of("and but so because since although though as plus now while then")
 _CLAUSE_BREAK = re.compile(
-    rf"; |[:.] (?={_SUBJECT})| ?[-–]+ |—|(?:,|,? (?:and|but|so)) (?=it\b|its\b|that's)|"
+    rf"; |(?<= me)\. |[:.] (?={_SUBJECT})| ?[-–]+ |—|(?:,|,? (?:and|but|so)) (?=it\b|its\b|that's)|"
     rf"(?:,|,? {_JOINER}) (?:{ADVERBS} )?(?={_SUBJECT})"
     rf"|,(?: {_JOINER})? (?={_ASKING}|if\b)|(?P<shared>,? (?:and|but) (?=(?:{ADVERBS} )?{_OWN_VERB} ))|，(?=[我你])"
     r"|(?P<being>,? (?:and |currently |now )?(?=(?:living|based) in ))",
@@ -58,7 +58,8 @@ _TAKEN_AS_GIVEN = re.compile(
     re.IGNORECASE,
 )
 _SUPPOSING = re.compile(
-    r"^(?:(?:what|even|only) )?(?:if|unless|suppose|supposing|assuming|assume|hypothetically|for (?:example|instance)$|let'?s say|say i)\b"
+    r"^(?:(?:what|even|only) )?(?:if|unless|suppose|supposing|assuming|assume|hypothetically"
+    r"|for (?:example|instance)$|let'?s say|say i)\b"
     r"|^(?:i wish|in (?:my|a) dream|i (?:almost|nearly) \w+ed|yeah,? right|in another life"
     r"|in a perfect world|i (?:dreamt|dreamed|had a dream))\b|^(?:如果|假如|要是|もし|если)"
     r"|^(?:si|se|wenn) (?:yo|j|je|eu|io|ich|\w+(?:era|ara|esse|assi|essi))\b",
@@ -104,7 +105,8 @@ class Clause:
         """Who it is about, when that is someone else alone."""
         if FIRST_PERSON.search(re.sub(r"\b(?:told|tells|texted) me\b", "", self.text)) or not self.english:
             return None
-        return Party(None, None) if _PRONOUN.match(self.text) else split_subject(self.text)[0]
+        unnamed = re.match(r"(?:he|she|his|her)\b", self.text, re.IGNORECASE)
+        return Party(None, None) if unnamed else split_subject(self.text)[0]
 
 
 def secret_spans(said: Sequence[Said], position: int) -> list[Span]:

@@ -17,9 +17,11 @@ _TASK = any_of(
 )
 _HANDS_OVER = re.compile(
     rf"\b(?:{_DOCUMENT}s?|{_TASK}|here (?:it is|goes|you go)|(?:check|fix|read|improve|make) (?:this|it)"
-    r"|how do (?:you|i) say|(?<!\bi )(?<!\bi just )(?:wrote|writes|said|says|sent|reads|texted|posted|replied|asked|told me))\b"
+    r"|how do (?:you|i) say"
+    r"|(?<!\bi )(?<!\bi just )(?:wrote|writes|said|says|sent|reads|texted|posted|replied|asked|told me))\b"
     r"[^:\n.!?]{0,80}(?::(?!\d|//)|(?P<dash> [-–—] )|[.?!]? *\n)|(?:翻译|翻訳|переведи)[^:：\n]{0,30}[:：]"
-    rf"|\bhere(?:'s|’s| is) (?:an?|the) {_DOCUMENT} (?:from|by) [^:\n.]{{1,40}}\.|\bfix the (?:grammar|spelling)\.",
+    rf"|\bhere(?:'s|’s| is) (?:an?|the) {_DOCUMENT} (?:from|by) [^:\n.]{{1,40}}\."
+    r"|\bfix the (?:grammar|spelling)\.",
     re.IGNORECASE,
 )
 _ASKS_FOR_WORK = re.compile(

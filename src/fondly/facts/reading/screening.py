@@ -55,7 +55,8 @@ _VAGUE = frozenset(roots("might may maybe probably try give"))
 _PILLARS = {"name", "nickname", "employer", "occupation", "diet"}
 _NO_SUBJECT = re.compile(
     rf"(?:(?:just|recently|finally|currently|still) )?(?:been|{PAST}|born|allergic|living|working|studying|love|hate"
-    rf"|can't stand|live|work|(?:big|huge|massive) fan|always|never|from now on|name's|(?:this is|it's) {NAME}|(?:\w+ )?\w+ here"
+    rf"|can't stand|live|work|(?:big|huge|massive) fan|always|never|from now on|name's"
+    rf"|(?:this is|it's) {NAME}|(?:\w+ )?\w+ here"
     r"|(?:as|being) an?)\b"
     r"|\d\d ?(?:years old|yo\b|[mf]\b)",
     re.IGNORECASE,

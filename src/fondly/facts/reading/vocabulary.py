@@ -34,7 +34,7 @@ _VERB_OF_ANOTHER = any_of(
     teaches died passed started turned drives owns speaks went left quit bought wants"""
 )
 _NOT_A_NAME = any_of(
-    """has is was had have got email phone address rent salary budget name nickname surname birthday age home
+    """\\w{3,}ing has is was had have got email phone address rent salary budget name nickname surname birthday age home
     hometown job work occupation it that this there here today tomorrow yesterday life everything nothing what
     who which never once previously formerly and but so"""
 )
