@@ -1,11 +1,15 @@
 """The library, for async code."""
 
+import asyncio
+import inspect
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from typing import Any, Self
 
 from fondly.bridge import AsyncFront, awaited
+from fondly.conversations.types import Message
 from fondly.engine import Emotions, Engine
+from fondly.turns.client_calls import Functions
 from fondly.turns.events import TurnEvent
 
 
@@ -26,12 +30,37 @@ class AsyncEngine(AsyncFront[Engine]):
     async def __aexit__(self, *_exception: object) -> None:
         await self.close()
 
+    async def reply(
+        self,
+        session_id: str,
+        text: str,
+        *,
+        id: str | None = None,
+        emotions: Emotions = None,
+        tools: Functions | None = None,
+    ) -> Message:
+        """One whole turn. Async functions among `tools` run on the caller's event loop."""
+        return await self._slow.run(
+            self._blocking.reply, session_id, text, id=id, emotions=emotions, tools=_on_this_loop(tools)
+        )
+
     async def stream_reply(
-        self, session_id: str, text: str, *, id: str | None = None, emotions: Emotions = None
+        self,
+        session_id: str,
+        text: str,
+        *,
+        id: str | None = None,
+        emotions: Emotions = None,
+        tools: Functions | None = None,
     ) -> AsyncIterator[TurnEvent]:
         """The turn as the socket's events. Use it with `async for`."""
         events = await self._quick.run(
-            self._blocking.stream_reply, session_id, text, id=id, emotions=emotions
+            self._blocking.stream_reply,
+            session_id,
+            text,
+            id=id,
+            emotions=emotions,
+            tools=_on_this_loop(tools),
         )
         async for event in self._iterate(events):
             yield event
@@ -60,6 +89,9 @@ class AsyncEngine(AsyncFront[Engine]):
     list_agents = awaited(Engine.list_agents)
     update_agent = awaited(Engine.update_agent)
     delete_agent = awaited(Engine.delete_agent)
+    add_knowledge = awaited(Engine.add_knowledge, slow=True)
+    list_knowledge = awaited(Engine.list_knowledge)
+    delete_knowledge = awaited(Engine.delete_knowledge)
     get_relation = awaited(Engine.get_relation)
     open_session = awaited(Engine.open_session)
     prepare_model = awaited(Engine.prepare_model, slow=True)
@@ -68,4 +100,25 @@ class AsyncEngine(AsyncFront[Engine]):
     interrupt = awaited(Engine.interrupt)
     compact = awaited(Engine.compact, slow=True)
     read_facts = awaited(Engine.read_facts, slow=True)
-    reply = awaited(Engine.reply, slow=True)
+
+
+def _on_this_loop(tools: Functions | None) -> Functions | None:
+    """Turns run on the engine's own loop, where the caller's connections and locks would not work."""
+    if not isinstance(tools, Mapping):
+        return tools
+    loop = asyncio.get_running_loop()
+
+    async def finish(work: Awaitable[Any]) -> Any:
+        return await work
+
+    async def brought_back(work: Awaitable[Any]) -> Any:
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(finish(work), loop))
+
+    def moved(function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(**arguments: Any) -> Any:
+            result = function(**arguments)
+            return brought_back(result) if inspect.isawaitable(result) else result
+
+        return call if callable(function) else function
+
+    return {name: moved(function) for name, function in tools.items()}

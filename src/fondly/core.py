@@ -24,8 +24,11 @@ from fondly.relations.store import Relations
 from fondly.resources import Resources
 from fondly.settings import Settings
 from fondly.storage.database import Database
+from fondly.turns.briefing import Briefer
 from fondly.turns.service import Turns
 from fondly.voice.speech import Speech
+from fondly.web.client import GuardedClient
+from fondly.web.pages import PageReader
 
 SHUTDOWN_GRACE_SECONDS = 30
 
@@ -42,6 +45,7 @@ class Core:
         count_tokens: TokenCounter | None = None,
     ) -> None:
         self.settings = settings
+        self.web = GuardedClient(settings.allowed_hosts)
         self.models = ChatModels(settings, model)
         self.resources = resources = Resources(settings, clock, Database(settings.database))
         self.recall = Recall(resources.database, settings, clock, count_tokens)
@@ -61,7 +65,18 @@ class Core:
         self.fact_forgetting = FactForgetting(resources, self.recall)
         self.deletion = Deletion(resources, self.recall)
         self.compactor = Compactor(resources, self.recall, self.models, self.credit)
-        self.turns = Turns(resources, self.transcripts, self.recall, self.models, self.credit, self.compactor)
+        self.pages = PageReader(self.web, settings.limits.agents.pages)
+        briefer = Briefer(resources, self.librarian, self.pages)
+        self.turns = Turns(
+            resources,
+            self.transcripts,
+            self.recall,
+            self.models,
+            self.credit,
+            self.compactor,
+            briefer,
+            self.web,
+        )
         self.background = Background(resources, self.compactor, self.facts, self.keys)
         try:
             self.recall.check_encoder()
@@ -78,4 +93,5 @@ class Core:
         await self.speech.aclose()
 
     def close(self) -> None:
+        self.pages.close()
         self.resources.close()

@@ -22,16 +22,19 @@ from fondly.conversations.types import (
     SessionTranscript,
 )
 from fondly.core import Core
-from fondly.errors import Conflict, FondlyError
+from fondly.errors import Conflict, FondlyError, InvalidInput
 from fondly.facts.types import Fact, FactPaging, FactText, NewFact
 from fondly.identity.access import Access
 from fondly.identity.people import EndUser, EndUserChanges
+from fondly.knowledge.types import KnowledgeEntry, NewEntry
 from fondly.models.chat import ChatModel
 from fondly.recall.types import Context, ContextQuery, Strategy, TokenCounter, Trajectory
 from fondly.relations.standing import Relation
 from fondly.settings import Settings
 from fondly.tasks import cancel
+from fondly.turns.client_calls import FunctionCalls, Functions
 from fondly.turns.events import MessageUpdated, TurnEvent
+from fondly.turns.generation import TurnOptions
 from fondly.turns.ledger import Said
 from fondly.turns.trimming import Interruption
 from fondly.turns.turn import Turn
@@ -276,6 +279,33 @@ class Engine:
     def delete_agent(self, agent_id: str) -> None:
         self.core.deletion.delete_agent(_OWNER, agent_id)
 
+    def add_knowledge(
+        self,
+        agent_id: str,
+        *,
+        title: str | None = None,
+        text: str | None = None,
+        file: str | os.PathLike[str] | None = None,
+        encoding: str | None = None,
+        replace: bool = False,
+    ) -> KnowledgeEntry:
+        """Takes `title` and `text`, or a text, Markdown, HTML or PDF `file`. `replace` deletes others of its title."""
+        if (text is None) == (file is None):
+            raise InvalidInput("Give either `text` or `file`.")
+        if file is not None:
+            text = self.core.knowledge.read_file(file, encoding=encoding)
+            title = title or os.path.basename(file)
+        return self.core.knowledge.add(
+            _OWNER, agent_id, parse(NewEntry, title=title, text=text, replace=replace)
+        )
+
+    def list_knowledge(self, agent_id: str) -> list[KnowledgeEntry]:
+        """Oldest first."""
+        return self.core.knowledge.list(_OWNER, agent_id).data
+
+    def delete_knowledge(self, agent_id: str, entry_id: str) -> None:
+        self.core.knowledge.delete(_OWNER, agent_id, entry_id)
+
     def get_relation(self, agent_id: str, user_id: str) -> Relation | None:
         """None when the agent has `relation_enabled` off."""
         return self.core.relations.get(_OWNER, agent_id, user_id)
@@ -301,29 +331,49 @@ class Engine:
         return self._loop.run(turn.outcome()).message if turn else None
 
     def reply(
-        self, session_id: str, text: str, *, id: str | None = None, emotions: Emotions = None
+        self,
+        session_id: str,
+        text: str,
+        *,
+        id: str | None = None,
+        emotions: Emotions = None,
+        tools: Functions | None = None,
     ) -> Message:
-        """One whole turn. Giving an `id` makes it safe to call again after a failure."""
-        message = self._loop.run(self._start(session_id, text, id, emotions).outcome()).message
+        """One whole turn. Giving an `id` makes it safe to call again after a failure.
+
+        `tools` has a function, by name, for each of the agent's client tools that is to be offered.
+        """
+        message = self._loop.run(self._start(session_id, text, id, emotions, tools).outcome()).message
         if message is None:
             raise Conflict("The reply was interrupted before its first word.")
         return message
 
     def stream_reply(
-        self, session_id: str, text: str, *, id: str | None = None, emotions: Emotions = None
+        self,
+        session_id: str,
+        text: str,
+        *,
+        id: str | None = None,
+        emotions: Emotions = None,
+        tools: Functions | None = None,
     ) -> Iterator[TurnEvent]:
         """The turn as the socket's events, ending with `turn.end` or `error`. A turn that can't begin raises."""
-        return self._loop.iterate(self._start(session_id, text, id, emotions).events_once_begun())
+        return self._loop.iterate(self._start(session_id, text, id, emotions, tools).events_once_begun())
 
     def interrupt(self, session_id: str, heard_sentences: int | None = None) -> MessageUpdated | None:
         """Stops this engine's reply in progress. Once that is over, trims it to the sentences that were heard."""
         turns, heard = self.core.turns, parse(Interruption, heard_sentences=heard_sentences).heard_sentences
         return self._loop.run(turns.interrupt(_OWNER, session_id, turns.running(session_id), heard))
 
-    def _start(self, session_id: str, text: str, id: str | None, emotions: Emotions) -> Turn:
+    def _start(
+        self, session_id: str, text: str, id: str | None, emotions: Emotions, tools: Functions | None
+    ) -> Turn:
         said = parse(Said, text=text, id=id, emotions=emotions)
+        functions = (
+            None if tools is None else FunctionCalls(self.core.turns.agent_of(_OWNER, session_id), tools)
+        )
 
         async def start() -> Turn:
-            return self.core.turns.start(_OWNER, session_id, said)
+            return self.core.turns.start(_OWNER, session_id, said, TurnOptions(client_calls=functions))
 
         return self._loop.run(start())

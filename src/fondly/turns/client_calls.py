@@ -1,10 +1,27 @@
-"""Tool calls that the client answers on the socket."""
+"""Tool calls that the caller answers: a client on the socket, or the library user's own functions."""
 
 import asyncio
-from typing import Any
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
 
+from pydantic_core import to_jsonable_python
+
+from fondly.agents.config import Agent
 from fondly.errors import InvalidInput
+from fondly.turns.call_values import ToolFailed
 from fondly.values import Input, Reference, Text
+
+Functions = Mapping[str, Callable[..., Any]]
+
+_GONE = "The client disconnected without answering."
+
+
+class ToolAnswerer(Protocol):
+    def answers(self, name: str) -> bool: ...
+
+    async def call(self, call_id: str, name: str, arguments: dict[str, Any]) -> Any:
+        """Returns plain JSON, or raises ToolFailed."""
 
 
 class ToolResult(Input):
@@ -18,9 +35,57 @@ class ClientCalls:
 
     def __init__(self) -> None:
         self._waiting: dict[str, asyncio.Future[ToolResult]] = {}
+        self._closed = False
+
+    def answers(self, name: str) -> bool:
+        return True
+
+    async def call(self, call_id: str, name: str, arguments: dict[str, Any]) -> Any:
+        if self._closed:
+            raise ToolFailed(_GONE)
+        self._waiting[call_id] = asyncio.get_running_loop().create_future()
+        try:
+            outcome = await self._waiting[call_id]
+        finally:
+            del self._waiting[call_id]
+        if outcome.error is not None:
+            raise ToolFailed(outcome.error.strip() or "The tool failed.")
+        return outcome.result
 
     def answer(self, outcome: ToolResult) -> None:
-        waiting = self._waiting.pop(outcome.id, None)
+        waiting = self._waiting.get(outcome.id)
         if waiting is None or waiting.done():
             raise InvalidInput.about("id", "names no tool call that is waiting for a result")
         waiting.set_result(outcome)
+
+    def close(self) -> None:
+        """The client has left, so the turn goes on without waiting for it."""
+        self._closed = True
+        for call_id, waiting in self._waiting.items():
+            if not waiting.done():
+                waiting.set_result(ToolResult(id=call_id, error=_GONE))
+
+
+class FunctionCalls:
+    """Python functions, called with a tool's arguments as keywords."""
+
+    def __init__(self, agent: Agent, functions: Functions) -> None:
+        if not isinstance(functions, Mapping) or not all(map(callable, functions.values())):
+            raise InvalidInput.about("tools", "must map each tool's name to a function")
+        declared = {tool.name for tool in agent.tools if tool.url is None}
+        for name in functions:
+            if name not in declared:
+                raise InvalidInput.about("tools", f"the agent declares no tool without a url called {name!r}")
+        self._functions = dict(functions)
+
+    def answers(self, name: str) -> bool:
+        return name in self._functions
+
+    async def call(self, call_id: str, name: str, arguments: dict[str, Any]) -> Any:
+        try:
+            result = await asyncio.to_thread(lambda: self._functions[name](**arguments))
+            if inspect.isawaitable(result):
+                result = await result
+            return to_jsonable_python(result, fallback=str)
+        except Exception as error:
+            raise ToolFailed(f"{type(error).__name__}: {error}") from error

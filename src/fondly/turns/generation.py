@@ -2,9 +2,11 @@
 
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
+from functools import partial
 
 from fondly.agents.config import Agent
 from fondly.conversations.compaction import Compactor
+from fondly.conversations.types import Source
 from fondly.errors import ModelFailed, OutOfCredit, PromptTooLong
 from fondly.identity.access import Access
 from fondly.identity.credit import Credit
@@ -13,15 +15,19 @@ from fondly.models.chat import ChatMessage, ChatModel, ChatRequest, SmallModel, 
 from fondly.models.registry import ChatModels
 from fondly.resources import Feature, Resources
 from fondly.turns.appraisal import appraisal_request, read_appraisal
-from fondly.turns.client_calls import ClientCalls
+from fondly.turns.briefing import NOTHING_FOUND, Briefer, quoted
+from fondly.turns.call_values import as_exchange
+from fondly.turns.client_calls import ToolAnswerer
 from fondly.turns.inspection import recall_event, recall_record
 from fondly.turns.ledger import Begun
 from fondly.turns.prompt import Prompter, Room
 from fondly.turns.reply import Reply
 from fondly.turns.toolbox import Toolbox
+from fondly.web.client import GuardedClient
 
 _SMALL_MODEL_REPLY_TOKENS = 400
 _SMALL_MODEL_TEMPERATURE = 0.3
+_SMALL_MODEL_RESULT_TOKENS = 500
 _SHRINKINGS = 4
 
 
@@ -30,7 +36,7 @@ class TurnOptions:
     """What a door adds to a turn."""
 
     extra_instructions: str | None = None
-    client_calls: ClientCalls | None = None
+    client_calls: ToolAnswerer | None = None
     """Where there is none, client tools aren't offered."""
 
 
@@ -42,12 +48,16 @@ class Generator(Feature):
         prompter: Prompter,
         credit: Credit,
         compactor: Compactor,
+        briefer: Briefer,
+        web: GuardedClient,
     ) -> None:
         super().__init__(resources)
         self._models = models
         self._prompter = prompter
         self._credit = credit
         self._compactor = compactor
+        self._briefer = briefer
+        self._web = web
 
     def room(self, agent: Agent, model: ChatModel, shrunk: int = 0) -> Room:
         tokens = (model.context_window - self._reply_tokens(model)) >> shrunk
@@ -60,11 +70,17 @@ class Generator(Feature):
     async def generate(self, begun: Begun, reply: Reply, options: TurnOptions) -> bool:
         """Writes into `reply`. Returns whether the history has grown enough to be compacted."""
         model = self._models.get(begun.agent.model)
-        toolbox = Toolbox(begun, reply, small_model=isinstance(model, SmallModel))
+        pages = await self._briefer.read_pages(begun)
+        reply.sources = [Source(url=page.url, title=page.title) for page in pages if page.text]
         for shrunk in range(_SHRINKINGS + 1):
             room = self.room(begun.agent, model, shrunk)
+            briefing = await self.resources.encoding.run(self._briefer.brief, begun, room, pages)
+            reply.lookups = [briefing.lookup] if briefing.lookup else []
+            look_up = partial(self._look_up, begun, room, reply) if briefing.lookup else None
+            limits, client = self.limits.agents.tools, options.client_calls
+            toolbox = Toolbox(begun, reply, limits, self._web, client, look_up, small_model=room.small_model)
             prompt = await self.resources.encoding.run(
-                self._prompter.build, begun, room, options.extra_instructions
+                self._prompter.build, begun, room, options.extra_instructions, briefing.text, toolbox.specs
             )
             if prompt.recalled:
                 reply.recall = recall_record(prompt.recalled)
@@ -75,11 +91,11 @@ class Generator(Feature):
                         )
                     )
             try:
-                await self._converse(begun.access, model, prompt.messages, toolbox, reply)
+                await self._converse(begun, model, room, prompt.messages, toolbox, reply)
                 break
             except PromptTooLong:
-                # The window was smaller than we took it for. Starting again is safe only before any effect.
-                if shrunk == _SHRINKINGS or reply.text or reply.tool_calls:
+                # The window was smaller than we took it for. Words can't be taken back, but calls are kept.
+                if shrunk == _SHRINKINGS or reply.text:
                     raise
         if not reply.text:
             raise ModelFailed("The model's reply was empty.")
@@ -91,20 +107,41 @@ class Generator(Feature):
             or prompt.history_tokens + chat.estimate_tokens(reply.text) >= room.compaction_threshold
         )
 
+    async def _look_up(self, begun: Begun, room: Room, reply: Reply, query: str) -> str:
+        found = await self.resources.encoding.run(self._briefer.look_up, begun, room, query)
+        reply.lookups.append(found.lookup)
+        return quoted(found, room) or NOTHING_FOUND
+
     async def _converse(
-        self, access: Access, model: ChatModel, messages: list[ChatMessage], toolbox: Toolbox, reply: Reply
+        self,
+        begun: Begun,
+        model: ChatModel,
+        room: Room,
+        messages: list[ChatMessage],
+        toolbox: Toolbox,
+        reply: Reply,
     ) -> None:
         rounds = self.limits.agents.tools.rounds
-        temperature = _SMALL_MODEL_TEMPERATURE if isinstance(model, SmallModel) else None
+        temperature = _SMALL_MODEL_TEMPERATURE if room.small_model else None
+        # A retried turn goes on from the calls that it had made.
+        offered = {tool.name for tool in toolbox.specs}
+        if made := [call for call in reply.tool_calls if call.name in offered]:
+            messages = [*messages, *as_exchange(made, _result_tokens(room, messages, toolbox) // len(made))]
         for done in range(rounds + 1):
             request = ChatRequest(
-                messages, self._reply_tokens(model), temperature, toolbox.specs, may_call_tools=done < rounds
+                messages,
+                self._reply_tokens(model),
+                temperature,
+                toolbox.specs,
+                may_call_tools=done < rounds,
+                said=begun.message.content,
             )
-            written = await self._stream(access, model, request, reply)
+            written = await self._stream(begun.access, model, request, reply)
             reply.end_passage()
             if not written.tool_calls or done == rounds:
                 return
-            messages = [*messages, written, *await toolbox.run(written.tool_calls)]
+            tokens = _result_tokens(room, [*messages, written], toolbox)
+            messages = [*messages, *await toolbox.run(written, messages, tokens)]
 
     async def _stream(
         self, access: Access, model: ChatModel, request: ChatRequest, reply: Reply
@@ -147,6 +184,12 @@ class Generator(Feature):
                 reply.feel(mood)
             if begun.agent.relation_enabled:
                 reply.relation_change = change
+
+
+def _result_tokens(room: Room, messages: list[ChatMessage], toolbox: Toolbox) -> int:
+    """Half of what is left, so that there is always room for another round."""
+    half = max(room.tokens - chat.estimate_prompt_tokens(messages, toolbox.specs), 0) // 2
+    return min(half, _SMALL_MODEL_RESULT_TOKENS) if room.small_model else half
 
 
 def _most_tokens(request: ChatRequest) -> int:

@@ -3,7 +3,7 @@
 It runs from stable to volatile (instructions, facts, summary, history, recall), which prefix caching needs.
 """
 
-import json
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
@@ -12,20 +12,23 @@ import sqlalchemy as sa
 from fondly.agents.config import Agent
 from fondly.conversations import rows
 from fondly.conversations.passes import covered_seq
+from fondly.conversations.types import ToolCall
 from fondly.facts import rows as fact_rows
 from fondly.identity.access import Access
-from fondly.models.chat import ChatMessage, ToolRequest, estimate_prompt_tokens, estimate_tokens
+from fondly.models.chat import ChatMessage, ToolSpec, estimate_prompt_tokens, estimate_tokens
 from fondly.recall.service import Recall
 from fondly.recall.types import AlreadyInPrompt, Context, ContextQuery
 from fondly.relations.store import relation_with
 from fondly.resources import Feature, Resources
 from fondly.storage.database import Row
 from fondly.text.clipping import clip
-from fondly.turns import wording
+from fondly.turns import unanswered, wording
+from fondly.turns.call_values import as_exchange
 from fondly.turns.ledger import Begun
 
 _MOST_FACTS = 500
 _LEAST_HISTORY_TOKENS = 2000
+_LEAST_RESULT_TOKENS = 30
 
 
 @dataclass(frozen=True)
@@ -60,17 +63,35 @@ class Prompter(Feature):
         super().__init__(resources)
         self._recall = recall
 
-    def build(self, begun: Begun, room: Room, extra_instructions: str | None) -> Prompt:
+    def build(
+        self,
+        begun: Begun,
+        room: Room,
+        extra_instructions: str | None,
+        briefing: str,
+        tools: Sequence[ToolSpec],
+    ) -> Prompt:
         memory = self.limits.agents.memory
         recall_tokens = begun.agent.recall_tokens
         if recall_tokens is None:
             recall_tokens = memory.local_recall_tokens if room.small_model else memory.recall_tokens
-        recall_tokens = min(recall_tokens, room.tokens // 6)
-        text = clip(begun.message.content, room.tokens * 2 // 5)
+        # The embedded model is shown its tools in a prompt of their own.
+        taken = estimate_tokens(briefing) + estimate_prompt_tokens([], () if room.small_model else tools)
+        taken += room.tokens // 6 if begun.agent.tools else 0  # For their results.
+        left = max(room.tokens - taken, room.tokens // 4)
+        recall_tokens = min(recall_tokens, left // 6)
+        text = clip(begun.message.content, left * 2 // 5)
         # Half as much again, because recall counts real tokens and the room is in generous estimates.
-        reserved = estimate_tokens(text) + recall_tokens * 3 // 2
+        reserved = taken + estimate_tokens(text) + recall_tokens * 3 // 2
         prefix = self.prefix(
-            begun.access, begun.session, begun.agent, room, extra_instructions, reserved, begun.message.seq
+            begun.access,
+            begun.session,
+            begun.agent,
+            room,
+            extra_instructions,
+            reserved,
+            begun.message.seq,
+            {tool.name for tool in tools},
         )
         recalled = None
         if recall_tokens:
@@ -81,7 +102,7 @@ class Prompter(Feature):
             )
             already = AlreadyInPrompt(min(prefix.from_seq, begun.message.seq), prefix.fact_ids)
             recalled = self._recall.context(begun.access.organization_id, begun.session.id, query, already)
-        last = wording.new_message(text, recalled.text if recalled else "", small=room.small_model)
+        last = wording.new_message(briefing + text, recalled.text if recalled else "", small=room.small_model)
         history_tokens = prefix.history_tokens + estimate_tokens(begun.message.content)
         return Prompt([*prefix.messages, ChatMessage("user", last)], recalled, history_tokens)
 
@@ -94,7 +115,9 @@ class Prompter(Feature):
         extra_instructions: str | None = None,
         reserved_tokens: int = 0,
         answering_seq: int | None = None,
+        offered: Set[str] | None = None,
     ) -> Prefix:
+        replayed = {tool.name for tool in agent.tools if offered is None or tool.name in offered}
         with self.database.read() as connection:
             facts = self._facts_that_fit(connection, session, agent, room)
             parts = [
@@ -110,7 +133,7 @@ class Prompter(Feature):
             # Until a compaction catches up, older messages are left to recall.
             most = max(2 * room.compaction_threshold, _LEAST_HISTORY_TOKENS)
             budget = min(room.tokens - reserved_tokens - estimate_prompt_tokens([system]), most)
-            history, from_seq, size = _history(connection, session, agent, budget, answering_seq)
+            history, from_seq, size = _history(connection, session, replayed, budget, answering_seq)
         size += estimate_tokens(session.summary or "")
         return Prefix([system, *history], frozenset(fact.id for fact in facts), from_seq, size)
 
@@ -131,42 +154,33 @@ class Prompter(Feature):
 
 
 def _history(
-    connection: sa.Connection, session: Row, agent: Agent, budget: int, answering_seq: int | None
+    connection: sa.Connection, session: Row, tools: Set[str], budget: int, answering_seq: int | None
 ) -> tuple[list[ChatMessage], int, int]:
-    """The newest messages that fit, the seq of the first of them, and the size of all that were looked at."""
+    """The newest messages that fit, the seq of the first of them, and the size of all that were looked at.
+
+    A message and its tool calls fit together or not at all. Only calls of `tools` are shown, since a
+    provider may refuse the others.
+    """
     history: list[ChatMessage] = []
     from_seq, size, used = session.last_seq + 1, 0, 0
+    unanswered_calls = unanswered.by_message(connection, session) if tools else {}
+    shown: set[str] = set()
     for row in rows.walk_messages(
         connection, session.id, covered_seq(session), session.last_seq, backwards=True
     ):
         text = rows.unforgotten_text(row).strip()
         if row.seq == answering_seq or not text:
             continue
-        said = [*_tool_exchange(row, agent), ChatMessage(row.role, clip(text, max(budget // 2, 1)))]
-        size += estimate_prompt_tokens(said[:-1]) + estimate_tokens(text)
+        made = unanswered_calls.get(row.id) or [ToolCall(**call) for call in rows.unforgotten_tool_calls(row)]
+        calls = [call for call in made if call.name in tools and call.id not in shown]
+        shown.update(call.id for call in calls)
+        exchange = as_exchange(calls, max(budget // (3 * len(calls) or 1), _LEAST_RESULT_TOKENS))
+        words = ChatMessage(row.role, clip(text, max(budget // 2, 1)))
+        said = [words, *exchange] if row.role == "user" else [*exchange, words]
+        size += estimate_prompt_tokens(exchange) + estimate_tokens(text)
         used += estimate_prompt_tokens(said)
         if used > budget:
             return history, from_seq, max(size, used)
         history[:0] = said
         from_seq = row.seq
     return history, from_seq, size
-
-
-def _tool_exchange(reply: Row, agent: Agent) -> list[ChatMessage]:
-    """A reply's calls and their results. Providers refuse calls of tools that are no longer declared."""
-    declared = {tool.name for tool in agent.tools}
-    exchange = []
-    for call in rows.unforgotten_tool_calls(reply):
-        if call["name"] in declared:
-            request = ToolRequest(call["id"], call["name"], json.dumps(call["arguments"], ensure_ascii=False))
-            exchange += [
-                ChatMessage("assistant", "", [request]),
-                tool_result(call["id"], call["result"], call["error"]),
-            ]
-    return exchange
-
-
-def tool_result(call_id: str, result: object, error: str | None) -> ChatMessage:
-    outcome = result if error is None else {"error": error}
-    text = outcome if isinstance(outcome, str) else json.dumps(outcome, ensure_ascii=False)
-    return ChatMessage("tool", text, tool_call_id=call_id)

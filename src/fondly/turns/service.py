@@ -8,7 +8,7 @@ from fondly.agents.config import Agent
 from fondly.conversations import rows
 from fondly.conversations.compaction import CompactionRequest, Compactor
 from fondly.conversations.transcripts import Transcripts
-from fondly.errors import FondlyError, NothingToCompact, StorageUnavailable
+from fondly.errors import FondlyError, NotFound, NothingToCompact, StorageUnavailable
 from fondly.identity.access import Access
 from fondly.identity.credit import Credit
 from fondly.models.chat import SmallModel, Usage
@@ -17,13 +17,15 @@ from fondly.recall.service import Recall
 from fondly.resources import Feature, Resources
 from fondly.storage.database import Row
 from fondly.tasks import Tasks, cancel, renewing, uninterrupted
-from fondly.turns import events
+from fondly.turns import events, unanswered
+from fondly.turns.briefing import Briefer
 from fondly.turns.generation import Generator, TurnOptions
 from fondly.turns.ledger import Answered, Begun, Ledger, Said
 from fondly.turns.prompt import Prompter
 from fondly.turns.reply import Reply
 from fondly.turns.trimming import Trimmer
 from fondly.turns.turn import Turn
+from fondly.web.client import GuardedClient
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +41,8 @@ class Turns(Feature):
         models: ChatModels,
         credit: Credit,
         compactor: Compactor,
+        briefer: Briefer,
+        web: GuardedClient,
     ) -> None:
         super().__init__(resources)
         self._models = models
@@ -46,7 +50,7 @@ class Turns(Feature):
         self._ledger = Ledger(resources, transcripts, credit)
         self._trimmer = Trimmer(resources, recall)
         self._prompter = Prompter(resources, recall)
-        self._generator = Generator(resources, models, self._prompter, credit, compactor)
+        self._generator = Generator(resources, models, self._prompter, credit, compactor, briefer, web)
         self._tasks = Tasks()
         self._running: dict[str, Turn] = {}
         self._compacting: set[str] = set()
@@ -101,6 +105,9 @@ class Turns(Feature):
     async def finish(self, grace_seconds: float) -> None:
         await self._tasks.finish(grace_seconds)
 
+    def agent_of(self, access: Access, session_id: str) -> Agent:
+        return self._look_up(access, session_id)[1]
+
     def _look_up(self, access: Access, session_id: str) -> tuple[Row, Agent]:
         with self.database.read() as connection:
             return rows.find_session(connection, access, session_id)
@@ -140,12 +147,18 @@ class Turns(Feature):
         self._running[session_id] = turn
         try:
             turn.emit(events.TurnStart(turn_seq=begun.turn_seq))
+            if begun.agent.tools:
+                reply.tool_calls = await storage.run(unanswered.load, self.database, begun)
+            resumed = bool(reply.tool_calls)
             async with renewing(lambda: storage.run(self._ledger.renew, begun), self._ledger.lease_seconds):
                 outgrown = await self._generate_until_interrupted(turn, begun, reply, options)
             if reply.text:
                 message, relation = await uninterrupted(
                     self.resources.encoding.run(self._ledger.commit, begun, reply)
                 )
+                if resumed:
+                    with suppress(StorageUnavailable):
+                        await storage.run(unanswered.drop, self.database, begun)
                 if relation:
                     turn.emit(events.RelationMoved(relation=relation))
             if outgrown and session_id not in self._compacting:
@@ -158,7 +171,13 @@ class Turns(Feature):
             if message is None:
                 # If this can't be written, the lease runs out by itself.
                 with suppress(StorageUnavailable):
-                    await uninterrupted(storage.run(self._ledger.release, begun))
+                    await uninterrupted(storage.run(self._give_up, begun, reply))
+
+    def _give_up(self, begun: Begun, reply: Reply) -> None:
+        if reply.tool_calls:
+            with suppress(NotFound):
+                unanswered.keep(self.database, begun, reply.tool_calls)
+        self._ledger.release(begun)
 
     async def _generate_until_interrupted(
         self, turn: Turn, begun: Begun, reply: Reply, options: TurnOptions

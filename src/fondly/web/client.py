@@ -41,10 +41,14 @@ class Fetched:
     status: int
     media_type: str
     charset: str | None
+    """As declared, if it is one that exists."""
     location: str | None
     body: bytes
     """Decompressed, and cut off at the size asked for."""
-    is_whole: bool
+
+    @property
+    def text(self) -> str:
+        return self.body.decode(self.charset or "utf-8", "replace")
 
 
 class GuardedClient:
@@ -151,12 +155,13 @@ async def _read(response: "httpx2.Response", url: str, most: int) -> Fetched:
                 if len(body) > most:
                     break
     media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
-    return Fetched(
-        url,
-        response.status_code,
-        media_type,
-        response.charset_encoding,
-        location,
-        bytes(body[:most]),
-        len(body) <= most,
-    )
+    charset = response.charset_encoding
+    return Fetched(url, response.status_code, media_type, _if_known(charset), location, bytes(body[:most]))
+
+
+def _if_known(charset: str | None) -> str | None:
+    try:
+        b"a".decode(charset or "", "replace")
+    except (LookupError, ValueError):
+        return None
+    return charset

@@ -1,0 +1,52 @@
+"""Tool calls that the server makes over HTTP, signed as Standard Webhooks."""
+
+import json
+from typing import Any
+
+from standardwebhooks import Webhook
+
+from fondly.clock import system_clock
+from fondly.conversations.types import ToolCall
+from fondly.limits import ToolLimits
+from fondly.turns.call_values import ToolFailed, cut_short
+from fondly.turns.ledger import Begun
+from fondly.web.client import FetchFailed, GuardedClient
+
+# A character of JSON may be escaped as two \uXXXX, and indented besides.
+_BYTES_PER_CHARACTER = 16
+_REFUSAL_CHARACTERS = 500
+
+
+async def call_server(
+    client: GuardedClient, url: str, call: ToolCall, begun: Begun, limits: ToolLimits
+) -> Any:
+    """The answer as JSON or, failing that, as text."""
+    payload = {
+        **call.model_dump(include={"id", "name", "arguments"}),
+        "end_user": {"id": begun.session.end_user_id, "external_id": begun.session.user_id},
+        "session_id": begun.session.id,
+        "context": begun.access.context,
+    }
+    body = json.dumps(payload).encode()
+    # The receiver compares this with its own clock, so it is the real time whatever ours is set to.
+    now = system_clock()
+    headers = {
+        "content-type": "application/json",
+        "webhook-id": call.id,
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": Webhook(begun.agent.signing_secret).sign(call.id, now, body),
+    }
+    most_bytes = limits.result_characters * _BYTES_PER_CHARACTER
+    try:
+        answer = await client.post(url, headers, body, seconds=limits.timeout_seconds, most_bytes=most_bytes)
+    except FetchFailed as failure:
+        raise ToolFailed(f"The tool's address {failure}.") from None
+    text = answer.text.removeprefix("\ufeff")
+    if answer.status // 100 != 2:
+        # A 4xx explains what was wrong with the call. A 5xx may hold a stack trace, which the person could read.
+        why = cut_short(text.strip(), _REFUSAL_CHARACTERS) if answer.status // 100 == 4 else ""
+        raise ToolFailed(f"The tool answered with HTTP {answer.status}. {why}".strip())
+    try:
+        return json.loads(text) if text else None
+    except (ValueError, RecursionError):
+        return text

@@ -1,0 +1,42 @@
+"""Tool calls that ran for a message which then got no reply. Later prompts show them, so none is made twice."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from fondly.conversations import rows
+from fondly.conversations.types import ToolCall
+from fondly.storage.database import Database, Row, upsert
+from fondly.storage.tables.knowledge import unanswered_calls as table
+from fondly.turns.ledger import Begun
+
+
+def by_message(connection: sa.Connection, session: Row) -> dict[str, list[ToolCall]]:
+    query = table.select().where(
+        table.c.conversation_id == session.id, table.c.forget_epoch == session.forget_epoch
+    )
+    return {row.message_id: [ToolCall(**call) for call in row.calls] for row in connection.execute(query)}
+
+
+def load(database: Database, begun: Begun) -> list[ToolCall]:
+    with database.read() as connection:
+        return by_message(connection, begun.session).get(begun.message.id, [])
+
+
+def keep(database: Database, begun: Begun, calls: Sequence[ToolCall]) -> None:
+    values = {
+        "calls": [call.model_dump(mode="json") for call in calls],
+        "forget_epoch": begun.session.forget_epoch,
+    }
+    with database.write() as connection:
+        session = rows.lock_conversation(connection, begun.access, begun.session.id)
+        if (session.forget_epoch, session.turn_lease) == (begun.session.forget_epoch, begun.lease):
+            row = upsert(connection, table).values(
+                message_id=begun.message.id, conversation_id=session.id, **values
+            )
+            connection.execute(row.on_conflict_do_update(index_elements=["message_id"], set_=values))
+
+
+def drop(database: Database, begun: Begun) -> None:
+    with database.write() as connection:
+        connection.execute(table.delete().where(table.c.message_id == begun.message.id))
