@@ -12,10 +12,12 @@ from fondly.conversations.types import MessageRange
 from fondly.errors import NotFound
 from fondly.facts.rows import reachable
 from fondly.identity.access import Access
+from fondly.identity.people import find_person
 from fondly.recall.service import Recall
 from fondly.recall.traits import TRAITS
 from fondly.recall.trajectory import trajectory
-from fondly.recall.types import Context, Memory, Strategy, Trajectory
+from fondly.recall.types import Context, ContextQuery, Memory, Strategy, Trajectory
+from fondly.resources import Resources
 from fondly.storage.database import Database, Row
 from fondly.storage.tables.conversations import conversations, messages
 from fondly.storage.tables.facts import facts
@@ -61,6 +63,15 @@ def past_recall(database: Database, access: Access, session_id: str, message_id:
             memories=_readable(connection, access, sorted(found, key=lambda each: -each.score)),
             gone=len(noted) - len(found),
         )
+
+
+def trial_recall(
+    resources: Resources, recall: Recall, access: Access, user_id: str, asked: ContextQuery
+) -> Context:
+    resources.limits.requests.check_message("query", asked.query)
+    with resources.database.read() as connection:
+        person = find_person(connection, access, user_id)
+    return recall.person_context(access.organization_id, person.id, asked)
 
 
 def recent_trajectory(

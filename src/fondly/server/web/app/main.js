@@ -1,0 +1,76 @@
+// Signs in, and shows the page that the address names.
+
+import { isSignedIn, signIn } from "./account.js";
+import { chatPage, resumeChat } from "./chat/page.js";
+import { agentPage, agentsPage } from "./operate/agents.js";
+import { peoplePage, personPage } from "./operate/people.js";
+import { recallPage } from "./operate/recall.js";
+import { Sidebar } from "./sidebar.js";
+import { signInPage } from "./sign-in.js";
+import { button, fill, h } from "./ui/dom.js";
+import { closeDrawers } from "./ui/frame.js";
+import { load } from "./ui/states.js";
+
+// Each page is given a signal that fires when it is left, and the rest of the address.
+const PAGES = {
+  chat: (left, id, messageId) => (id ? chatPage(left, id, messageId) : resumeChat(left)),
+  agents: (_, id) => (id ? agentPage(id) : agentsPage()),
+  people: (_, id) => (id ? personPage(id) : peoplePage()),
+  recall: (_, id) => recallPage(id),
+};
+
+const root = document.getElementById("app");
+let shell = null;
+let leaving = new AbortController();
+
+function leave() {
+  leaving.abort();
+  leaving = new AbortController();
+  for (const dialog of document.querySelectorAll("dialog")) dialog.remove();
+  closeDrawers();
+}
+
+function showSignIn(trouble) {
+  leave();
+  shell = null;
+  fill(root, signInPage(trouble, (code) => signIn(code).then(route)));
+}
+
+function openShell() {
+  const main = h("main.behind-drawers", { tabindex: -1 });
+  const sidebar = new Sidebar();
+  const skip = button("Skip to the page", () => (main.querySelector(".composer textarea") ?? main).focus(), { class: "skip" });
+  fill(root, h("div.shell", null, skip, sidebar.element, main));
+  return { main, sidebar };
+}
+
+async function redeem(code) {
+  history.replaceState(null, "", location.pathname);
+  try {
+    await signIn(code);
+    shell = null;
+  } catch (error) {
+    // Clicking a used link again is harmless.
+    if (!isSignedIn()) return showSignIn(error.message);
+  }
+  route();
+}
+
+function route() {
+  if (location.hash.startsWith("#code=")) return redeem(location.hash.slice("#code=".length));
+  if (!isSignedIn()) return showSignIn();
+  leave();
+  const { main, sidebar } = (shell ??= openShell());
+  const [, name, ...ids] = /^#(\/\w+)+$/.test(location.hash) ? location.hash.split("/") : [];
+  const show = Object.hasOwn(PAGES, name) ? () => PAGES[name](signal, ...ids) : () => resumeChat(signal);
+  const { signal } = leaving;
+  sidebar.markCurrent();
+  fill(main);
+  load(main, show).then(() => signal.aborted || main.dispatchEvent(new CustomEvent("shown", { bubbles: true })));
+}
+
+addEventListener("hashchange", route);
+addEventListener("signed-out", ({ detail }) => showSignIn(detail));
+addEventListener("conversations-changed", () => shell?.sidebar.refresh());
+addEventListener("person-changed", () => shell?.sidebar.showPerson());
+route();

@@ -1,0 +1,61 @@
+// A page's top bar, and the side panels that become drawers on a narrow screen.
+
+import { h, iconButton } from "./dom.js";
+
+let opener = null;
+
+/** Does nothing when the screen is wide enough that the panel is always there. */
+export function openDrawer(id) {
+  const panel = document.getElementById(id);
+  if (getComputedStyle(panel).position !== "fixed") return;
+  opener = document.activeElement;
+  panel.classList.add("open");
+  for (const other of document.querySelectorAll(".behind-drawers")) other.inert = !other.contains(panel);
+  panel.focus();
+}
+
+export function closeDrawers() {
+  const panel = document.querySelector(".drawer.open");
+  if (!panel) return;
+  panel.classList.remove("open");
+  for (const other of document.querySelectorAll(".behind-drawers")) other.inert = false;
+  opener?.focus();
+}
+
+export const drawer = (tag, id, label, ...children) => [
+  h(`${tag}.drawer.behind-drawers`, { id, tabindex: -1, "aria-label": label }, children),
+  h("div.scrim", { onclick: closeDrawers }),
+];
+
+export const closeButton = () => iconButton("x", "Close", closeDrawers, { class: "close-drawer" });
+
+export const topBar = (...children) =>
+  h("header.top-bar", null, iconButton("menu", "Menu", () => openDrawer("sidebar"), { class: "open-sidebar" }), children);
+
+export function setTitle(title) {
+  document.title = `${title} · Fondly`;
+}
+
+/** One of the operator's pages. */
+export function page({ title, back, actions }, ...content) {
+  setTitle(title);
+  const heading = h("h1", { dir: "auto" }, title);
+  const crumb = back && [h("a.crumb", { href: back.href }, back.label), h("span.slash", { "aria-hidden": "true" }, "/")];
+  return h(
+    "div.page",
+    null,
+    topBar(crumb, heading, h("div.actions", null, actions)),
+    h("div.page-scroll", null, h("div.page-body", null, content)),
+  );
+}
+
+export const card = (title, about, ...content) =>
+  h("section.card.stack", { "aria-label": title }, h("header", null, h("h2", null, title), about && h("p", null, about)), content);
+
+addEventListener("keydown", (event) => {
+  if (event.key === "Escape" && !document.querySelector("dialog")) closeDrawers();
+});
+addEventListener("resize", () => {
+  const panel = document.querySelector(".drawer.open");
+  if (panel && getComputedStyle(panel).position !== "fixed") closeDrawers();
+});

@@ -1,0 +1,180 @@
+// Types for fondly.js. Fields that come from the server keep its spelling.
+
+export type Json = null | boolean | number | string | Json[] | { [name: string]: Json };
+
+export interface Emotion { label: string; intensity: number; inferred?: boolean }
+export interface Page<T> { data: T[]; next_cursor: string | null }
+export interface Usage { input_tokens: number; output_tokens: number }
+
+export interface Message {
+  id: string;
+  conversation_id: string;
+  seq: number;
+  role: "user" | "assistant";
+  name: string | null;
+  content: string;
+  emotions: Emotion[];
+  created_at: string;
+  /** The `id` that it was sent with. */
+  client_id: string | null;
+  mood: string | null;
+  mood_intensity: number | null;
+  interrupted: boolean;
+  tool_calls: { id: string; name: string; arguments: Json; result: Json; error: string | null }[];
+  knowledge: {
+    lookups: {
+      query: string;
+      outcome: "found" | "nothing" | "error";
+      entries: { id: string; title: string; score: number }[];
+    }[];
+  } | null;
+  sources: { url: string; title: string | null }[];
+}
+
+export interface Relation {
+  agent_id: string;
+  agent_name: string | null;
+  end_user_id: string;
+  tier: "Despised" | "Disliked" | "Acquaintances" | "Friends" | "Good Friends";
+  warmth: number;
+  trust: number;
+  disclosure: number;
+  note: string | null;
+  summary: string;
+  recorded: number;
+  turns: number;
+  conversations: number;
+  first_met_at: string | null;
+  last_seen_at: string | null;
+}
+
+export interface Session {
+  id: string;
+  agent_id: string;
+  end_user_id: string;
+  title: string | null;
+  turn_seq: number;
+  created_at: string;
+  updated_at: string;
+  /** The newest messages, oldest first. The cursor leads to older ones. */
+  messages: Page<Message>;
+  relation: Relation | null;
+  resumed: boolean;
+}
+
+export interface Memory {
+  id: string;
+  kind: "message" | "fact";
+  content: string;
+  role: Message["role"] | null;
+  name: string | null;
+  message_id: string | null;
+  fact_id: string | null;
+  conversation_id: string | null;
+  created_at: string;
+  emotions: Emotion[];
+  score: number;
+  channels: Record<string, number>;
+}
+
+export interface Problem { code: string; message: string; retryable: boolean }
+
+export class FondlyError extends Error implements Problem {
+  constructor(problem: Pick<Problem, "code" | "message"> & Partial<FondlyError>, status?: number | null);
+  /** The server's code, or `unreachable`, `disconnected`, `http_error` or `closed`. */
+  code: string;
+  retryable: boolean;
+  details: { field: string; message: string }[] | null;
+  status: number | null;
+}
+
+/** A message that has no reply yet. */
+export interface Outgoing {
+  readonly id: string;
+  readonly text: string;
+  readonly emotions?: Emotion[];
+  /** When, in milliseconds by this device's clock. */
+  readonly written: number;
+  /** Whether the server is known to have it. */
+  readonly stored: boolean;
+  /** Set when its turn failed. It then waits for `retry` or `discard`. */
+  readonly error: Problem | null;
+}
+
+export type Status = "connecting" | "open" | "reconnecting" | "closed";
+
+/** `client_id` is the `id` of the message being answered, or null for a greeting or speech. */
+export interface Events {
+  "status": { status: Status; error: Error | null };
+  "outbox": { outbox: Outgoing[] };
+  "ready": { session_id: string; turn_seq: number; greeting: boolean };
+  "turn.start": { turn_seq: number; client_id: string | null };
+  "text.delta": { text: string };
+  "sentence": { index: number; text: string; sample_rate?: number; samples?: number };
+  "recall": { strategy: string; memories: Memory[] };
+  "mood": { mood: string; intensity: number | null };
+  "tool_call": { id: string; name: string; arguments: Json };
+  "relation": { relation: Relation };
+  "turn.end": { message: Message | null; usage: Usage; client_id: string | null };
+  "message.updated": { message_id: string; message: Message | null };
+  "compacted": { session_id: string; summary: string; after_seq: number; facts_stored: number };
+  "error": Problem & { ends_turn: boolean; retry_after?: number; client_id?: string | null };
+  "audio": { pcm: Int16Array };
+  "audio.status": { state: "downloading" | "ready" | "unavailable" };
+  "speech.start": {};
+  "speech.empty": {};
+  "transcript": { text: string };
+}
+
+export interface Chat {
+  readonly status: Status;
+  readonly outbox: Outgoing[];
+  /** Returns a function that removes the listener. */
+  on<T extends keyof Events>(type: T, listener: (event: Events[T] & { type: T }) => void): () => void;
+  /** Works while disconnected too, and interrupts a reply in progress. */
+  send(text: string, options?: { id?: string; emotions?: Emotion[] }): Outgoing;
+  retry(id: string): void;
+  discard(id: string): void;
+  interrupt(heardSentences?: number): void;
+  /** Holds across reconnections. */
+  configureAudio(config: { speak?: boolean; listen?: "push_to_talk" | "hands_free" | null }): void;
+  /** 16-bit mono PCM at 16 kHz. It is dropped while disconnected. */
+  sendAudio(pcm: Int16Array | ArrayBuffer): void;
+  endAudio(): void;
+  close(): void;
+}
+
+export interface ChatOptions {
+  /** Such as `localStorage`, so that unanswered messages outlive the page. */
+  storage?: Pick<Storage, "length" | "key" | "getItem" | "setItem" | "removeItem">;
+  /** Answers the agent's tools that have no `url`. What one throws goes to the model as an error. */
+  tools?: Record<string, (given: any) => unknown>;
+}
+
+export interface RequestOptions {
+  query?: Record<string, string | number | boolean | null | undefined>;
+  /** Sent as JSON, unless it is a `FormData`. */
+  body?: unknown;
+  signal?: AbortSignal;
+}
+
+/** With both times, the key is renewed before it expires. A bare token is renewed once it is refused. */
+export type Key = string | { token: string; created_at?: string; expires_at?: string };
+
+export class Fondly {
+  /** `url` is by default the server that this module was loaded from. */
+  constructor(options: { getKey: () => Key | Promise<Key>; url?: string | URL });
+  request<T = unknown>(method: string, path: string, options?: RequestOptions): Promise<T>;
+  openSession(fields: { agent_id: string; resume?: boolean; title?: string }): Promise<Session>;
+  readSession(id: string, query?: { limit?: number; cursor?: string | null }): Promise<Session>;
+  connect(sessionId: string, options?: ChatOptions): Chat;
+}
+
+/** One request with a key of your own choosing, or none. */
+export function request<T = unknown>(
+  base: string | URL,
+  token: string | null | undefined,
+  method: string,
+  path: string,
+  options?: RequestOptions,
+): Promise<T>;

@@ -1,0 +1,62 @@
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.server import PATIENCE_SECONDS
+from tests.web.app import CHROMIUM_FLAGS, App, TalkerAndReader, Watch
+from tests.web.relay import Relay
+
+expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+
+
+@pytest.fixture(scope="package")
+def browser():
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if program is None:
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=CHROMIUM_FLAGS)
+
+
+@pytest.fixture
+def database_url(sqlite_template, tmp_path):
+    """A page can't tell one database from the other."""
+    return f"sqlite:///{shutil.copy(sqlite_template, tmp_path)}"
+
+
+@pytest.fixture
+def model():
+    return TalkerAndReader()
+
+
+@pytest.fixture
+def context(browser, server):
+    with browser.new_context(viewport={"width": 1280, "height": 800}, reduced_motion="reduce") as context:
+        context.set_default_timeout(PATIENCE_SECONDS * 1000)
+        yield context
+
+
+@pytest.fixture
+def watch(context):
+    watch = Watch(context)
+    yield watch
+    assert watch.unexpected() == []
+
+
+@pytest.fixture
+def page(context, watch):
+    return context.new_page()
+
+
+@pytest.fixture
+def app(page, server):
+    return App(page, server)
+
+
+@pytest.fixture
+def relay(server, watch):
+    watch.tolerate("net::ERR_", "WebSocket connection")
+    relay = Relay(server)
+    yield relay
+    relay.close()
