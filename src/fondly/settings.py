@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import platformdirs
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, HttpUrl, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from fondly.errors import InvalidInput
@@ -36,6 +36,13 @@ class Settings(BaseSettings):
 
     encoder: str = "Xenova/all-MiniLM-L6-v2"
     index_cache_mb: Annotated[int, Field(ge=1)] = 512
+
+    synthesizer: Annotated[str, Field(pattern=r"^(local|none|openai:\S+)$")] = "local"
+    recognizer: Annotated[str, Field(pattern=r"^(local|none|(local|openai):\S.*)$")] = "local"
+    speech_voice: str | None = None
+    speech_language: Annotated[str, Field(pattern=r"^([a-z]{2,3}|auto)$")] | None = None
+    speech_base_url: HttpUrl | None = None
+    speech_api_key: SecretStr | None = None
 
     rate_limit: str = "600/minute"
     api_rate_limit: str = "60000/minute"

@@ -9,7 +9,7 @@ from fondly.server.bodies import parse_json
 from fondly.turns.client_calls import ToolResult
 from fondly.turns.ledger import Said
 from fondly.turns.trimming import Interruption
-from fondly.values import Input, Text, invalid
+from fondly.values import Flag, Input, Text, invalid
 
 
 class AuthFrame(Input):
@@ -29,7 +29,20 @@ class ToolResultFrame(ToolResult):
     type: Literal["tool_result"]
 
 
-Frame = AuthFrame | MessageFrame | InterruptFrame | ToolResultFrame
+Listening = Literal["push_to_talk", "hands_free"]
+
+
+class AudioConfigFrame(Input):
+    type: Literal["audio.config"]
+    speak: Flag = False
+    listen: Listening | None = None
+
+
+class AudioEndFrame(Input):
+    type: Literal["audio.end"]
+
+
+Frame = AuthFrame | MessageFrame | InterruptFrame | ToolResultFrame | AudioConfigFrame | AudioEndFrame
 
 _FRAME: TypeAdapter[Frame] = TypeAdapter(Annotated[Frame, Field(discriminator="type")])
 

@@ -1,13 +1,121 @@
-"""The speech back ends of one engine, and the pool that they run in."""
+"""The speech back ends of one engine, and the pools that they run in."""
 
+import asyncio
+import logging
+from collections.abc import Callable
+from functools import partial
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, TypeVar
+
+from fondly.models.speech import piper, whisper
+from fondly.models.speech.types import Audio, SpeechFailed, SpeechUnavailable
 from fondly.pools import Pool
 from fondly.settings import Settings
+from fondly.voice.detection import Detector
+from fondly.voice.loading import Loaded
+
+if TYPE_CHECKING:
+    from fondly.models.speech.endpoint import SpeechEndpoint
+
+R = TypeVar("R")
+log = logging.getLogger(__name__)
+
+_LOADED_VOICES = 8
+_ENDPOINT_VOICE = "alloy"
 
 
 class Speech:
+    """Nothing is loaded until it is needed. A `voice` is an agent's setting, and None is the default."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._pool = Pool("speech", 2)
+        self._limits = settings.limits.agents.voice
+        self._speaks_by, _, self._speaking_model = settings.synthesizer.partition(":")
+        self._hears_by, _, hearing_model = settings.recognizer.partition(":")
+        self._hearing_model = hearing_model or whisper.DEFAULT_MODEL
+        self._voices = Loaded(partial(piper.Piper, cache_dir=settings.cache_dir), _LOADED_VOICES)
+        self._whispers = Loaded(partial(whisper.Whisper, cache_dir=settings.cache_dir))
+        self._endpoints = Loaded(lambda _: _open_endpoint(settings))
+        # Apart, so that a long recognition delays neither speaking nor noticing an interruption.
+        self._synthesis = Pool("synthesis", 2)
+        self._recognition = Pool("recognition", 1)
+        self._detection = Pool("detection", 2)
+
+    def must_download(self, voice: str | None, *, speak: bool, listen: bool) -> bool:
+        cache_dir, folders = self._settings.cache_dir, []
+        if (
+            speak
+            and self._speaks_by == "local"
+            and find_spec("piper")
+            and piper.language_of(self._voice(voice))
+        ):
+            folders.append(piper.voice_folder(self._voice(voice), cache_dir))
+        if listen and self._hears_by == "local" and find_spec("faster_whisper"):
+            folders.append(whisper.model_folder(self._hearing_model, cache_dir))
+        return not all(folder.is_dir() for folder in folders)
+
+    async def prepare_to_speak(self, voice: str | None) -> None:
+        if self._speaks_by == "none":
+            raise SpeechUnavailable("This server doesn't speak: FONDLY_SYNTHESIZER is `none`.")
+        await (self._voices.get(self._voice(voice)) if self._speaks_by == "local" else self._endpoints.get())
+
+    async def prepare_to_listen(self) -> None:
+        if self._hears_by == "none":
+            raise SpeechUnavailable("This server doesn't listen: FONDLY_RECOGNIZER is `none`.")
+        await (
+            self._whispers.get(self._hearing_model) if self._hears_by == "local" else self._endpoints.get()
+        )
+
+    async def synthesize(self, text: str, voice: str | None = None) -> Audio:
+        try:
+            await asyncio.wait_for(self.prepare_to_speak(voice), self._limits.speech_timeout_seconds)
+        except TimeoutError:
+            raise SpeechFailed("The voice is still being downloaded, so this reply isn't spoken.") from None
+        if self._speaks_by == "local":
+            speaker = await self._voices.get(self._voice(voice))
+            return await _run(self._synthesis, "Synthesis", partial(speaker.synthesize, text))
+        return await (await self._endpoints.get()).synthesize(self._speaking_model, self._voice(voice), text)
+
+    async def recognize(self, pcm: bytes, voice: str | None = None) -> str:
+        """Empty when there were no words. An agent expects to hear the language that it speaks."""
+        await self.prepare_to_listen()
+        language = self._settings.speech_language or piper.language_of(self._voice(voice))
+        language = None if language == "auto" else language
+        if self._hears_by == "local":
+            listener = await self._whispers.get(self._hearing_model)
+            text = await _run(self._recognition, "Recognition", partial(listener.recognize, pcm, language))
+        else:
+            text = await (await self._endpoints.get()).recognize(self._hearing_model, pcm, language)
+        return text.strip() if any(character.isalnum() for character in text) else ""
+
+    async def new_detector(self, *, hands_free: bool) -> Detector:
+        return await self._detection.run(Detector, self._limits, hands_free=hands_free)
+
+    async def detect(self, detector: Detector, pcm: bytes) -> list[bytes | None]:
+        return await _run(self._detection, "Voice detection", partial(detector.feed, pcm))
 
     async def aclose(self) -> None:
-        self._pool.close()
+        for endpoint in self._endpoints.ready():
+            await endpoint.aclose()
+        for pool in (self._synthesis, self._recognition, self._detection):
+            await asyncio.to_thread(pool.close)
+
+    def _voice(self, voice: str | None) -> str:
+        usual = _ENDPOINT_VOICE if self._speaks_by == "openai" else piper.DEFAULT_VOICE
+        return voice or self._settings.speech_voice or usual
+
+
+def _open_endpoint(settings: Settings) -> "SpeechEndpoint":
+    from fondly.models.speech.endpoint import SpeechEndpoint
+
+    return SpeechEndpoint(settings)
+
+
+async def _run(pool: Pool, what: str, work: Callable[[], R]) -> R:
+    try:
+        return await pool.run(work)
+    except Exception as error:
+        # The error's own words may quote what was said.
+        problem = f"{what} failed ({type(error).__name__})."
+        log.error(problem)
+        raise SpeechFailed(problem) from None

@@ -1,0 +1,1 @@
+"""Back ends that turn text into audio, and audio into text."""
