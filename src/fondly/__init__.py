@@ -2,6 +2,9 @@
 
 from fondly.agents.config import Agent
 from fondly.async_engine import AsyncEngine
+from fondly.client.awaitable import AsyncClient
+from fondly.client.blocking import Client
+from fondly.client.transport import ServerUnreachable
 from fondly.conversations.compaction import Compaction, FactsRead
 from fondly.conversations.types import Conversation, Message, SessionTranscript
 from fondly.engine import Engine
@@ -20,6 +23,7 @@ from fondly.errors import (
     RateLimited,
     StorageUnavailable,
     StoreTooNew,
+    TooLarge,
     TurnInProgress,
     Unauthorized,
     UnusableSummary,
@@ -34,7 +38,9 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Agent",
+    "AsyncClient",
     "AsyncEngine",
+    "Client",
     "Compaction",
     "Conflict",
     "Context",
@@ -58,9 +64,11 @@ __all__ = [
     "OutOfCredit",
     "RateLimited",
     "Relation",
+    "ServerUnreachable",
     "SessionTranscript",
     "StorageUnavailable",
     "StoreTooNew",
+    "TooLarge",
     "Trajectory",
     "TurnInProgress",
     "Unauthorized",

@@ -4,12 +4,41 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
-from fondly import AsyncEngine, Engine, FondlyError, InvalidInput, ModelNotConfigured, NotFound
+from fondly import (
+    AsyncEngine,
+    Client,
+    Conflict,
+    Engine,
+    FondlyError,
+    InvalidInput,
+    ModelNotConfigured,
+    NotFound,
+    NothingToCompact,
+)
 from fondly.testing import Gate
+from tests.support.readings import reading
+from tests.support.server import API_KEY
+
+embedded_only = pytest.mark.parametrize("open_engine", ["engine"], indirect=True)
+
+
+@pytest.fixture(params=["engine", "client"])
+def open_engine(request, open_engine, start_server, monkeypatch):
+    """Each test here runs on `Engine`, and again on a `Client` of a real server."""
+    with ExitStack() as opened:
+
+        def connect(**options):
+            if "model" in options:
+                monkeypatch.setenv("FONDLY_MODEL", options["model"])
+                options["model"] = None
+            return opened.enter_context(Client(start_server(**options).url, API_KEY))
+
+        yield open_engine if request.param == "engine" else connect
 
 
 @pytest.fixture
@@ -121,6 +150,7 @@ def test_the_context_window_is_the_budget_unless_overridden(engine):
     assert 0 < small.token_count <= 60 < large.token_count <= 1000
 
 
+@embedded_only
 def test_the_tokenizer_can_be_replaced(open_engine):
     engine = open_engine(count_tokens=len)
     chat = engine.create_conversation("sam").id
@@ -182,6 +212,89 @@ def test_updating_a_person_changes_only_what_is_given(engine):
         engine.update_user("sam", timezone="../etc/passwd")
 
 
+def test_long_lists_come_whole(engine, chat):
+    stored = said(engine, chat, *(f"n{n}" for n in range(230)))
+    assert engine.get_messages(chat) == stored
+    assert engine.get_messages(chat, limit=210) == stored[20:]
+    assert engine.get_messages(chat, after=stored[4].created_at, limit=205) == stored[5:210]
+
+
+def test_any_customer_id_names_one_person(engine):
+    ids = [
+        "team/sam",
+        "team%2Fsam",
+        "..",
+        ".",
+        "../agents",
+        "100%",
+        "a b+c?d#e",
+        "*",
+        "sam/facts",
+        "Zoë 花",
+        "a\nb",
+    ]
+    for number, id in enumerate(ids):
+        assert engine.update_user(id, name=str(number)).external_id == id
+        engine.add_fact(id, f"Has {number} cats.")
+    for number, id in enumerate(ids):
+        assert [fact.text for fact in engine.list_facts(id)] == [f"Has {number} cats."]
+        assert engine.export_user(id)["end_user"]["name"] == str(number)
+        assert engine.list_conversations(id) == []
+    for id in ("", "x" * 129):
+        with pytest.raises(InvalidInput):
+            engine.add_fact(id, "Has cats.")
+        with pytest.raises(NotFound):
+            engine.list_facts(id)
+    with pytest.raises(NotFound):
+        engine.update_user("eu_nobody", name="Nobody")
+
+
+def test_facts_are_stated_corrected_and_forgotten(engine):
+    cello, tea = engine.add_fact("sam", "Plays the cello."), engine.add_fact("sam", "Likes tea.")
+    assert engine.add_fact("sam", "plays the cello") == cello
+    with pytest.raises(Conflict):
+        engine.correct_fact(tea.id, "Plays the cello.")
+    with pytest.raises(InvalidInput) as refusal:
+        engine.add_fact("sam", "Likes jam.", agent_id="agt_unknown")
+    assert refusal.value.details[0]["field"] == "agent_id"
+    coffee = engine.correct_fact(tea.id, "Likes coffee.")
+    engine.forget_fact(cello.id)
+    assert engine.list_facts("sam") == [coffee]
+    assert engine.forget_user("sam") == 1
+    engine.delete_user("sam")
+    with pytest.raises(NotFound):
+        engine.get_user("sam")
+
+
+def test_a_conversation_is_read_and_compacted(engine, model, chat):
+    with pytest.raises(NothingToCompact):
+        engine.compact(chat)
+    said(engine, chat, "I play the cello in an orchestra every week.")
+    model.add(reading("Plays the cello."), reading(summary="A cellist."))
+    assert engine.read_facts(chat).facts_stored == 1
+    assert engine.compact(chat, extract_facts=False).summary == "A cellist."
+
+
+def test_messages_and_conversations_are_deleted_by_their_own_ids(engine, chat):
+    kept, gone = said(engine, chat, "a", "b")
+    engine.delete_message(gone.id)
+    with pytest.raises(NotFound):
+        engine.delete_conversation(f"{chat}/messages/{kept.id}")
+    assert engine.get_messages(chat) == [kept]
+    engine.delete_conversation(chat)
+    with pytest.raises(NotFound):
+        engine.get_conversation(chat)
+
+
+def test_an_agent_is_made_edited_and_deleted(engine):
+    made = engine.create_agent(name="Ada", first_message="Hello", relation_enabled=True)
+    edited = engine.update_agent(made.id, first_message=None)
+    assert (edited.name, edited.first_message, edited.relation_enabled) == ("Ada", None, True)
+    assert engine.list_agents() == [engine.get_agent(made.id)] == [edited]
+    engine.delete_agent(made.id)
+    assert engine.list_agents() == []
+
+
 def test_only_calls_that_need_a_chat_model_ask_for_one(open_engine):
     engine = open_engine(model="none")
     chat = engine.create_conversation("sam").id
@@ -190,6 +303,7 @@ def test_only_calls_that_need_a_chat_model_ask_for_one(open_engine):
         engine.read_facts(chat)
 
 
+@embedded_only
 def test_memory_does_not_wait_for_a_slow_chat_model(engine, model, chat):
     session = engine.open_session(engine.create_agent(name="Ada").id, "sam").id
     model.add([gate := Gate(), "Done."])
@@ -232,6 +346,7 @@ def test_a_closed_engine_says_so(engine, chat):
 
 
 @pytest.mark.anyio
+@embedded_only
 async def test_the_blocking_engine_works_inside_a_running_loop(engine):
     session = engine.open_session(engine.create_agent(name="Ada").id, "sam")
     assert engine.reply(session.id, "Hello").content == "I see."

@@ -9,22 +9,16 @@ from starlette.exceptions import HTTPException
 
 from fondly import errors
 from fondly.errors import FondlyError
+from fondly.statuses import status_of as status_of
 from fondly.values import Record, invalid
 
-_STATUSES: dict[type[FondlyError], int] = {
-    errors.MalformedJson: 400,
-    errors.Unauthorized: 401,
-    errors.OutOfCredit: 402,
-    errors.Forbidden: 403,
-    errors.NotFound: 404,
-    errors.Conflict: 409,
-    errors.TooLarge: 413,
-    errors.InvalidInput: 422,
-    errors.RateLimited: 429,
-    errors.ModelFailed: 502,
-    errors.ModelNotConfigured: 503,
-    errors.EncoderMismatch: 503,
-    errors.StorageUnavailable: 503,
+# The last three aren't served, but whoever asks for them expects OpenAI's kind of refusal.
+_OPENAI_PATHS = ("/v1/chat/", "/v1/models", "/v1/completions", "/v1/embeddings", "/v1/responses")
+_OPENAI_TYPES = {
+    401: "authentication_error",
+    402: "insufficient_quota",
+    403: "permission_error",
+    429: "rate_limit_error",
 }
 _MEANINGS = {
     400: "The body is not JSON",
@@ -57,12 +51,19 @@ class ErrorBody(Record):
     error: Problem
 
 
-def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    return {status: {"model": ErrorBody, "description": _MEANINGS[status]} for status in statuses}
+class OpenAIProblem(Record):
+    message: str
+    type: str
+    param: str | None
+    code: str
 
 
-def status_of(error: FondlyError) -> int:
-    return next((_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES), 500)
+class OpenAIErrorBody(Record):
+    error: OpenAIProblem
+
+
+def documented(*statuses: int, shape: type[Record] = ErrorBody) -> dict[int | str, dict[str, Any]]:
+    return {status: {"model": shape, "description": _MEANINGS[status]} for status in statuses}
 
 
 def headers_for(error: FondlyError) -> dict[str, str]:
@@ -76,25 +77,34 @@ def as_refusal(error: RequestValidationError) -> FondlyError:
     return invalid({**problem, "loc": problem["loc"][1:]} for problem in error.errors())
 
 
-def _response(error: FondlyError, status: int, headers: Any = None, code: str | None = None) -> JSONResponse:
-    problem = {
-        "code": code or error.code,
-        "message": error.message,
-        "retryable": error.retryable,
-        "details": error.details,
-    }
+def openai_error(error: FondlyError, status: int, code: str) -> OpenAIErrorBody:
+    kind = _OPENAI_TYPES.get(status, "invalid_request_error" if status < 500 else "server_error")
+    param = error.details[0]["field"] if error.details else None
+    return OpenAIErrorBody(error=OpenAIProblem(message=error.message, type=kind, param=param, code=code))
+
+
+def _response(
+    request: Request, error: FondlyError, status: int, headers: Any = None, code: str | None = None
+) -> JSONResponse:
+    code = code or error.code
+    if request.scope["path"].startswith(_OPENAI_PATHS):
+        status = 400 if status == 422 else status
+        # Without this header, OpenAI's clients retry every 409 and 5xx.
+        headers = {**(headers or {}), "X-Should-Retry": "true" if error.retryable else "false"}
+        return JSONResponse(openai_error(error, status, code).model_dump(), status, headers)
+    problem = {"code": code, "message": error.message, "retryable": error.retryable, "details": error.details}
     return JSONResponse({"error": problem}, status, headers)
 
 
-async def _handle(_request: Request, error: Exception) -> JSONResponse:
+async def _handle(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, HTTPException):
         code = {404: "not_found", 405: "method_not_allowed"}.get(error.status_code, "bad_request")
-        return _response(FondlyError(str(error.detail)), error.status_code, error.headers, code)
+        return _response(request, FondlyError(str(error.detail)), error.status_code, error.headers, code)
     if isinstance(error, RequestValidationError):
         error = as_refusal(error)
     if not isinstance(error, FondlyError):
-        return _response(FondlyError("Something went wrong. The server's log has the cause."), 500)
-    return _response(error, status_of(error), headers_for(error))
+        return _response(request, FondlyError("Something went wrong. The server's log has the cause."), 500)
+    return _response(request, error, status_of(error), headers_for(error))
 
 
 def install_error_handlers(app: FastAPI) -> None:

@@ -1,0 +1,1 @@
+"""The library's methods, carried out by a server."""

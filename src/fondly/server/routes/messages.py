@@ -1,0 +1,10 @@
+"""Messages by their id alone, as the library names them."""
+
+from fondly.server.gate import Caller, TheCore, guarded_router
+
+router = guarded_router("api", "Memory")
+
+
+@router.delete("/messages/{message_id}", status_code=204)
+def delete_message_by_id(core: TheCore, caller: Caller, message_id: str) -> None:
+    core.deletion.delete_message(caller, message_id)

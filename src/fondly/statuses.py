@@ -1,0 +1,35 @@
+"""How refusals travel over HTTP. The server and the client read the same table."""
+
+from fondly import errors
+from fondly.errors import FondlyError
+
+_STATUSES: dict[type[FondlyError], int] = {
+    errors.MalformedJson: 400,
+    errors.Unauthorized: 401,
+    errors.OutOfCredit: 402,
+    errors.Forbidden: 403,
+    errors.NotFound: 404,
+    errors.Conflict: 409,
+    errors.TooLarge: 413,
+    errors.InvalidInput: 422,
+    errors.RateLimited: 429,
+    errors.ModelFailed: 502,
+    errors.ModelNotConfigured: 503,
+    errors.EncoderMismatch: 503,
+    errors.StorageUnavailable: 503,
+}
+_BY_CODE = {
+    kind.code: kind
+    for kind in vars(errors).values()
+    if isinstance(kind, type) and issubclass(kind, FondlyError) and "code" in vars(kind)
+}
+
+
+def status_of(error: FondlyError) -> int:
+    return next((_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES), 500)
+
+
+def error_class(code: str, status: int) -> type[FondlyError]:
+    """A code from a newer server gets the class that its status stands for."""
+    by_status = (kind for kind, its_status in _STATUSES.items() if its_status == status < 503)
+    return _BY_CODE.get(code) or next(by_status, FondlyError)
