@@ -1,0 +1,101 @@
+"""Finds the conversation for a caller who keeps no ids and sends the whole history each time."""
+
+import secrets
+from dataclasses import dataclass
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from fondly.agents.config import Agent
+from fondly.agents.store import find_agent
+from fondly.conversations import rows
+from fondly.conversations.types import NewConversation
+from fondly.errors import InvalidInput, NotFound
+from fondly.identity.access import Access
+from fondly.identity.people import ensure_person, find_person
+from fondly.resources import Feature
+from fondly.storage.database import Row
+from fondly.storage.tables.conversations import conversations, messages
+
+# Longer than the ten minutes after which OpenAI's clients give up and retry.
+_RETRIED_WITHIN = timedelta(minutes=15)
+_CONVERSATIONS_SEARCHED = 16
+
+
+@dataclass(frozen=True)
+class Arrival:
+    agent: Agent
+    user_id: str | None
+    session_id: str | None
+    continues: bool
+    """The history holds a reply."""
+    fingerprint: str
+    """Equal for requests with the same history."""
+    is_retry: bool
+    """The caller says that it has sent this request before."""
+
+
+@dataclass(frozen=True)
+class Place:
+    session_id: str
+    client_id: str
+    """The id to send the message with. A retry gets its first try's, so the message is stored once."""
+
+
+class Placer(Feature):
+    def place(self, access: Access, arrival: Arrival) -> Place:
+        with self.database.write() as connection:
+            find_agent(connection, access, arrival.agent.id, lock=True)
+            if arrival.session_id is not None:
+                session_id = self._named(connection, access, arrival, arrival.session_id)
+                if earlier := self._first_try(connection, arrival, conversations.c.id == session_id):
+                    return earlier
+            else:
+                if arrival.user_id is None and not access.is_ephemeral:
+                    raise InvalidInput.about("user", "must name the person, since this is an API key")
+                person = ensure_person(connection, access, arrival.user_id, self.now())
+                theirs = (conversations.c.end_user_id == person.id) & (
+                    conversations.c.agent_id == arrival.agent.id
+                )
+                if earlier := self._first_try(connection, arrival, theirs):
+                    return earlier
+                latest = connection.execute(_latest(theirs, 1)).first() if arrival.continues else None
+                new = NewConversation(user_id=person.id)
+                session_id = (
+                    latest.id
+                    if latest
+                    else rows.insert_conversation(
+                        connection, person.id, new, self.now(), agent_id=arrival.agent.id
+                    )
+                )
+        return Place(session_id, f"{arrival.fingerprint}-{secrets.token_hex(8)}")
+
+    def _named(self, connection: sa.Connection, access: Access, arrival: Arrival, session_id: str) -> str:
+        person = None if arrival.user_id is None else find_person(connection, access, arrival.user_id)
+        session = rows.find_conversation(connection, access, session_id)
+        if session.agent_id != arrival.agent.id or (person and person.id != session.end_user_id):
+            raise NotFound("There is no such conversation between this person and this agent.")
+        return session_id
+
+    def _first_try(
+        self, connection: sa.Connection, arrival: Arrival, among: sa.ColumnElement[bool]
+    ) -> Place | None:
+        recent = among & (conversations.c.updated_at >= self.now() - _RETRIED_WITHIN)
+        for session in connection.execute(_latest(recent, _CONVERSATIONS_SEARCHED)).all():
+            theirs = rows.messages_of(session.id).where(messages.c.role == "user")
+            said = connection.execute(theirs.order_by(messages.c.seq.desc()).limit(1)).first()
+            same = said is not None and (said.client_id or "").startswith(arrival.fingerprint)
+            if said and same and (arrival.is_retry or _failed(session, said)):
+                return Place(session.id, said.client_id)
+        return None
+
+
+def _latest(among: sa.ColumnElement[bool], count: int) -> sa.Select[*tuple[object, ...]]:
+    newest_first = (conversations.c.updated_at.desc(), conversations.c.id.desc())
+    return conversations.select().where(among).order_by(*newest_first).limit(count)
+
+
+def _failed(session: Row, said: Row) -> bool:
+    """Whether the message went unanswered, and can still be answered."""
+    forgotten = said.forgotten_spans or said.seq <= session.forgotten_seq
+    return said.seq == session.last_seq and session.turn_lease is None and not forgotten

@@ -1,0 +1,123 @@
+"""Agents and turns in the shapes that OpenAI's clients read."""
+
+import json
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from fastapi.sse import format_sse_event
+
+from fondly.agents.config import Agent
+from fondly.models.chat import Usage
+from fondly.server.errors import openai_error
+from fondly.statuses import status_of
+from fondly.turns.events import Failed, TextDelta, TurnEnd
+from fondly.turns.turn import Turn
+from fondly.values import Record
+
+
+class AgentModel(Record):
+    id: str
+    object: Literal["model"] = "model"
+    created: int
+    owned_by: str = "fondly"
+    name: str
+
+    @classmethod
+    def of(cls, agent: Agent) -> Self:
+        return cls(id=agent.id, created=int(agent.created_at.timestamp()), name=agent.name)
+
+
+class AgentModels(Record):
+    object: Literal["list"] = "list"
+    data: list[AgentModel]
+
+
+class CompletionUsage(Record):
+    prompt_tokens: int
+    completion_tokens: int
+    total_tokens: int
+
+    @classmethod
+    def of(cls, usage: Usage) -> Self:
+        read, written = usage.input_tokens, usage.output_tokens
+        return cls(prompt_tokens=read, completion_tokens=written, total_tokens=read + written)
+
+
+class CompletionMessage(Record):
+    role: Literal["assistant"] = "assistant"
+    content: str
+    refusal: None = None
+
+
+class CompletionChoice(Record):
+    index: int = 0
+    message: CompletionMessage
+    logprobs: None = None
+    finish_reason: Literal["stop"] = "stop"
+
+
+class ChatCompletion(Record):
+    id: str
+    object: Literal["chat.completion"] = "chat.completion"
+    created: int
+    model: str
+    choices: list[CompletionChoice]
+    usage: CompletionUsage
+
+
+@dataclass(frozen=True)
+class Answer:
+    id: str
+    created: int
+    model: str
+    turn: Turn
+
+    async def whole(self) -> ChatCompletion:
+        end = await self.turn.outcome()
+        choice = CompletionChoice(
+            message=CompletionMessage(content=end.message.content if end.message else "")
+        )
+        return ChatCompletion(
+            id=self.id,
+            created=self.created,
+            model=self.model,
+            choices=[choice],
+            usage=CompletionUsage.of(end.usage),
+        )
+
+    async def streamed(self, *, with_usage: bool) -> AsyncIterator[bytes]:
+        """Waits for the first word, so that a failure before it is raised and can have a status of its own."""
+        events = (event async for event in self.turn if isinstance(event, TextDelta | TurnEnd | Failed))
+        first = await anext(events)
+        if isinstance(first, Failed):
+            raise first.error
+
+        async def frames() -> AsyncIterator[bytes]:
+            yield self._delta({"role": "assistant", "content": ""})
+            yield self._frames_for(first, with_usage)
+            async for event in events:
+                yield self._frames_for(event, with_usage)
+
+        return frames()
+
+    def _frames_for(self, event: TextDelta | TurnEnd | Failed, with_usage: bool) -> bytes:
+        if isinstance(event, TextDelta):
+            return self._delta({"content": event.text})
+        if isinstance(event, Failed):
+            problem = openai_error(event.error, status_of(event.error), event.code)
+            return format_sse_event(data_str=problem.model_dump_json())
+        usage = self._chunk([], CompletionUsage.of(event.usage).model_dump()) if with_usage else b""
+        return self._delta({}, "stop") + usage + format_sse_event(data_str="[DONE]")
+
+    def _delta(self, delta: dict[str, str], finish_reason: str | None = None) -> bytes:
+        return self._chunk([{"index": 0, "delta": delta, "logprobs": None, "finish_reason": finish_reason}])
+
+    def _chunk(self, choices: list[dict[str, Any]], usage: dict[str, int] | None = None) -> bytes:
+        heading = {
+            "id": self.id,
+            "object": "chat.completion.chunk",
+            "created": self.created,
+            "model": self.model,
+        }
+        return format_sse_event(data_str=json.dumps(heading | {"choices": choices, "usage": usage}))

@@ -1,0 +1,98 @@
+"""A Chat Completions request, and the turn that it stands for."""
+
+import hashlib
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, ConfigDict, Field
+
+from fondly.errors import InvalidInput
+from fondly.values import Input, Name, Text
+
+_INSTRUCTING = ("system", "developer")
+
+
+class _Lenient(Input):
+    # Clients send sampling settings and fields of their own. None of them changes the shape of an answer.
+    model_config = ConfigDict(extra="ignore")
+
+
+def _only(*harmless: object, because: str) -> AfterValidator:
+    def check(value: object) -> object:
+        if value is not None and value not in harmless:
+            raise ValueError(f"is not supported: {because}")
+        return value
+
+    return AfterValidator(check)
+
+
+_NO_TOOLS = _only([], "none", "auto", because="give the agent its own tools, with a url")
+_ONLY_TEXT = _only(["text"], {"type": "text"}, because="an agent answers in plain text")
+
+
+class ContentPart(_Lenient):
+    type: Text
+    text: Text | None = None
+
+
+class RequestMessage(_Lenient):
+    role: Literal["system", "developer", "user", "assistant"]
+    content: Text | list[ContentPart] | None = None
+
+    def text(self, place: str) -> str:
+        if not isinstance(self.content, list):
+            return self.content or ""
+        if any(part.type != "text" for part in self.content):
+            raise InvalidInput.about(place, "may hold only text: images, audio and files are not supported")
+        return "\n".join(part.text for part in self.content if part.text)
+
+
+class StreamOptions(_Lenient):
+    include_usage: bool | None = None
+
+
+class ChatCompletionRequest(_Lenient):
+    model: Name
+    """An agent's id, or its name."""
+    messages: list[RequestMessage] = Field(min_length=1)
+    """The last user message is the turn. System and developer messages add to the agent's instructions."""
+    user: Annotated[Text, Field(max_length=128)] | None = None
+    """The person. It is needed with an API key."""
+    stream: bool | None = None
+    stream_options: StreamOptions | None = None
+
+    n: Annotated[Any, _only(1, because="a turn has one reply")] = None
+    tools: Annotated[Any, _NO_TOOLS] = None
+    tool_choice: Annotated[Any, _NO_TOOLS] = None
+    functions: Annotated[Any, _NO_TOOLS] = None
+    function_call: Annotated[Any, _NO_TOOLS] = None
+    web_search_options: Annotated[Any, _NO_TOOLS] = None
+    response_format: Annotated[Any, _ONLY_TEXT] = None
+    modalities: Annotated[Any, _ONLY_TEXT] = None
+    audio: Annotated[Any, _ONLY_TEXT] = None
+    logprobs: Annotated[Any, _only(False, because="token probabilities aren't kept")] = None
+    top_logprobs: Annotated[Any, _only(0, because="token probabilities aren't kept")] = None
+    logit_bias: Annotated[Any, _only({}, because="token ids depend on the agent's model")] = None
+    stop: Annotated[Any, _only([], "", because="a reply is stored whole")] = None
+
+    def said(self) -> str:
+        spoken = [(at, each) for at, each in enumerate(self.messages) if each.role not in _INSTRUCTING]
+        if not spoken or spoken[-1][1].role != "user":
+            raise InvalidInput.about("messages", "must end with a user message")
+        at, last = spoken[-1]
+        text = last.text(place := f"messages.{at}.content")
+        if not text.strip():
+            raise InvalidInput.about(place, "must not be blank")
+        return text
+
+    def instructions(self) -> str:
+        return "\n\n".join(
+            each.text(f"messages.{at}.content")
+            for at, each in enumerate(self.messages)
+            if each.role in _INSTRUCTING
+        )
+
+    def holds_a_reply(self) -> bool:
+        return any(each.role == "assistant" for each in self.messages)
+
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self.model_dump_json(include={"messages"}).encode()).hexdigest()[:24]

@@ -1,0 +1,191 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import openai
+import pytest
+from openai.types import Model
+from openai.types.chat import ChatCompletion, ChatCompletionChunk
+
+from fondly import ModelFailed
+from fondly.testing import Gate
+from tests.support.prompts import last_prompt
+from tests.support.server import API_KEY
+
+
+def user(content):
+    return {"role": "user", "content": content}
+
+
+REPLY = {"role": "assistant", "content": "I see."}
+
+
+@pytest.fixture
+def connect(server):
+    with ExitStack() as opened:
+        yield lambda key=API_KEY, retries=0: opened.enter_context(
+            openai.OpenAI(base_url=f"{server.url}/v1", api_key=key, max_retries=retries)
+        )
+
+
+@pytest.fixture
+def ask(connect, agent):
+    def ask(*messages, key=API_KEY, retries=0, **options):
+        options = {"model": agent, "user": "sam"} | options
+        return connect(key, retries).chat.completions.create(messages=messages, **options)
+
+    return ask
+
+
+@pytest.fixture
+def transcripts(customer):
+    return lambda: [
+        [message["content"] for message in conversation["messages"]]
+        for conversation in customer.get("/v1/end-users/sam/export")["conversations"]
+    ]
+
+
+def test_models_are_the_agents_that_the_key_reaches(connect, customer, agent):
+    other = customer.agent(name="Bo")
+    listed = connect().models.list().data
+    assert [Model.model_validate(each.to_dict()).id for each in listed] == [agent, other]
+    assert connect().models.retrieve("bo").id == other
+    assert [each.id for each in connect(customer.person(agent_ids=[other]).token).models.list()] == [other]
+
+
+def test_the_history_decides_between_a_new_conversation_and_the_latest(ask, transcripts, clock, model):
+    answer = ChatCompletion.model_validate(ask(user("My greyhound is called Biscuit.")).to_dict())
+    assert (answer.choices[0].message.content, answer.choices[0].finish_reason) == ("I see.", "stop")
+    assert answer.usage.total_tokens > answer.usage.prompt_tokens > 0
+    clock.advance(days=1)
+    ask(user("Hello."), user("What is my greyhound called?"))
+    assert "Biscuit" in last_prompt(model)
+    clock.advance(days=30)
+    ask(user("Not stored."), REPLY, user("Thanks."))
+    assert transcripts() == [
+        ["My greyhound is called Biscuit.", "I see."],
+        ["What is my greyhound called?", "I see.", "Thanks.", "I see."],
+    ]
+
+
+def test_the_header_names_a_conversation_of_this_person_and_agent(ask, connect, customer, agent, transcripts):
+    raw = connect().chat.completions.with_raw_response.create(model=agent, messages=[user("Yes")], user="sam")
+    named = {"X-Fondly-Session": raw.headers["X-Fondly-Session"]}
+    ask(user("Yes"))
+    ask(user("Yes"), extra_headers=named)
+    assert [len(each) for each in transcripts()] == [4, 2]
+    kim = customer.person("kim")
+    for options in ({"user": "kim"}, {"user": "kim", "key": kim.token}, {"model": customer.agent(name="Bo")}):
+        with pytest.raises(openai.NotFoundError):
+            ask(user("Yes"), extra_headers=named, **options)
+
+
+def test_the_person_is_the_ephemeral_keys_own(ask, sam, customer, transcripts):
+    ask(user("Hello"), key=sam.token, user=openai.omit)
+    assert transcripts() == [["Hello", "I see."]]
+    with pytest.raises(openai.PermissionDeniedError):
+        ask(user("Hello"), key=sam.token, user="kim")
+    with pytest.raises(openai.PermissionDeniedError):
+        ask(user("Hello"), key=customer.person(scopes=["memory"]).token)
+
+
+def test_what_clients_routinely_send_is_taken(ask, customer, model, transcripts):
+    ask(
+        {"role": "system", "content": "Answer in French."},
+        {"role": "developer", "content": [{"type": "text", "text": "Be brief."}]},
+        user([{"type": "text", "text": "One"}, {"type": "text", "text": "two"}]) | {"name": "Sam"},
+        model=customer.agent(name="Bo", instructions="You keep bees."),
+        temperature=0.2,
+        top_p=1,
+        max_tokens=500,
+        n=1,
+        tools=[],
+        stop=None,
+        logprobs=False,
+        response_format={"type": "text"},
+        extra_body={"top_k": 4},
+    )
+    assert all(each in model.requests[-1].messages[0].content for each in ("bees", "French", "Be brief."))
+    ask(user("One"), REPLY, user("Three"), model="Bo")
+    assert "French" not in last_prompt(model)
+    assert transcripts() == [["One\ntwo", "I see.", "Three", "I see."]]
+
+
+def test_a_stream_has_the_role_the_words_the_end_and_the_usage(ask, connect, agent):
+    stream = ask(user("Hello"), stream=True, stream_options={"include_usage": True})
+    *chunks, last = [ChatCompletionChunk.model_validate(each.to_dict()) for each in stream]
+    assert [chunk.choices[0].delta.content for chunk in chunks] == ["", "I see", ".", None]
+    assert (chunks[0].choices[0].delta.role, chunks[-1].choices[0].finish_reason) == ("assistant", "stop")
+    assert last.choices == [] and last.usage.completion_tokens > 0
+    with connect().chat.completions.stream(model=agent, messages=[user("Hello")], user="sam") as helper:
+        assert helper.get_final_completion().choices[0].message.content == "I see."
+
+
+def test_a_failure_in_mid_stream_is_raised(ask, model):
+    model.add(["Well, it is ", ModelFailed("It broke.")])
+    with pytest.raises(openai.APIError, match="It broke"):
+        list(ask(user("Hello"), stream=True))
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_an_automatic_retry_stores_the_message_once(ask, model, transcripts, stream):
+    model.add(ModelFailed("Overloaded."))
+    list(ask(user("Hello"), retries=1, stream=stream))
+    assert transcripts() == [["Hello", "I see."]]
+
+
+def test_a_lasting_failure_is_not_retried_and_can_be_resent(ask, model, transcripts):
+    model.add(ModelFailed("No such model.", retryable=False))
+    with pytest.raises(openai.InternalServerError):
+        ask(user("Hello"), retries=2)
+    ask(user("Hello"))
+    assert transcripts() == [["Hello", "I see."]]
+
+
+def test_a_retry_after_a_timeout_gets_the_first_tries_reply(ask, model, transcripts):
+    model.add([gate := Gate(), "At last."])
+    again = {"extra_headers": {"X-Stainless-Retry-Count": "1"}}
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(ask, user("Hello"))
+        gate.wait_until_reached()
+        second = pool.submit(ask, user("Hello"), **again)
+        gate.open()
+        answers = [first.result(), second.result(), ask(user("Hello"), **again)]
+    assert {answer.choices[0].message.content for answer in answers} == {"At last."}
+    assert transcripts() == [["Hello", "At last."]]
+
+
+def test_what_is_unsupported_is_refused_in_openais_shape(ask, customer):
+    picture = user([{"type": "image_url", "image_url": {"url": "data:,"}}])
+    hello = user("Hello")
+    for messages, options, param in [
+        ([hello], {"n": 2}, "n"),
+        ([hello], {"tools": [{"type": "function", "function": {"name": "f"}}]}, "tools"),
+        ([hello], {"response_format": {"type": "json_object"}}, "response_format"),
+        ([hello], {"logprobs": True}, "logprobs"),
+        ([hello], {"user": openai.omit}, "user"),
+        ([picture], {}, "messages.0.content"),
+        ([user(" ")], {}, "messages.0.content"),
+        ([hello, {"role": "tool", "content": "1", "tool_call_id": "a"}], {}, "messages.1.role"),
+        ([hello, REPLY], {}, "messages"),
+        ([user("x" * 200_001)], {}, "messages"),
+        ([], {}, "messages"),
+    ]:
+        with pytest.raises(openai.BadRequestError) as refusal:
+            ask(*messages, **options)
+        assert (refusal.value.type, refusal.value.param) == ("invalid_request_error", param)
+    assert customer.get("/v1/end-users")["data"] == []
+
+
+def test_other_refusals_have_that_shape_too(ask, connect, customer):
+    for kind, call in [
+        (openai.AuthenticationError, lambda: connect("wrong").models.list()),
+        (openai.NotFoundError, lambda: ask(user("Hello"), model="gpt-4o")),
+        (openai.NotFoundError, lambda: connect().embeddings.create(model="a", input="b")),
+        (
+            openai.APIStatusError,
+            lambda: ask(user("Hi"), key=customer.person(credit_tokens=0).token, stream=True),
+        ),
+    ]:
+        with pytest.raises(kind) as refusal:
+            call()
+        assert set(refusal.value.body) == {"message", "type", "param", "code"}
