@@ -6,14 +6,20 @@ from typing import Annotated
 import typer
 
 import fondly
-from fondly.cli import chat, db, keys, reindex, serve
-from fondly.cli.common import err, out
+from fondly.cli import chat, db, keys, knowledge, login, mcp, recall, reindex, serve, transfer
+from fondly.cli.common import err, out, printable
 from fondly.errors import FondlyError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(serve.serve)
 app.command()(chat.chat)
+app.command()(login.login)
+app.command()(recall.recall)
+app.command("import")(transfer.import_file)
+app.command()(transfer.export)
+app.command()(mcp.mcp)
 app.command()(reindex.reindex)
+app.add_typer(knowledge.app, name="knowledge")
 app.add_typer(keys.app, name="keys")
 app.add_typer(db.app, name="db")
 
@@ -37,5 +43,5 @@ def main() -> None:
     try:
         app()
     except FondlyError as error:
-        err.print(f"fondly: {error}", style="red")
+        err.print(printable(f"fondly: {error}"), style="red")
         sys.exit(1)

@@ -11,6 +11,7 @@ from fondly.resources import Feature
 from fondly.storage.tables.conversations import conversations, messages, relations
 from fondly.storage.tables.facts import fact_sources, facts, forgotten_facts
 from fondly.storage.tables.identity import agents
+from fondly.storage.tables.imports import imported_items
 
 FORMAT = "fondly-export"
 VERSION = 1
@@ -18,6 +19,8 @@ VERSION = 1
 _PERSON_COLUMNS = ("id", "external_id", "name", "timezone", "metadata", "created_at", "digest_key")
 # Implied by the nesting, or meaningful only to a running process.
 _LEFT_OUT = {"end_user_id", "conversation_id", "fact_id", "turn_lease", "turn_lease_until", "turn_client_id"}
+# Whether a conversation is read in the background is decided by whoever imports it.
+_LEFT_OUT |= {"auto_read"}
 
 
 class Exporter(Feature):
@@ -44,6 +47,12 @@ class Exporter(Feature):
                 ],
                 "forgotten_facts": rows(forgotten_facts, "end_user_id", person.id, "digest", "kept_to"),
                 "relations": rows(relations, "end_user_id", person.id, "agent_id"),
+                # The other marks are ids from an export, which would mean nothing in the next one.
+                "imported": [
+                    each["mark"]
+                    for each in rows(imported_items, "end_user_id", person.id, "mark")
+                    if "_" not in each["mark"]
+                ],
             }
             met = {
                 each["agent_id"]

@@ -1,0 +1,18 @@
+"""The option that names which organisation a command acts for."""
+
+from typing import Annotated
+
+import typer
+
+from fondly.core import Core
+from fondly.errors import NotFound
+from fondly.identity.access import Access
+
+Organization = Annotated[str, typer.Option("--organization", "--org", help="Its name or id.")]
+
+
+def access_to(core: Core, organization: str) -> Access:
+    found = core.organizations.find(organization)
+    if found is None:
+        raise NotFound(f"There is no organisation called {organization}.")
+    return Access(found.id)

@@ -1,0 +1,137 @@
+"""`fondly import` and `fondly export`."""
+
+import json
+import os
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fondly.bridge import LoopThread
+from fondly.cli.common import err, open_core, out, printable
+from fondly.cli.organization import Organization, access_to
+from fondly.cli.progress import counting
+from fondly.core import Core
+from fondly.errors import Conflict, FondlyError, InvalidInput, NotFound
+from fondly.identity.access import Access
+from fondly.transfer.types import DateOrder, ImportOptions, Report
+
+_BAD_ROWS_SHOWN = 50
+
+
+def import_file(
+    file: Annotated[Path, typer.Argument(help="ChatGPT's export, JSON Lines, CSV, or Fondly's own export.")],
+    user: Annotated[str | None, typer.Option(help="Whose history it is. Fondly's own export knows.")] = None,
+    read_facts: Annotated[
+        bool, typer.Option("--read-facts", help="Have the chat model learn facts from it.")
+    ] = False,
+    date_order: Annotated[DateOrder | None, typer.Option(help="How to read a date like 01/02/2024.")] = None,
+    timezone: Annotated[str, typer.Option(help="The IANA zone of times that name none.")] = "UTC",
+    encoding: Annotated[
+        str | None, typer.Option(help="For a file that isn't Unicode, such as cp1252.")
+    ] = None,
+    conversation: Annotated[str | None, typer.Option(help="The conversation of rows that name none.")] = None,
+    all_branches: Annotated[
+        bool,
+        typer.Option("--all-branches", help="Also take ChatGPT messages that were edited or regenerated."),
+    ] = False,
+    skip_bad_rows: Annotated[
+        bool, typer.Option("--skip-bad-rows", help="List bad rows and import the rest.")
+    ] = False,
+    organization: Organization = "default",
+) -> None:
+    """Bring in history, with its original times. If it is stopped, run it again to go on."""
+    from fondly.transfer.importer import Importer
+
+    options = ImportOptions(encoding, date_order, timezone, conversation, all_branches, skip_bad_rows)
+    with open_core() as core:
+        access = access_to(core, organization)
+        importer = Importer(core, access)
+        try:
+            with counting("Importing messages") as progress:
+                report = importer.run(file, user, options, progress)
+        except InvalidInput as error:
+            raise InvalidInput(f"{file}: {error}") from None
+        _describe(report)
+        if read_facts:
+            _read_facts(core, access, [id for id in report.conversation_ids if importer.allow_reading(id)])
+
+
+def _read_facts(core: Core, access: Access, conversation_ids: list[str]) -> None:
+    loop, learnt = LoopThread(), 0
+    try:
+        with counting("Reading conversations") as progress:
+            for done, id in enumerate(conversation_ids):
+                progress(done, len(conversation_ids))
+                # A running server may be reading the same conversation.
+                with suppress(Conflict, NotFound):
+                    learnt += loop.run(core.compactor.read_facts(access, id)).facts_stored
+    except FondlyError as error:
+        raise FondlyError(f"The messages are in, but reading facts stopped. {error}") from None
+    finally:
+        loop.run(core.wind_down())
+        loop.close()
+    out.print(f"Learnt {_count(learnt, 'fact')}.")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _describe(report: Report) -> None:
+    for row in report.bad_rows[:_BAD_ROWS_SHOWN]:
+        err.print(printable(f"Skipped {row}"), style="yellow")
+    facts = f" and {_count(report.facts, 'fact')}" if report.facts else ""
+    origin = (
+        f" from {_count(len(report.conversation_ids), 'conversation')}" if report.conversation_ids else ""
+    )
+    lines = [f"Imported {_count(report.messages, 'message')}{facts}{origin}."]
+    if report.already_imported:
+        lines.append(f"Already imported: {_count(report.already_imported, 'message')}.")
+    lines += [
+        f"Left out, {why}: {_count(count, 'message')}." for why, count in report.left_out.items() if count
+    ]
+    if report.bad_rows:
+        lines.append(f"Skipped {_count(len(report.bad_rows), 'bad row')}.")
+    if report.unused_fields:
+        lines.append(f"Fields that weren't used: {', '.join(sorted(report.unused_fields)[:20])}.")
+    out.print(printable("\n".join(lines)).encode(errors="replace").decode())
+
+
+def export(
+    user: Annotated[str, typer.Option(help="Their `eu_` id, or your own id for them.")],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="The file to write. Default: standard output.")
+    ] = None,
+    organization: Organization = "default",
+) -> None:
+    """Write everything stored about one person as JSON."""
+    with open_core() as core:
+        document = core.exporter.export(access_to(core, organization), user)
+    content = json.dumps(document, ensure_ascii=False, indent=1).encode() + b"\n"
+    try:
+        if output is None or str(output) == "-":
+            sys.stdout.buffer.write(content)
+            sys.stdout.buffer.flush()
+        elif output.exists() and not output.is_file():
+            output.write_bytes(content)
+        else:
+            _replace(output.resolve(), content)
+    except OSError as error:
+        raise FondlyError(f"{output or 'The export'} can't be written: {error.strerror}") from None
+
+
+def _replace(path: Path, content: bytes) -> None:
+    """The file is whole or as it was, and only its owner can read it."""
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".fondly-export-")
+    try:
+        with os.fdopen(descriptor, "wb") as stream:
+            stream.write(content)
+            stream.flush()
+            os.fsync(descriptor)
+        os.replace(draft, path)
+    finally:
+        Path(draft).unlink(missing_ok=True)

@@ -1,0 +1,119 @@
+"""Reads the times in one file, however they are spelled, and never guesses at an ambiguous one."""
+
+import re
+import unicodedata
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta, tzinfo
+from itertools import combinations
+from typing import get_args
+
+from dateutil import parser
+
+from fondly.errors import InvalidInput
+from fondly.transfer.types import BadRow, DateOrder, quoted
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30)
+_NUMBER = re.compile(r"\d+([.,]\d+)?")
+_COMPACT = re.compile(r"((?:19|20)\d{6})(\d{6})?")
+_THREE_NUMBERS = re.compile(r"(?<![\d:+])(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})(?![\d:])\.?")
+# dateutil reads GMT+1 as POSIX does, an hour behind. People and JavaScript mean an hour ahead.
+_NOISE = re.compile(r"(?:GMT|UTC)(?=[-+])|\([^)]*\)$")
+_UNLIKE_DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 3))
+_UNREADABLE = "is not a date. Write it as 2024-01-31 14:30"
+
+
+class Dates:
+    """One reading of the file narrows down the order of day and month. After `settle`, the times are final."""
+
+    def __init__(self, order: DateOrder | None, zone: tzinfo, today: date) -> None:
+        self._orders: list[DateOrder] = [order] if order else list(get_args(DateOrder))
+        self._zone = zone
+        self._today = today
+        self._told_apart_by: dict[tuple[DateOrder, DateOrder], str] = {}
+
+    def read(self, value: object, place: str) -> datetime:
+        text = unicodedata.normalize("NFKC", str(value)).strip()
+        try:
+            moment = self._parse(text, place)
+        except InvalidInput as error:
+            raise InvalidInput.about("created_at", f"{quoted(text)} {error}") from None
+        except (ValueError, ArithmeticError):
+            raise InvalidInput.about("created_at", f"{quoted(text)} {_UNREADABLE}") from None
+        return moment if moment.tzinfo else moment.replace(tzinfo=self._zone)
+
+    def settle(self) -> None:
+        for pair, example in self._told_apart_by.items():
+            if set(pair) <= set(self._orders):
+                options = " or ".join(f"--date-order {order}" for order in self._orders)
+                raise BadRow(f"{example} is an ambiguous date, and no other row settles it. Add {options}.")
+
+    def _parse(self, text: str, place: str) -> datetime:
+        if compact := _COMPACT.fullmatch(text):
+            return datetime.fromisoformat(f"{compact[1]}T{compact[2] or '00'}")
+        if _NUMBER.fullmatch(text):
+            return _from_number(float(text.replace(",", ".")))
+        with suppress(ValueError):
+            return datetime.fromisoformat(text)
+        if found := _THREE_NUMBERS.search(text):
+            day = self._day(found[1], found[3], found[4], f"{place}: {quoted(text)}")
+            text = f"{text[: found.start()]}{day.isoformat()}{text[found.end() :]}"
+        text = _NOISE.sub("", text)
+        # A part that is missing would be taken from the default, so two defaults would give two answers.
+        one, other = (parser.parse(text, default=each, tzinfos=_offset) for each in _UNLIKE_DEFAULTS)
+        if one != other:
+            raise InvalidInput("needs a day, a month and a year")
+        return one
+
+    def _day(self, first: str, second: str, third: str, example: str) -> date:
+        if len(first) == 4:
+            return date(int(first), int(second), int(third))
+        spellings = {
+            "dmy": (third, second, first),
+            "mdy": (third, first, second),
+            "ymd": (first, second, third),
+        }
+        possible = {order: day for order, parts in spellings.items() if (day := self._as_date(*parts))}
+        if not possible:
+            raise ValueError
+        fitting = [order for order in self._orders if order in possible]
+        if not fitting:
+            raise InvalidInput(
+                f"isn't in the order {self._orders[0]}, which --date-order or an earlier row set"
+            )
+        self._orders = fitting
+        for one, other in combinations(fitting, 2):
+            if possible[one] != possible[other]:
+                self._told_apart_by.setdefault((one, other), example)
+        return possible[fitting[0]]
+
+    def _as_date(self, year: str, month: str, day: str) -> date | None:
+        if len(year) not in (2, 4):
+            return None
+        full_year = int(year)
+        if len(year) == 2:
+            full_year += 1900 if full_year >= 70 else 2000
+            if full_year > self._today.year + 1:
+                return None
+        try:
+            return date(full_year, int(month), int(day))
+        except ValueError:
+            return None
+
+
+def _offset(name: str | None, seconds: int | None) -> int | None:
+    if name and seconds is None:
+        raise InvalidInput(
+            f"names its time zone as {name}, which is ambiguous. Write an offset, or use --timezone"
+        )
+    return seconds
+
+
+def _from_number(number: float) -> datetime:
+    """Days as a spreadsheet counts them, or seconds to nanoseconds since 1970. Their ranges don't overlap."""
+    if 25_569 <= number < 73_051:
+        return _SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400))
+    for per_second in (1, 10**3, 10**6, 10**9):
+        if 10**8 <= number / per_second < 10**10:
+            return _EPOCH + timedelta(seconds=number / per_second)
+    raise ValueError

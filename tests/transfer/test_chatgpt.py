@@ -1,0 +1,76 @@
+import io
+import json
+import zipfile
+
+import pytest
+
+from fondly import InvalidInput
+
+START = 1683547200
+
+
+def node(parent, role, *parts, after=None, kind="text", **fields):
+    time = None if after is None else START + after
+    content = {"content_type": kind, "parts": list(parts)}
+    return {
+        "parent": parent,
+        "message": {"author": {"role": role}, "create_time": time, "content": content} | fields,
+    }
+
+
+def conversation(**fields):
+    picture = {"content_type": "image_asset_pointer", "asset_pointer": "file-service://1"}
+    spoken = {"content_type": "audio_transcription", "text": "Thank you"}
+    mapping = {
+        "root": {"parent": None, "message": None},
+        "hidden": node("root", "user", "About me", metadata={"is_visually_hidden_from_conversation": True}),
+        "edited": node("hidden", "user", picture, "I adopted a cat", after=20.5, kind="multimodal_text"),
+        "draft": node("hidden", "user", "I adopted a cta", after=10),
+        "call": node("edited", "assistant", "search('cats')", after=21, recipient="web"),
+        "result": node("call", "tool", "Cats are small", after=22),
+        "thought": node("result", "assistant", after=23, kind="thoughts"),
+        "answer": node("thought", "assistant", "Lovely!\ue200cite\ue202turn0search1\ue201"),
+        "photo": node("answer", "user", picture, after=30, kind="multimodal_text"),
+        "voice": node("photo", "user", spoken, after=40, kind="multimodal_text"),
+    }
+    return {
+        "id": "c1",
+        "title": "Cat",
+        "create_time": START,
+        "mapping": mapping,
+        "current_node": "voice",
+    } | fields
+
+
+def test_the_current_branch_is_taken_as_the_page_showed_it(load, stored, engine):
+    result = load(json.dumps([conversation(), {"mapping": {}}]), name="conversations.json")
+    assert stored() == [["I adopted a cat", "Lovely!", "Thank you"]]
+    assert stored("created_at") == [
+        ["2023-05-08T12:00:20.500000Z", "2023-05-08T12:00:23Z", "2023-05-08T12:00:40Z"]
+    ]
+    assert engine.list_conversations("sam")[0].title == "Cat"
+    assert "--all-branches takes them): 1 message" in result.stdout
+
+
+def test_the_other_branches_can_be_added_later(load, stored):
+    load(json.dumps([conversation(current_node=None)]), name="conversations.json")
+    load(json.dumps([conversation(title="Renamed")]), "--all-branches", name="conversations.json")
+    assert stored() == [["I adopted a cat", "Lovely!", "Thank you", "I adopted a cta"]]
+
+
+def test_the_archive_is_read_as_it_was_downloaded(load, stored):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("user.json", "{}")
+        for number in range(2):
+            archive.writestr(f"conversations-00{number}.json", json.dumps([conversation(id=f"c{number}")]))
+    load(packed.getvalue(), name="export.zip")
+    assert [len(each) for each in stored()] == [3, 3]
+
+
+def test_a_broken_conversation_is_placed(load):
+    loop = {"mapping": {"a": node("b", "user", "x"), "b": node("a", "user", "y")}, "current_node": "a"}
+    with pytest.raises(InvalidInput, match=r"item 2: mapping: .*ancestors"):
+        load(json.dumps([conversation(), loop]), name="conversations.json")
+    with pytest.raises(InvalidInput, match="line 1: this is not valid JSON"):
+        load(json.dumps([conversation()])[:-40], name="conversations.json")

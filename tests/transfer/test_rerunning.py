@@ -1,0 +1,70 @@
+import os
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+
+from fondly import FondlyError, NotFound
+from tests.support.provider import MockProvider
+from tests.support.readings import reading
+from tests.support.server import eventually
+
+HEADER = "role,content,created_at,conversation\n"
+
+
+def test_a_killed_import_finishes_without_duplicates(engine, stored, load, tmp_path, database_url):
+    said = [f"Note {number % 50}" for number in range(400)]
+    content = HEADER + "".join(f"user,{text},2024-01-01,{at % 2}\n" for at, text in enumerate(said))
+    (tmp_path / "history.csv").write_text(content)
+
+    def has_begun():
+        with suppress(NotFound):
+            return engine.list_conversations("sam")
+
+    command = [sys.executable, "-m", "fondly", "import", tmp_path / "history.csv", "--user", "sam"]
+    with subprocess.Popen(command, env=os.environ | {"FONDLY_DATABASE_URL": database_url}) as first:
+        eventually(has_begun)
+        first.kill()
+    assert "Already imported" in load(content).stdout
+    assert stored() == [said[0::2], said[1::2]]
+
+
+@pytest.mark.parametrize("time", ["", "2024-01-01"])
+def test_a_grown_file_adds_only_its_new_rows_even_identical_ones(load, stored, time):
+    row = f"user,ok,{time}\n"
+    load(HEADER + row * 2)
+    assert "Imported 1 message " in load(HEADER + row * 3, name="renamed.csv").stdout
+    assert stored() == [["ok"] * 3]
+
+
+def test_other_files_keep_the_words_they_share(load, stored):
+    load("role,content\nuser,Cats\nassistant,ok")
+    load("role,content\nuser,Dogs\nassistant,ok")
+    load("role,content\nuser,Dogs\nassistant,ok", "--conversation", "again")
+    assert stored() == [["Cats", "ok"], ["Dogs", "ok"], ["Dogs", "ok"]]
+
+
+def test_importing_again_undoes_no_forgetting(load, stored, engine):
+    content = HEADER + "user,I play the cello.,2024-01-01,a\nuser,Oops,2024-01-02,a\nuser,Gone,2024-01-03,b\n"
+    load(content)
+    deleted, kept = engine.list_conversations("sam")
+    engine.delete_conversation(deleted.id)
+    engine.delete_message(engine.get_messages(kept.id)[1].id)
+    engine.forget_user("sam")
+    load(content)
+    assert stored() == [["I play the cello."]]
+    assert engine.get_context(kept.id, query="cello").memories == []
+
+
+def test_facts_are_read_only_on_request(load, engine, clock):
+    content = HEADER + "user,I play the cello.,2023-05-08,a\n"
+    load(content)
+    assert engine.core.background.backlog() == 0
+    with pytest.raises(FondlyError, match=r"The messages are in.*FONDLY_MODEL"):
+        load(content, "--read-facts")
+    with MockProvider(reading("Plays the cello.")) as provider:
+        assert "Learnt 1 fact." in load(content, "--read-facts", **provider.environment).stdout
+    assert [(fact.text, fact.said_at.year) for fact in engine.list_facts("sam")] == [
+        ("Plays the cello.", 2023)
+    ]
