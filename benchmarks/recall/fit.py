@@ -18,7 +18,7 @@ from benchmarks.recall.stores import history_store
 from fondly import Engine
 from fondly.recall import ranking, scoring
 
-PENALTY = 2e-3
+PENALTY = 4e-3
 # BEAM has few questions, but is the only set with an assistant in it.
 SET_SHARES = {"LoCoMo": 0.42, "REALTALK": 0.33, "BEAM": 0.25}
 
@@ -41,7 +41,7 @@ def collect(history, work):
     def keep(scan, examined):
         keys = [built["keys"][scan.history.message_ids[row]] for row in examined.rows]
         examples.append(Example(history, question, keys, examined.features))
-        return scoring.score(scan, examined)
+        return np.zeros((len(scoring.CHANNELS), len(keys)))
 
     with Engine(path) as engine, patch.object(ranking, "score", keep):
         for question in history.questions:

@@ -57,7 +57,6 @@ def examine(scan: Scan, rows: Rows) -> Examined:
     likeness = index.cosines(rows, vectors)
     features: Features = {
         "keyword.share": matcher.keyword[rows],
-        "keyword.density": matcher.keyword[rows] / np.sqrt(index.term_count.values[rows] + 4),
         "keyword.in_message": _keywords_in_message(scan, rows),
         "semantic.distinctive": meaning[_OWN],
         "semantic.cosine": cosines[1],
@@ -65,7 +64,6 @@ def examine(scan: Scan, rows: Rows) -> Examined:
         "tokens.rare": tokens[1],
         "tokens.all": matches.sum(1) / max(matches.shape[1], 1),
         "tokens.close": np.maximum(matches - 0.4, 0) @ matcher.token_shares,
-        "neighbours.tokens_together": together @ matcher.token_shares,
         "neighbours.tokens_stand_out": ((together - matches.mean(0)) / (matches.std(0) + 0.03))
         @ matcher.token_shares,
         "neighbours.tokens_replied_to": replies * tokens[0],
@@ -152,6 +150,5 @@ def _second_round(
         "expansion.repeats_earlier": (likeness * (time[:, None] > time)).max(1),
         "expansion.typical": (likeness.sum(1) - 1) / max(len(rows), 30),
         "expansion.best_in_conversation": (together * rough).max(1),
-        "expansion.better_in_conversation": np.log1p((together & better).sum(1)),
         "expansion.rank": np.log1p(better.sum(1)),
     }

@@ -33,6 +33,8 @@ def score(scan: Scan, examined: Examined) -> Scores:
     intent, marks = question.intent, scan.history.marks.values[rows]
     assistant = marks & traits.ASSISTANT > 0
 
+    # The weights come from long histories. In a short one there is little to compare, and own words decide.
+    scores[SEMANTIC] += 10 * np.exp(-len(scan.history.index) / 100) * examined.relevance
     if question.forced == "keyword":
         scores[[SEMANTIC, TOKENS, NEIGHBOURS, EXPANSION, FORM]] = 0
     elif question.forced == "semantic":
