@@ -1,13 +1,26 @@
 """HTML as text, with its headings in Markdown."""
 
 import re
+import warnings
 
-import trafilatura
 from lxml import etree, html
 
-_HEADINGS = {f"h{level}": "#" * level for level in range(1, 7)}
+_HEADINGS = {f"h{level}": "#" * level + " " for level in range(1, 7)}
 _PARAGRAPHS = {"p", "table", "ul", "ol", "dl", "pre", "blockquote", "section", "article", "details", "hr"}
-_LINES = {"div", "br", "tr", "dt", "dd", "summary", "caption", "figcaption", "header", "footer", "address"}
+_LINES = {
+    "div",
+    "br",
+    "li",
+    "tr",
+    "dt",
+    "dd",
+    "summary",
+    "caption",
+    "figcaption",
+    "header",
+    "footer",
+    "address",
+}
 _UNREAD = "//script | //style | //template | //noscript | //svg | //iframe | //title | //nav | //*[@role='navigation']"
 _AROUND_THE_TEXT = "//aside | //footer | //body/header[not(.//h1)] | //*[@hidden]"
 _SPACE = re.compile(r"\s+")
@@ -31,28 +44,42 @@ def read_html(source: str, *, main_text_only: bool) -> tuple[str, str | None]:
             element.drop_tree()
     text = _all_text(root)
     if main_text_only and len(text) > _SHORT_PAGE:
-        text = trafilatura.extract(root, include_comments=False, favor_recall=True, fast=True) or text
+        text = _main_text(root) or text
     return text, str(title) or None
 
 
+def _main_text(root: html.HtmlElement) -> str | None:
+    # Importing it warns of a missing proxy library, which only its own downloader would use.
+    warnings.filterwarnings("ignore", "SOCKS support in urllib3")
+    import trafilatura
+
+    return trafilatura.extract(root, include_comments=False, favor_recall=True, fast=True)
+
+
 def _all_text(root: html.HtmlElement) -> str:
-    parts, preformatted, in_one_line = [], 0, 0
+    parts: list[str] = []
+    # Line breaks wait for the next words, so that nested blocks make one break between them.
+    breaks = preformatted = in_one_line = 0
     for event, element in etree.iterwalk(root, events=("start", "end")):
         tag, opens = element.tag, event == "start"
         step = 1 if opens else -1
-        if tag in _HEADINGS:
-            parts.append(f"\n\n{_HEADINGS[tag]} " if opens else "\n\n")
-        elif tag == "li":
-            parts.append("\n- " if opens else "")
-        elif tag in ("td", "th"):
-            parts.append(" | " if opens and element.getprevious() is not None else "")
-        elif tag in _PARAGRAPHS:
-            parts.append(" " if in_one_line else "\n\n")
-        elif tag in _LINES and (opens or element.tail):
-            parts.append(" " if in_one_line and tag != "tr" else "\n")
+        is_one_line = tag in _HEADINGS or tag in ("td", "th", "li")
+        in_one_line -= is_one_line and not opens
+        if tag in _HEADINGS or tag in _PARAGRAPHS or tag in _LINES:
+            parts.append(" ")
+            if not in_one_line or tag in ("li", "tr"):
+                breaks = max(breaks, 1 if tag in _LINES else 2)
+        in_one_line += is_one_line and opens
         preformatted += step * (tag == "pre")
-        in_one_line += step * (tag in _HEADINGS or tag in ("td", "th"))
-        words = (element.text if opens else element.tail) or ""
+        words = (_marker(element) + (element.text or "")) if opens else element.tail or ""
+        if words.strip():
+            parts.append("\n" * breaks)
+            breaks = 0
         parts.append(words if preformatted else _SPACE.sub(" ", words))
-    lines = (" ".join(line.split()) for line in "".join(parts).split("\n"))
-    return "\n".join(lines)
+    return "\n".join(" ".join(line.split()) for line in "".join(parts).split("\n"))
+
+
+def _marker(element: html.HtmlElement) -> str:
+    if element.tag in ("td", "th"):
+        return "" if element.getprevious() is None else " | "
+    return "- " if element.tag == "li" else _HEADINGS.get(element.tag, "")
