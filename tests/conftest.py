@@ -20,6 +20,15 @@ PROVIDER_VARIABLES = ("FONDLY_", "OPENAI_", "ANTHROPIC_", "OLLAMA_")
 
 def pytest_addoption(parser):
     parser.addoption("--database", choices=["sqlite", "postgres", "both"], default="both")
+    parser.addoption("--no-skips", action="store_true", help="Fail a test that would be skipped.")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("no_skips"):
+        report.outcome = "failed"
+    return report
 
 
 def pytest_generate_tests(metafunc):

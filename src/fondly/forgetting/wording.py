@@ -21,9 +21,15 @@ _FRAME = frozenset(
 _ADDED_DATE = re.compile(r"\b\d{4}-\d\d(?:-\d\d)?\b")
 _NAME = re.compile(r"(?<=\s)[^\W\d_][\w'’-]*")
 _SENTENCE = re.compile(r"[^.!?。！？\n]+")
-# Cosines above which a sentence is a paraphrase: with one of the fact's words in it, and with none.
+# Cosines above which a sentence is a paraphrase: with a form of the fact's word that the stemmer misses
+# (pregnant, pregnancy), with only some of its words, and with none.
+_AKIN = 0.45
 _NEAR = 0.58
 _NEAREST = 0.72
+
+
+def _roots(stems: Iterable[str]) -> set[str]:
+    return {stem[:6] for stem in stems if len(stem) >= 6}
 
 
 class Wording:
@@ -52,6 +58,8 @@ class Wording:
         if self._exact is not None:
             return bool(self._exact) and self._key | self._exact <= said
         if not self._telling & said:
+            if _roots(self._telling - self._names) & _roots(said):
+                return self._closest(text) >= _AKIN
             return seems_close and self._key == self._telling and self._closest(text) >= _NEAREST
         shared = self._key & said
         if answers_it or (self._names and self._names <= said) or 3 * len(shared) > 2 * len(self._key):

@@ -1,14 +1,68 @@
-"""Mood and relation on the embedded model, which ignores tools but follows a schema."""
+"""Mood and relation on the embedded model, which ignores tools but follows a schema.
+
+It is asked after the reply, in a call of its own, and only picks from lists. Code turns its picks into numbers.
+"""
+
+import json
 
 from fondly.models.chat import ChatMessage, ChatRequest
 from fondly.relations.standing import RelationChange
 from fondly.text.clipping import clip
 from fondly.turns.events import Mood
 
+_MESSAGE_TOKENS = 80
+
+_CHANGES: dict[str, RelationChange | None] = {
+    "insulting me": RelationChange(warmth=-0.2, trust=-0.1, note="They have been rude to me."),
+    "being kind to me": RelationChange(warmth=0.15, trust=0.1, note="They have been kind to me."),
+    "confiding in me": RelationChange(warmth=0.05, trust=0.1, note="They have confided in me."),
+    "complaining about life": None,
+    "sharing news": None,
+    "asking something": None,
+    "chatting": None,
+}
+_MOODS = ["calm", "curious", "happy", "amused", "touched", "concerned", "sad", "hurt", "annoyed"]
+_STRENGTHS = {"slightly": 0.3, "quite": 0.6, "very": 0.9}
+_FEELINGS = [f"{strength} {mood}" for mood in _MOODS for strength in _STRENGTHS]
+_SCHEMA = {
+    "type": "object",
+    "properties": {"user": {"enum": list(_CHANGES)}, "me": {"enum": _FEELINGS}},
+    "required": ["user", "me"],
+    "additionalProperties": False,
+}
+_EXAMPLES = [
+    ("I drive a van for a bakery.", "chatting", "slightly curious"),
+    ("You're a waste of space.", "insulting me", "very hurt"),
+    ("Which day did I say the party was?", "asking something", "quite calm"),
+    ("Thanks, you always cheer me up.", "being kind to me", "very touched"),
+    ("My stupid landlord ignored me again.", "complaining about life", "quite concerned"),
+    ("We won the final!", "sharing news", "very happy"),
+    ("Be quiet, nobody cares what you think.", "insulting me", "quite annoyed"),
+    ("I've never told anyone, but I feel lonely.", "confiding in me", "quite sad"),
+    ("Hey. I like pasta.", "chatting", "slightly happy"),
+]
+
+
+def _turns(said: str, doing: str, feeling: str) -> list[ChatMessage]:
+    return [ChatMessage("user", said), ChatMessage("assistant", json.dumps({"user": doing, "me": feeling}))]
+
+
+_PREFIX = [
+    ChatMessage("system", "For each message, say in JSON what the user is doing and how it makes you feel."),
+    *(message for example in _EXAMPLES for message in _turns(*example)),
+]
+
 
 def appraisal_request(said: str) -> ChatRequest:
-    return ChatRequest([ChatMessage("user", clip(said, 100))], 30)
+    """As background work it has a slot of its own, so the conversation's prefix stays cached."""
+    asked = [*_PREFIX, ChatMessage("user", clip(said, _MESSAGE_TOKENS))]
+    return ChatRequest(asked, max_tokens=40, temperature=0, json_schema=_SCHEMA, background=True)
 
 
 def read_appraisal(answer: str) -> tuple[Mood | None, RelationChange | None]:
-    return None, None
+    try:
+        picks = json.loads(answer)
+        strength, mood = picks["me"].split()
+        return Mood(mood=mood, intensity=_STRENGTHS[strength]), _CHANGES[picks["user"]]
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return None, None

@@ -14,7 +14,7 @@ INSTRUCTION = (
 _BODY = r"(?P<body>[^\[\]()<>{}\n]{0,80})"
 _LABELLED = rf"\s{{0,3}}(?:mood|emotion)\s{{0,3}}[:=]{_BODY}"
 _TAG = regex.compile(
-    rf"<mood>{_BODY}</mood>|\[\[{_LABELLED}\]\]|\*{{1,2}}\[{_LABELLED}\]\*{{1,2}}|[\[(<{{]{_LABELLED}[\])>}}]"
+    rf"<mood>{_BODY}</mood>|\[\[{_LABELLED}\]\]|(?P<stars>\*{{1,2}})\[{_LABELLED}\](?P=stars)|[\[(<{{]{_LABELLED}[\])>}}]"
     rf"|[\[<]mood[\s\"]{_BODY}[\]>]",
     regex.IGNORECASE,
 )

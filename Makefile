@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: run chat test lint pins
+
+run: .venv/for-running
+	@$(BIN)/fondly serve $(ARGS)
+
+chat: .venv/for-running
+	@$(BIN)/fondly chat $(ARGS)
+
+test: .venv/for-testing
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+lint: .venv/for-testing
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Needs uv. The pins hold for every platform, and for Python 3.11 and later.
+pins:
+	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+		pyproject.toml --output-file constraints.txt
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Fondly needs Python 3.11 or later. Name one with: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/for-running: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Fondly into .venv. This takes a minute or two, once."
+	@$(INSTALL) '.[voice]'
+	@touch $@
+
+.venv/for-testing: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Fondly and its test tools into .venv. This takes a minute or two, once."
+	@$(INSTALL) '.[dev]'
+	@touch $@ .venv/for-running
