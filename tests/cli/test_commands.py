@@ -1,0 +1,77 @@
+"""The `fondly` command, run as a user runs it."""
+
+import re
+import socket
+
+import pytest
+
+from fondly import Engine
+from tests.support.commands import fondly, serving
+from tests.support.provider import MockProvider
+from tests.support.server import Customer
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    with MockProvider() as mock:
+        for name, value in mock.environment.items():
+            monkeypatch.setenv(name, value)
+        yield mock
+
+
+def test_a_person_is_remembered_across_a_restart_of_the_server(provider):
+    with serving() as first:
+        token = re.search(r"API key +(\S+)", first.welcome)[1]
+        customer = Customer(first, token)
+        [demo] = customer.get("/v1/agents")["data"]
+        sam = customer.person()
+        sam.say(sam.session(demo["id"]), "My greyhound is called Biscuit.")
+    with serving() as second:
+        assert "fondly chat" in second.welcome and token not in second.welcome
+        sam = Customer(second, token).person()
+        sam.say(sam.session(demo["id"]), "What is my dog called?")
+    assert "Biscuit" in provider.requests[-1].body["messages"][-1]["content"]
+    assert not re.search(f"Biscuit|{token}|{sam.token}", first.log + second.log)
+
+
+def test_a_port_in_use_gets_one_line():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        refused = fondly("serve", "--port", str(taken.getsockname()[1]), status=1)
+    assert "--port" in refused.stderr and len(refused.stderr.splitlines()) == 1
+
+
+def test_keys_are_created_listed_and_revoked_for_any_organisation():
+    token = fondly("keys", "create", "--org", "acme [red]", "--name", "backend").stdout.strip()
+    listed = fondly("keys", "list").stdout
+    assert "acme [red]" in listed and "active" in listed and token not in listed
+    with Engine() as engine:
+        key_id = engine.core.keys.authenticate(token).key_id
+    fondly("keys", "revoke", key_id)
+    assert re.search(f"{key_id}.*revoked", fondly("keys", "list", "--org", "acme [red]").stdout)
+
+
+def test_chat_streams_a_conversation_and_continues_it(provider):
+    first = fondly("chat", "--user", "sam", input="My greyhound is called [b]Biscuit.\n").stdout
+    assert "Juniper: Hi, I'm Juniper." in first and "Juniper: Hello there." in first
+    second = fondly("chat", "--user", "sam", input="/new\nWhat is my dog called?\n/quit\n").stdout
+    assert "You: My greyhound is called [b]Biscuit." in second
+    assert "Biscuit" in provider.requests[-1].body["messages"][-1]["content"]
+
+
+@pytest.mark.parametrize(
+    ("model", "advice"),
+    [("openai:gpt-4o", "OPENAI_API_KEY"), ("local:missing.gguf", "missing.gguf"), ("none", "FONDLY_MODEL")],
+)
+def test_a_model_that_cannot_be_used_gets_one_line(monkeypatch, model, advice):
+    monkeypatch.setenv("FONDLY_MODEL", model)
+    [line] = fondly("chat", input="Hello\n", status=1).stderr.splitlines()
+    assert advice in line
+
+
+def test_a_real_turn_on_the_smallest_embedded_model():
+    with Engine(model="local:HuggingFaceTB/SmolLM2-135M-Instruct") as engine:
+        agent = engine.create_agent(name="Ada", instructions="Answer in one sentence.", emotion_enabled=True)
+        events = list(engine.stream_reply(engine.open_session(agent.id, "sam").id, "Hello, how are you?"))
+    reply = events[-1].message
+    assert reply.content == "".join(event.text for event in events if event.type == "text.delta") != ""
+    assert reply.mood and events[-1].usage.output_tokens > 0

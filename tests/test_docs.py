@@ -1,0 +1,63 @@
+"""Runs the Python in the README and the manual. A page's blocks run as one script, in a folder of its own."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.commands import serving
+from tests.support.provider import MockProvider
+from tests.support.server import API_KEY
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory):
+    """A mock provider, and a live server that the pages find through FONDLY_URL and FONDLY_API_KEY."""
+    with MockProvider() as provider:
+        kept = {name: value for name, value in os.environ.items() if not name.startswith("FONDLY_")}
+        variables = (
+            kept
+            | provider.environment
+            | {
+                "FONDLY_API_KEY": API_KEY,
+                "FONDLY_DATA_DIR": str(tmp_path_factory.mktemp("data")),
+                "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+            }
+        )
+        with serving(env=variables) as server:
+            yield variables | {"FONDLY_URL": server.url}
+
+
+RUNNERS = {"python": [sys.executable], "bash": ["bash", "-euo", "pipefail"]}
+SCRIPTS = [(page, language) for page in PAGES for language in RUNNERS if blocks(page, language)]
+
+
+@pytest.mark.parametrize(("page", "language"), SCRIPTS, ids=lambda value: getattr(value, "name", value))
+def test_a_pages_code_runs(environment, tmp_path, page, language):
+    script = tmp_path / "page_script"
+    script.write_text("\n".join(blocks(page, language)))
+    ran = subprocess.run(
+        [*RUNNERS[language], script], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert ran.returncode == 0, ran.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text()
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
