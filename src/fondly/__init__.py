@@ -30,6 +30,7 @@ from fondly.errors import (
 )
 from fondly.facts.types import Fact
 from fondly.identity.people import EndUser
+from fondly.knowledge.types import KnowledgeEntry
 from fondly.recall.types import Context, Memory, Trajectory
 from fondly.relations.standing import Relation
 from fondly.values import Emotion
@@ -55,6 +56,7 @@ __all__ = [
     "Forbidden",
     "ForgottenMeanwhile",
     "InvalidInput",
+    "KnowledgeEntry",
     "Memory",
     "Message",
     "ModelFailed",

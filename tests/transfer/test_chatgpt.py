@@ -31,7 +31,7 @@ def conversation(**fields):
         "thought": node("result", "assistant", after=23, kind="thoughts"),
         "answer": node("thought", "assistant", "Lovely!\ue200cite\ue202turn0search1\ue201"),
         "photo": node("answer", "user", picture, after=30, kind="multimodal_text"),
-        "voice": node("photo", "user", spoken, after=40, kind="multimodal_text"),
+        "voice": node("photo", "User", spoken, after=40, kind="multimodal_text"),
     }
     return {
         "id": "c1",
@@ -69,6 +69,8 @@ def test_the_archive_is_read_as_it_was_downloaded(load, stored):
 
 
 def test_a_broken_conversation_is_placed(load):
+    with pytest.raises(InvalidInput, match="item 1: role"):
+        load(json.dumps([{"mapping": {"a": node(None, "narrator", "x")}}]), name="conversations.json")
     loop = {"mapping": {"a": node("b", "user", "x"), "b": node("a", "user", "y")}, "current_node": "a"}
     with pytest.raises(InvalidInput, match=r"item 2: mapping: .*ancestors"):
         load(json.dumps([conversation(), loop]), name="conversations.json")

@@ -5,7 +5,10 @@ from datetime import UTC, datetime
 import pytest
 
 from fondly import Conflict, Engine, FondlyError, InvalidInput, StoreTooNew
+from fondly.identity.access import Access
 from fondly.testing import SettableClock
+from fondly.transfer.importer import Importer
+from fondly.transfer.types import ImportOptions
 from tests.support.readings import reading
 
 QUERIES = ("Where do I live?", "greyhound Biscuit", "afraid of flying", "cello", "kayak", "unlisted diary")
@@ -71,6 +74,17 @@ def test_an_empty_store_gets_everything_back(backup, engine, fondly, new_databas
             word in everything for word in ("Biscuit", "kayak", "diary")
         )
         assert restored.add_fact("sam", "Likes tea.") == restored.list_facts("sam")[-1]
+
+
+def test_a_stopped_restoration_is_finished_by_the_next(backup, fondly, new_database):
+    def stop(done, total):
+        if done > 1:
+            raise KeyboardInterrupt
+
+    with Engine(store := new_database(), model="none") as restored, pytest.raises(KeyboardInterrupt):
+        Importer(restored.core, Access()).run(backup, None, ImportOptions(), stop)
+    assert "Already imported" in fondly("import", backup, store=store).stdout
+    assert fondly("export", "--user", "sam", store=store).stdout == backup.read_text()
 
 
 def test_the_same_store_takes_it_back_unchanged_or_as_another_person(backup, engine, fondly, stored):

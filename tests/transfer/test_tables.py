@@ -36,6 +36,8 @@ AS_PEOPLE_SAVE_IT = {
     "split.tsv": 'Date\tTime\tRole\tText\tSpeaker\tThread\n1/31/24\t9:30 AM\thuman\t"Café, then\n""tea"""\tSam\ta\n'
     "2/1/24\t10:00 AM\tbot\tNoted\t\ta",
     "lines.jsonl": "\n\n".join(map(json.dumps, RECORDS)),
+    "fenced.csv": f"```csv\n{CLEAN}```",
+    "fenced.jsonl": "\n".join(["```json", "// Chats", *map(json.dumps, RECORDS), "```"]),
     "array.json": json.dumps(RECORDS, indent=2),
     "pretty.jsonl": "\n".join(json.dumps(each, indent=2) for each in RECORDS),
     "nested.jsonl": json.dumps({"messages": RECORDS}),

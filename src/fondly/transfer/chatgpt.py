@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from fondly.conversations.types import NewMessage
 from fondly.errors import InvalidInput
 from fondly.transfer.dates import Dates
+from fondly.transfer.fields import role_of
 from fondly.transfer.types import Incoming, Report, digest
 from fondly.values import invalid, made_storable, parse
 
@@ -37,7 +38,7 @@ class _Message(BaseModel):
 
     def is_shown(self) -> bool:
         return (
-            self.author.role in ("user", "assistant")
+            role_of(self.author.role) is not None
             and self.recipient in (None, "all")
             and not (self.metadata or {}).get("is_visually_hidden_from_conversation")
             and (self.content is None or self.content.content_type in _SHOWN)
@@ -79,7 +80,7 @@ class Tree(BaseModel):
             bool(each and each.is_shown() and each.text()) for each in others
         )
         thread = digest("chatgpt", self.conversation_id or self.id or [every[:2], self.create_time])
-        title = self.title and made_storable(self.title)[:255]
+        title = made_storable(self.title or "")[:255] or None
         said = [(key, message) for key in wanted if (message := self.mapping[key].message)]
         time = self.create_time or next((each.create_time for _, each in said if each.create_time), None)
         for key, message in said:
@@ -90,7 +91,9 @@ class Tree(BaseModel):
                 report.left_out["without text"] += 1
             else:
                 created_at = dates.read(time, place) if time else None
-                new = parse(NewMessage, role=message.author.role, content=text, created_at=created_at)
+                new = parse(
+                    NewMessage, role=role_of(message.author.role), content=text, created_at=created_at
+                )
                 yield Incoming(thread, title, digest(thread, key), new)
 
     def _in_order(self) -> list[str]:

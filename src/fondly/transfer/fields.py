@@ -13,7 +13,8 @@ from fondly.values import Role
 _NAMES = {
     "role": ("role", "sender", "author", "from", "speaker"),
     "content": ("content", "text", "message", "body"),
-    "created_at": ("createdat", "timestamp", "datetime", "created", "createtime", "sentat", "date"),
+    "created_at": ("createdat", "timestamp", "datetime", "created", "createtime", "sentat"),
+    "date": ("date",),
     "time": ("time",),
     "name": ("name", "speakername", "speaker"),
     "conversation": (
@@ -25,7 +26,7 @@ _NAMES = {
 _ROLES: dict[str, Role | None] = {
     **dict.fromkeys(("user", "human"), "user"),
     **dict.fromkeys(("assistant", "ai", "bot", "agent", "model", "gpt", "chatgpt"), "assistant"),
-    **dict.fromkeys(("system", "developer", "tool", "function"), None),
+    **dict.fromkeys(("system", "developer", "tool", "function", "critic", "unknown"), None),
 }
 
 

@@ -104,7 +104,8 @@ class Source:
             events, fields = ijson.parse(text), {}
             for at, event, key in events:
                 if (at, event) == ("", "map_key") and key != skipping:
-                    fields[key] = _build(*next(events)[1:], events)
+                    _, event, value = next(events)
+                    fields[key] = _build(event, value, events)
             return fields
 
     def first_object_has(self, key: str, wanted: str) -> bool:

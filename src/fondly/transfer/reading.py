@@ -46,7 +46,8 @@ class Reading:
         with source.text() as text:
             for line in text:
                 # Files that were joined end to end keep a byte-order mark at each joint.
-                if line := line.strip().lstrip("\ufeff").removesuffix(","):
+                line = line.strip().lstrip("\ufeff").removesuffix(",")
+                if line and not line.startswith(("#", "//", "```")):
                     with self._row(place := f"line {text.line}"):
                         yield from self._from_json(place, _parse_line(line))
 

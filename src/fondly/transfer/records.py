@@ -65,7 +65,8 @@ class Records:
             return None
         if content is None:
             raise InvalidInput.about("content", "is missing")
-        spelled = " ".join(str(given[part]) for part in ("created_at", "time") if part in given)
+        parts = ("created_at",) if "created_at" in given else ("date", "time")
+        spelled = " ".join(str(given[part]) for part in parts if part in given)
         time = self._dates.read(spelled, place) if spelled and spelled.casefold() not in _NO_DATE else None
         name, label = _label(given.get("name")), _label(given.get("conversation"))
         emotions = _emotions(given.get("emotions"))

@@ -50,10 +50,10 @@ def _person(connection: sa.Connection, core: Core, access: Access, export: Expor
     except NotFound:
         made = ensure_person(connection, access, user_id, core.resources.clock())
     values = export.person.model_dump(exclude={"external_id"}) | {"metadata": export.person.metadata or {}}
-    if connection.scalar(sa.select(end_users.c.id).where(end_users.c.id == export.person.id)):
-        values["id"] = made.id
-    connection.execute(end_users.update().where(end_users.c.id == made.id).values(values))
-    return lock_person(connection, values["id"])
+    is_taken = connection.scalar(sa.select(end_users.c.id).where(end_users.c.id == export.person.id))
+    id = made.id if is_taken else export.person.id
+    connection.execute(end_users.update().where(end_users.c.id == made.id).values(values | {"id": id}))
+    return lock_person(connection, id)
 
 
 def _share_digest_key(connection: sa.Connection, person: Row, export: ExportFile) -> Row:
@@ -80,7 +80,8 @@ def _agent(
     connection: sa.Connection, core: Core, access: Access, person_id: str, agent: ExportedAgent
 ) -> str | None:
     def owner_of(id: str) -> str | None:
-        return connection.scalar(sa.select(agents.c.organization_id).where(agents.c.id == id))
+        owner: str | None = connection.scalar(sa.select(agents.c.organization_id).where(agents.c.id == id))
+        return owner
 
     is_new = claim_marks(connection, person_id, [agent.id])
     elsewhere = _derived(agent.id, access.organization_id)

@@ -144,7 +144,7 @@ class Restoration(Feature):
         claimed: set[str],
     ) -> list[dict[str, Any]]:
         here = {"conversation_id": conversation.id, "end_user_id": conversation.end_user_id}
-        new = [
+        new: list[dict[str, Any]] = [
             each.model_dump() | here | {"id": self._to.id_for(each.id)}
             for each in batch
             if each.id in claimed

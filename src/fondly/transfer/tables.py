@@ -47,7 +47,7 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 
 def _is_decoration(cells: list[str]) -> bool:
-    is_comment = len(cells) == 1 and cells[0].startswith("#")
+    is_comment = len(cells) == 1 and cells[0].startswith(("#", "```"))
     return is_comment or not "".join(cells).strip("-=_:")
 
 
