@@ -102,7 +102,7 @@ class TurnTaking:
             if delivery and delivery.is_spoken and not await self._is_last(access, await delivery.reply_id()):
                 return None
             return await self._turns.interrupt(
-                access, self._caller.session_id, delivery and delivery.turn, heard
+                access, self._caller.session_id, delivery.turn if delivery else None, heard
             )
         except FondlyError as error:
             await self._wire.report(error, ends_turn=False)
