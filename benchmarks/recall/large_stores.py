@@ -66,6 +66,6 @@ def large_store(work, histories, count, others=0):
                 load_history(engine, "person", [sitting])
                 for other in range(place, others, len(sittings)):
                     load_history(engine, f"other-{other}", dealt_sittings(histories, SITTING, seed=other + 1))
-        return {name: engine.create_conversation("person").id for name in ("asking", "adding")}
+        return {"asking": engine.create_conversation("person").id}
 
     return kept_store(work, f"dealt-{count}-{others}", build)

@@ -68,6 +68,17 @@ def test_frustration_recalls_the_earlier_one_and_what_relieved_it(regular):
     assert regular.asks(query, now.conversation_id).strategy != "emotional"
 
 
+def test_labels_that_are_not_listed_are_placed_by_meaning(newcomer):
+    chat = newcomer.engine.create_conversation("sam").id
+    for label in ("sorrowing", "dejected", "jubilant"):
+        felt(newcomer, "Well.", [{"label": label, "intensity": 1}], chat)
+    assert [point.valence > 0 for point in newcomer.engine.get_emotional_trajectory(chat).points] == [
+        False,
+        False,
+        True,
+    ]
+
+
 def test_a_bad_mood_does_not_bury_a_plain_answer(veteran):
     angry = [{"label": "anxious", "intensity": 1.0}]
     assert veteran.recalls("What's my dog's name?", emotions=angry)[0] == "My dog is called Biscuit."

@@ -32,6 +32,7 @@ class Encoder:
     def __init__(self, model: Path, tokenizer: Path) -> None:
         from tokenizers import Tokenizer, models
 
+        self.files = (model, tokenizer)
         self.model_bytes = model.stat().st_size
         self._session = open_session(str(model))
         self._inputs = [each.name for each in self._session.get_inputs()]

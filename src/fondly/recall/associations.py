@@ -1,7 +1,6 @@
 """Parts of a life whose words bear on each other without looking alike: cooking and an allergy."""
 
-from collections.abc import Iterable
-
+from fondly.recall.intent import Intent
 from fondly.text.words import content_terms
 
 # What a query might say, and what a memory that matters to it might say.
@@ -18,6 +17,7 @@ _TOPICS = (
         "job work hired promoted employed joined retired career freelance",
     ),
     ("car drive vehicle", "car drive truck motorbike"),
+    ("phone mobile smartphone", "phone iphone android pixel samsung"),
     ("pet pets animal vet", "dog cat puppy kitten rabbit hamster parrot turtle"),
     (
         "married partner spouse dating relationship single anniversary",
@@ -36,6 +36,7 @@ _TOPICS = (
 _PAIRS = [(frozenset(content_terms(asked)), content_terms(said)) for asked, said in _TOPICS]
 
 
-def associated_terms(query_terms: Iterable[str]) -> list[str]:
-    asked = set(query_terms)
+def associated_terms(intent: Intent) -> list[str]:
+    """None for a long question that isn't about the person, such as how a search tree *works*."""
+    asked = intent.topic if intent.of_self or len(intent.topic) <= 3 else frozenset()
     return list(dict.fromkeys(term for cues, terms in _PAIRS if cues & asked for term in terms))

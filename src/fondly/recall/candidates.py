@@ -11,7 +11,7 @@ from fondly.recall.feelings import NEARNESS
 from fondly.recall.history import History
 from fondly.recall.matching import Matcher
 from fondly.recall.question import Question, named_speakers
-from fondly.recall.traits import ASSISTANT
+from fondly.recall.traits import ASSISTANT, INTRODUCTION
 from fondly.recall.types import Strategy
 
 DAY = 86_400_000_000
@@ -38,8 +38,10 @@ def scan(history: History, question: Question) -> Scan:
     speakers, code = named_speakers(history, question)
     matcher = Matcher(history.index, code, question.hidden)
     associated = np.zeros(len(history.index) + 1, bool)
-    if terms := associated_terms(question.intent.topic):
+    if terms := associated_terms(question.intent):
         associated[np.concatenate(history.index.postings.find(terms))] = True
+    if question.intent.for_own_name:
+        associated |= history.marks.values & INTRODUCTION > 0
     strategy = question.forced or _choose_strategy(question, matcher)
     in_period = _in_period(history, question) if question.intent.periods else None
     felt = _felt(history, question) if strategy == "emotional" else None

@@ -22,7 +22,7 @@ class Family(NamedTuple):
 # Stored memories hold their feelings in this order.
 FAMILIES = (
     Family("frustration", -0.6, 0.65, "frustrated annoyed irritated exasperated impatient stuck aggravated "
-           "bothered grumpy cranky disapproval dissatisfied peeved vexed fed"),
+           "bothered grumpy cranky disapproval dissatisfied peeved irked vexed fed"),
     Family("anger", -0.8, 0.9, "angry furious mad rage enraged livid outraged hate hatred resentful "
            "infuriating hostile bitter disgust contempt jealous jealousy envy envious irate pissed"),
     Family("stress", -0.6, 0.75, "stressful anxious anxiety nervous worried overwhelmed tense tension "
@@ -37,7 +37,7 @@ FAMILIES = (
     Family("confusion", -0.2, 0.45, "confused puzzled baffled perplexed unsure uncertain doubt bewildered"),
     Family("surprise", 0.1, 0.8, "surprised amazed astonished shocked stunned awe realization"),
     Family("curiosity", 0.2, 0.5, "curious interested intrigued fascinated thoughtful focused"),
-    Family("relief", 0.6, 0.2, "relieved calm relaxed peaceful serene reassured content comforted satisfied "
+    Family("relief", 0.6, 0.2, "relieved calm calmer relaxed peaceful serene reassured content comforted satisfied "
            "satisfaction"),
     Family("hope", 0.45, 0.45, "hopeful optimism optimistic confident determined motivated inspired desire "
            "encouraged approval trust"),

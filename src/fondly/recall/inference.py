@@ -11,13 +11,18 @@ from fondly.recall.feelings import NAMES, family_of_word, listed_family
 from fondly.values import Emotion
 
 _MOST_EMOTIONS = 3
-_STRONG = "so|very|really|extremely|incredibly|totally|completely|absolutely|super|utterly|this|more|most|too"
+_STRONG = (
+    "so|very|really|extremely|incredibly|totally|completely|absolutely|super|utterly|this|much|more|most|too"
+)
 _MILD = "a bit|a little|slightly|somewhat|kind of|kinda|mildly|pretty|quite"
 _SAID = re.compile(
-    r"\b(?:i['’]?m|i am|i was|i['’]ve(?: never)? been|i have(?: never)? been|(?<!you )feel(?:ing)?|felt"
+    r"\b(?:i['’]?m|i am|i was|i['’]ve(?: never)? been|i have(?: never)? been|(?<!you )feel(?:ing)?|felt|what a|such a"
     r"|(?:makes?|made|making|has|got|left) me|(?:it['’]?s|is|was|been)(?= (?:\w+ )?\w+(?:ing|ful)\b))"
     rf"(?: (?:just|still|getting|feeling|honestly|(?P<strong>{_STRONG})|(?P<mild>{_MILD})))*+"
     r" (?P<word>[a-z]+)(?: and (?P<second>[a-z]+))?"
+)
+_SOLVED = re.compile(
+    r"\b(?:(?:that|it) (?:really |finally )?(?:worked|helped|fixed it|did it|did the trick)|works now|phew|feel(?:ing)? (?:much |a lot )?better)\b"
 )
 # Labels for a feeling, but in a sentence more often something else.
 _AMBIGUOUS = frozenset(
@@ -46,8 +51,9 @@ def infer_emotions(encoder: Encoder, passages: Sequence[tuple[str, Floats]]) -> 
 
 def said_feelings(text: str) -> dict[int, float]:
     """Feelings named outright, as in "I'm so stressed", by family. GoEmotions has no label for several."""
-    found: dict[int, float] = {}
-    for match in _SAID.finditer(text.lower()):
+    text = text.lower()
+    found = {NAMES.index("relief"): 0.6} if _SOLVED.search(text) else {}
+    for match in _SAID.finditer(text):
         intensity = 0.4 if match["mild"] else 0.9 if match["strong"] else 0.7
         for word in (match["word"], match["second"]):
             if not word or (word in _AMBIGUOUS and not match[0].startswith("fe")):

@@ -44,6 +44,7 @@ _ASSISTANT = re.compile(
 _RELIEF = re.compile(r"\b(?:help|calm|fix|reliev|cope|better|cheer|get (?:over|past|through))")
 _STATEMENT = re.compile(r"\W*(?:i|my|we|it)\b(?! (?:wonder|forg[eo]t|can.t remember|(?:want|need) to know))")
 _SUMMARY = re.compile(r"\b(?:summar|overview|recap|sum up|rundown|go over)")
+_OWN_NAME = re.compile(r"\bmy (?:first |full )?name\b|\bwho (?:am i|i am)\b|\b(?:am i|i am|i.m) called\b")
 _SELF = re.compile(r"\b(?:i|me|my|myself)\b")
 _PAST = re.compile(
     r"\b(?:did|was|were|had|used? to|before|previous(?:ly)?|former(?:ly)?|originally|first|ever|old(?! (?:am|is)))\b"
@@ -54,7 +55,7 @@ _QUESTION = re.compile(r"\?|^\W*(?:when|what|why|how|which|was|were|have|did|tel
 _FEELING = re.compile(r"\b(?:feel|feeling|felt|mood|emotions?|emotional(?:ly)?)\b")
 _OF_ME = re.compile(
     r"\b(?:(?:was|am|have) i|i (?:was|felt|feel|get|got|have been)|i['’]ve been|(?:did|do) i (?:feel|get)|me|my)"
-    r"(?: (?:the|most|so|really|very|ever|last|been|feel|feeling|more))* (\w+)|(\w+) me\b"
+    r"(?: (?:the|most|so|really|very|ever|last|been|feel|feeling|more))* (\w+)|\b(\w+)(?= me\b)"
 )
 _RECENT = re.compile(
     r"\b(?:last (?:time|thing|conversation|chat|session|message|talk|spoke|speak|discuss)|most recent|latest"
@@ -91,6 +92,7 @@ class Intent:
     for_advice: bool
     for_relief: bool
     for_summary: bool
+    for_own_name: bool
     of_self: bool
     present: bool
     former: bool
@@ -137,6 +139,7 @@ def read_intent(query: str, today: date) -> Intent:
         for_advice=of_assistant and bool(terms & _OF_ADVICE),
         for_relief=feeling is not None and bool(_RELIEF.search(lower)),
         for_summary=bool(_SUMMARY.search(lower)),
+        for_own_name=bool(_OWN_NAME.search(lower)),
         of_self=bool(_SELF.search(lower)),
         present=not periods and bool(_PRESENT.search(lower) or not _PAST.search(lower)),
         former=bool(_FORMER.search(lower)),

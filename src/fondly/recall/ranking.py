@@ -159,7 +159,7 @@ def _repeats(history: History, examined: Examined, order: np.ndarray) -> Mask:
 def _facts(scanned: Scan, facts: KnownFacts, offset: float, shown: Collection[str]) -> list[Recalled]:
     question, intent = scanned.question, scanned.question.intent
     also = np.concatenate(
-        [np.empty(0, np.intp), *facts.index.postings.find(associated_terms(intent.topic))]
+        [np.empty(0, np.intp), *facts.index.postings.find(associated_terms(intent))]
     ).tolist()
     floor = RELEVANT - 0.04
     if intent.recent and intent.of_self and question.forced is None:

@@ -10,7 +10,7 @@ from fondly.recall.traits import ASSISTANT
 _EPISODES = 6
 _STRONG = 0.4
 _LOOK_AHEAD = 10
-_LIFTED = 0.25 * 255
+_LIFTED = 0.2 * 255
 
 
 def what_relieved(scan: Scan, rows: Rows) -> dict[int, tuple[int, int]]:

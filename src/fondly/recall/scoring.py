@@ -38,8 +38,8 @@ def score(scan: Scan, examined: Examined) -> Scores:
     if question.forced == "keyword":
         scores[[SEMANTIC, TOKENS, NEIGHBOURS, EXPANSION, FORM]] = 0
     elif question.forced == "semantic":
-        scores[[KEYWORD, NEIGHBOURS, FORM]] = 0
-        scores[SEMANTIC] += 10 * features["semantic.cosine"]
+        scores[[KEYWORD, TOKENS, NEIGHBOURS, EXPANSION, FORM]] = 0
+        scores[SEMANTIC] = 20 * features["semantic.cosine"]
     if scan.strategy == "keyword":
         scores[KEYWORD] += 4 * features["keyword.share"] + 5 * _holds_exact_terms(scan, examined)
     if scan.strategy == "recent":
@@ -54,10 +54,9 @@ def score(scan: Scan, examined: Examined) -> Scores:
     elif scan.strategy in ("temporal", "emotional") and scan.in_period is not None:
         scores[TIME] += (4 if question.forced or intent.of_self else 0.5) * scan.in_period[rows]
     if scan.felt is not None:
-        asked = intent.feeling is not None or question.forced is not None
-        scores[EMOTION] = (
-            (5 if not asked else 8 if intent.topic else 30) * scan.felt[rows] * (1 - 0.5 * assistant)
-        )
+        scores[EMOTION] = _weight_of_feeling(scan) * scan.felt[rows] * (1 - 0.5 * assistant)
+    if intent.for_own_name:
+        scores[FORM] += 8 * (marks & (traits.INTRODUCTION | traits.ASSISTANT) == traits.INTRODUCTION)
     if intent.of_assistant and question.forced is None:
         scores[SPEAKER] += 5 * assistant + 3 * (intent.for_advice & assistant & (marks & traits.ADVICE > 0))
     if intent.former:
@@ -69,7 +68,28 @@ def score(scan: Scan, examined: Examined) -> Scores:
         * np.maximum(features["semantic.cosine"] - 0.5, 0)
         * (scan.strategy != "recent" and intent.question)
     )
+    if not (intent.of_assistant or intent.for_summary or question.forced or scan.strategy == "recent"):
+        _put_statements_before_echoes(scan, examined, scores)
     return scores
+
+
+def _weight_of_feeling(scan: Scan) -> float:
+    question = scan.question
+    if question.intent.feeling is not None and not question.intent.topic:
+        return 30
+    return 16 if question.forced else 5 if question.intent.feeling is None else 8
+
+
+def _put_statements_before_echoes(scan: Scan, examined: Examined, scores: Scores) -> None:
+    """A reply often says a statement back in words closer to the query's. The person's own come first."""
+    rows, marks = examined.rows, scan.history.marks.values
+    before = scan.history.index.previous.values[rows]
+    places = rows.searchsorted(before).clip(max=len(rows) - 1)
+    echoes = (rows[places] == before) & (marks[rows] & traits.ASSISTANT > 0)
+    echoes &= marks[before] & (traits.ASSISTANT | traits.ASKS | traits.OF_SELF) == traits.OF_SELF
+    echoes &= examined.relevance_before >= 0.4 * examined.relevance
+    totals = scores.sum(0)
+    scores[SPEAKER, places[echoes]] += np.maximum(totals[echoes] + 0.2 - totals[places[echoes]], 0)
 
 
 def _holds_exact_terms(scan: Scan, examined: Examined) -> NDArray[np.float64]:

@@ -30,7 +30,7 @@ TRAITS = np.dtype(
 Traits = NDArray[np.void]
 
 ASSISTANT, ASKS, ONLY_ASKS, OF_SELF, OF_TIME, NUMBER, NAMES = (1 << place for place in range(7))
-CHANGE, FORMER, PREFERENCE, NEGATION, EVENT, ADVICE = (1 << place for place in range(7, 13))
+CHANGE, FORMER, PREFERENCE, NEGATION, EVENT, ADVICE, INTRODUCTION = (1 << place for place in range(7, 14))
 
 _CUES = {
     ASKS: r"[?？؟]",
@@ -51,6 +51,9 @@ _CUES = {
 }
 _PATTERNS = {mark: re.compile(cue) for mark, cue in _CUES.items()}
 _NAME = re.compile(r"[a-z] [\"“]?[A-Z][a-z]")
+_INTRODUCTION = re.compile(
+    r"\b(?:[Ii]['’]?m|I am|[Cc]all me|[Tt]his is) [A-Z][a-z]+(?![\w'’])|\b[Mm]y name(?: is|['’]s)\b"
+)
 _STATEMENT = re.compile(r"[.!。！]\s+\S")
 _QUESTION_START = re.compile(
     r"\W*(?:(?:and|so|but|hey|ok|okay|hi),? )?(?:what|where|when|who|why|how|which|do|does|did|is|are|was|were"
@@ -63,6 +66,8 @@ def marks_of(text: str) -> int:
     marks = sum(mark for mark, pattern in _PATTERNS.items() if pattern.search(lower))
     if _NAME.search(text):
         marks |= NAMES
+    if _INTRODUCTION.search(text):
+        marks |= INTRODUCTION
     if marks & ASKS and not _STATEMENT.search(lower) and (_QUESTION_START.match(lower) or len(text) < 20):
         marks |= ONLY_ASKS
     return marks
