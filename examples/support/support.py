@@ -27,7 +27,6 @@ FIND_ORDER = {
 QUESTIONS = [
     "How long do I have to send something back?",
     "Where is my order A1042?",
-    "How much does a bike service cost?",
     "Thanks, that's all!",
 ]
 

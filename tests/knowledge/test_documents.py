@@ -29,7 +29,7 @@ def test_a_file_reads_the_same_however_it_was_saved(encoding, line_end):
 
 def test_characters_that_look_alike_are_made_alike():
     odd = unicodedata.normalize("NFD", CLEAN).replace("five", "ﬁve").replace("served", "ser\xadved")
-    assert read(odd.replace("costs ", "costs\xa0").encode() + b"\x1a") == CLEAN
+    assert read(odd.replace("costs ", "\x1b[32mcosts\x1b[0m\xa0").encode() + b"\x1a") == CLEAN
 
 
 def test_an_encoding_can_be_named():
@@ -48,6 +48,23 @@ def test_html_keeps_its_structure_and_all_that_a_reader_could_see():
     assert read(source.encode(), "no-suffix") == expected
 
 
+def test_a_table_that_lays_out_a_page_keeps_its_headings():
+    assert (
+        read(b"<table><tr><td><h1>Hours</h1><p>Nine.</p><p>Five.</p>", "a.html")
+        == "# Hours\n\nNine.\n\nFive."
+    )
+
+
+@pytest.mark.parametrize("from_the_web", [False, True])
+@pytest.mark.parametrize(
+    "source",
+    [b"<ul><li>Deep words" * 900, b"<p>&#1;<script></script>&#2;" + b"Odd words " * 90],
+    ids=["deep", "odd"],
+)
+def test_awkward_html_is_still_read(source, from_the_web):
+    assert read(source, "a.html", from_the_web=from_the_web).endswith("words")
+
+
 @pytest.mark.parametrize("password", [None, ""], ids=["open", "locked against editing"])
 def test_a_pdf_is_read_page_by_page(password):
     assert (
@@ -64,6 +81,7 @@ def test_a_pdf_is_read_page_by_page(password):
         (pdf("Cut short")[:200], "a.pdf", "damaged"),
         (b"PK\x03\x04\x14\x00\x06\x00", "a.docx", "not text"),
         (b"{\\rtf1 Hello}", "a.txt", "Rich Text"),
+        (b"<font>Never closed" * 3000, "a.html", "to its end"),
         (b"", "a.txt", "empty"),
         (b"\xef\xbb\xbf \r\n", "a.txt", "no text"),
         (b"<!-- nothing -->", "a.html", "no text"),

@@ -175,6 +175,19 @@ def test_compaction_keeps_a_call_with_its_result(open_engine, model, chat, keep)
     assert len(asked) == (keep + 1) // 2
 
 
+def test_a_small_model_answers_from_the_result_alone(open_engine, chat):
+    class Small(ScriptedModel):
+        warm = continue_text = print
+
+    model = Small("Within 45 days.", order(7), "On Friday.")
+    engine = open_engine(model=model)
+    engine.reply(chat, "When can I return things?")
+    engine.reply(chat, "Where is 7?", tools={"find_order": lambda number: "due on Friday"})
+    _, asked = model.requests[-1].messages
+    assert "due on Friday" in asked.content and asked.content.endswith("Where is 7?")
+    assert not model.requests[-1].may_call_tools
+
+
 @pytest.mark.anyio
 async def test_an_async_function_runs_on_the_callers_loop(database_url, model):
     loop = asyncio.get_running_loop()

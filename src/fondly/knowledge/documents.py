@@ -13,9 +13,9 @@ _HTML_SUFFIXES = (".html", ".htm", ".xhtml")
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
 _HTML_OPENING = re.compile(r"\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype\s+html|html)\b", re.IGNORECASE)
 _PDF_HEADER = re.compile(rb"\W{0,1024}%PDF-")
-_LINE_END = re.compile(r"\r*\n|[\r\f\v\x85\u2028\u2029]")
-# Control characters, soft hyphens, zero-width spaces and byte-order marks: each would split a word unseen.
-_INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u2060\ufeff]")
+_LINE_END = re.compile(r"\r{0,2}\n|[\r\f\v\x85\u2028\u2029]")
+# Colour codes, control characters, soft hyphens, zero-width spaces and byte-order marks.
+_INVISIBLE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u2060\ufeff]")
 _ODD_SPACE = re.compile(r"[\xa0\u2007\u202f]")
 _LIGATURE = re.compile(r"[\ufb00-\ufb06]")
 _KINDS = "Fondly reads plain text, Markdown, HTML and PDF"
@@ -61,9 +61,7 @@ def read_document(
     else:
         document = Document(tidy(_decode(data, encoding, "replace" if from_the_web else "strict")))
         if suffix in _HTML_SUFFIXES or media_type in _HTML_TYPES or _HTML_OPENING.match(document.text):
-            from fondly.knowledge.markup import read_html
-
-            document = Document(*read_html(document.text, main_text_only=from_the_web))
+            document = _read_html(document.text, from_the_web)
         elif document.text.startswith("{\\rtf"):
             raise Unreadable.about("file", f"is Rich Text. {_KINDS}: save it as one of those")
     if not (text := tidy(document.text)):
@@ -85,6 +83,15 @@ def _decode(data: bytes, encoding: str | None, errors: str) -> str:
         raise Unreadable.about("file", f"is not {encoding} at byte {error.start}. Save it as UTF-8") from None
     except (LookupError, ValueError):
         raise Unreadable.about("encoding", "is not the name of a text encoding") from None
+
+
+def _read_html(source: str, main_text_only: bool) -> Document:
+    from fondly.knowledge.markup import read_html
+
+    try:
+        return Document(*read_html(source, main_text_only=main_text_only))
+    except ValueError as error:
+        raise Unreadable.about("file", str(error)) from None
 
 
 def _read_pdf(data: bytes, most_characters: int) -> Document:

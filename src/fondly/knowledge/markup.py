@@ -38,10 +38,12 @@ def read_html(source: str, *, main_text_only: bool) -> tuple[str, str | None]:
     root = etree.fromstring(source.encode(), parser) if source else None
     if root is None:
         return "", None
+    if parser.error_log.filter_from_fatals() and not main_text_only:
+        raise ValueError("is HTML that can't be read to its end, perhaps because its tags are never closed")
     title = root.findtext("head/title") or root.xpath("string(//h1)")
     for element in root.xpath(f"{_UNREAD} | {_AROUND_THE_TEXT}" if main_text_only else _UNREAD):
-        if element.getparent() is not None:
-            element.drop_tree()
+        element.tag = "script"
+    etree.strip_elements(root, "script", with_tail=False)
     text = _all_text(root)
     if main_text_only and len(text) > _SHORT_PAGE:
         text = _main_text(root) or text
@@ -53,7 +55,10 @@ def _main_text(root: html.HtmlElement) -> str | None:
     warnings.filterwarnings("ignore", "SOCKS support in urllib3")
     import trafilatura
 
-    return trafilatura.extract(root, include_comments=False, favor_recall=True, fast=True)
+    try:
+        return trafilatura.extract(root, include_comments=False, favor_recall=True, fast=True)
+    except (RecursionError, ValueError):  # Very deep nesting, or a character that XML forbids.
+        return None
 
 
 def _all_text(root: html.HtmlElement) -> str:
@@ -63,7 +68,7 @@ def _all_text(root: html.HtmlElement) -> str:
     for event, element in etree.iterwalk(root, events=("start", "end")):
         tag, opens = element.tag, event == "start"
         step = 1 if opens else -1
-        is_one_line = tag in _HEADINGS or tag in ("td", "th", "li")
+        is_one_line = tag in _HEADINGS or (tag in ("td", "th", "li") and not _is_layout(element))
         in_one_line -= is_one_line and not opens
         if tag in _HEADINGS or tag in _PARAGRAPHS or tag in _LINES:
             parts.append(" ")
@@ -71,12 +76,19 @@ def _all_text(root: html.HtmlElement) -> str:
                 breaks = max(breaks, 1 if tag in _LINES else 2)
         in_one_line += is_one_line and opens
         preformatted += step * (tag == "pre")
-        words = (_marker(element) + (element.text or "")) if opens else element.tail or ""
+        words = (
+            (_marker(element) if is_one_line else "") + (element.text or "") if opens else element.tail or ""
+        )
         if words.strip():
             parts.append("\n" * breaks)
             breaks = 0
         parts.append(words if preformatted else _SPACE.sub(" ", words))
     return "\n".join(" ".join(line.split()) for line in "".join(parts).split("\n"))
+
+
+def _is_layout(element: html.HtmlElement) -> bool:
+    """A cell or an item that holds headings is a part of the page, not a line of it."""
+    return next(element.iter(*_HEADINGS), None) is not None
 
 
 def _marker(element: html.HtmlElement) -> str:

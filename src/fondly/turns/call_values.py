@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from fondly.conversations.types import ToolCall
@@ -11,6 +11,7 @@ from fondly.text.clipping import clip
 from fondly.values import made_storable
 
 _DEEPEST = 32
+_QUESTION_TOKENS = 400
 _CUT = " […cut short]"
 
 
@@ -81,3 +82,18 @@ def as_exchange(calls: Iterable[ToolCall], result_tokens: int) -> list[ChatMessa
             ChatMessage("tool", clip(outcome_text(call), result_tokens), tool_call_id=call.id),
         ]
     return exchange
+
+
+def results_alone(messages: Sequence[ChatMessage], said: str) -> list[ChatMessage]:
+    """The instructions, this turn's results and the question: shown more, a small model repeats its last reply."""
+    this_turn = messages[max(at for at, each in enumerate(messages) if each.role == "user") :]
+    calls = {call.id: call for each in this_turn for call in each.tool_calls}
+    found = "".join(
+        f"You looked this up with {call.name} {call.arguments}:\n{each.content}\n\n"
+        for each in this_turn
+        if (call := calls.get(each.tool_call_id or ""))
+    )
+    return [
+        messages[0],
+        ChatMessage("user", f"{found}Using only that, answer in words: {clip(said, _QUESTION_TOKENS)}"),
+    ]

@@ -16,7 +16,7 @@ from fondly.models.registry import ChatModels
 from fondly.resources import Feature, Resources
 from fondly.turns.appraisal import appraisal_request, read_appraisal
 from fondly.turns.briefing import NOTHING_FOUND, Briefer, quoted
-from fondly.turns.call_values import as_exchange
+from fondly.turns.call_values import as_exchange, results_alone
 from fondly.turns.client_calls import ToolAnswerer
 from fondly.turns.inspection import recall_event, recall_record
 from fondly.turns.ledger import Begun
@@ -128,12 +128,13 @@ class Generator(Feature):
         if made := [call for call in reply.tool_calls if call.name in offered]:
             messages = [*messages, *as_exchange(made, _result_tokens(room, messages, toolbox) // len(made))]
         for done in range(rounds + 1):
+            from_results = room.small_model and messages[-1].role == "tool"
             request = ChatRequest(
-                messages,
+                results_alone(messages, begun.message.content) if from_results else messages,
                 self._reply_tokens(model),
                 temperature,
                 toolbox.specs,
-                may_call_tools=done < rounds,
+                may_call_tools=done < rounds and not from_results,
                 said=begun.message.content,
             )
             written = await self._stream(begun.access, model, request, reply)

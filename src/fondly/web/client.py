@@ -1,6 +1,7 @@
 """The one HTTP client for server tools and page reading. It reaches public addresses, and those listed."""
 
 import asyncio
+import codecs
 import ssl
 from collections.abc import Mapping
 from contextlib import aclosing
@@ -162,6 +163,8 @@ async def _read(response: "httpx2.Response", url: str, most: int) -> Fetched:
 def _if_known(charset: str | None) -> str | None:
     try:
         b"a".decode(charset or "", "replace")
+        name = codecs.lookup(charset or "").name
     except (LookupError, ValueError):
         return None
-    return charset
+    # Browsers read both labels as Windows-1252, and pages rely on it.
+    return "cp1252" if name in ("iso8859-1", "ascii") else name
