@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 
@@ -20,3 +23,10 @@ def test_an_unknown_person_is_an_error_and_a_new_one_has_nothing(fondly, engine)
         fondly("recall", "my cat", "--user", "sam")
     engine.update_user("sam")
     assert "Nothing relevant" in fondly("recall", "my cat", "--user", "sam").stdout
+
+
+def test_a_terminal_that_lacks_a_character_gets_an_escape(engine, database_url):
+    engine.add_fact("sam", "Lives in Zürich.")
+    command = [sys.executable, "-m", "fondly", "recall", "Zurich", "--user", "sam"]
+    environment = os.environ | {"FONDLY_DATABASE_URL": database_url, "PYTHONIOENCODING": "ascii"}
+    assert rb"Z\xfcrich" in subprocess.check_output(command, env=environment)

@@ -1,5 +1,6 @@
 """The `fondly` command."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -40,6 +41,9 @@ def options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # People's text may hold characters that the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except FondlyError as error:
