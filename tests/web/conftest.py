@@ -1,9 +1,11 @@
 import shutil
+import wave
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.server import PATIENCE_SECONDS
+from tests.voice.sound import recording, silence
 from tests.web.app import CHROMIUM_FLAGS, App, TalkerAndReader, Watch
 from tests.web.relay import Relay
 
@@ -11,12 +13,17 @@ expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 
 
 @pytest.fixture(scope="package")
-def browser():
+def browser(tmp_path_factory):
     program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if program is None:
         pytest.skip("Chromium is not installed")
+    spoken = tmp_path_factory.mktemp("microphone") / "question.wav"
+    with wave.open(str(spoken), "wb") as sound:
+        sound.setparams((1, 2, 16_000, 0, "NONE", ""))
+        sound.writeframes(silence(0.3) + recording())
+    flags = [*CHROMIUM_FLAGS, f"--use-file-for-fake-audio-capture={spoken}%noloop"]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=CHROMIUM_FLAGS)
+        yield playwright.chromium.launch(executable_path=program, args=flags)
 
 
 @pytest.fixture

@@ -29,7 +29,8 @@ export async function signOut() {
 
 /** Removes drafts and unsent messages from this browser. */
 export function dropLocal(test) {
-  for (const name of Object.keys(localStorage)) if (name.startsWith("fondly.") && test(name)) localStorage.removeItem(name);
+  for (const name of Object.keys(localStorage))
+    if (name.startsWith("fondly.") && test(name)) localStorage.removeItem(name);
 }
 
 export async function api(method, path, options) {
@@ -39,7 +40,9 @@ export async function api(method, path, options) {
   } catch (error) {
     if (error.status === 401 && token === stored()?.token) {
       localStorage.removeItem(ACCOUNT);
-      dispatchEvent(new CustomEvent("signed-out", { detail: "Your sign-in has ended. Drafts are kept for when you're back." }));
+      dispatchEvent(
+        new CustomEvent("signed-out", { detail: "Your sign-in has ended. Drafts are kept for when you're back." }),
+      );
     }
     throw error;
   }
@@ -66,7 +69,9 @@ export function chatAs(userId) {
 export function meet(userId) {
   const timezone = Intl.DateTimeFormat().resolvedOptions().timeZone;
   const create = (fields) => api("POST", "/v1/end-users", { body: { external_id: userId, ...fields } });
-  return create({ timezone }).catch((error) => (error.details?.[0].field === "timezone" ? create() : Promise.reject(error)));
+  return create({ timezone }).catch((error) =>
+    error.details?.[0].field === "timezone" ? create() : Promise.reject(error),
+  );
 }
 
 /** The browser client, with an ephemeral key of the person's, as any other page would use it. */

@@ -33,13 +33,18 @@ function leave() {
 function showSignIn(trouble) {
   leave();
   shell = null;
-  fill(root, signInPage(trouble, (code) => signIn(code).then(route)));
+  fill(
+    root,
+    signInPage(trouble, (code) => signIn(code).then(route)),
+  );
 }
 
 function openShell() {
   const main = h("main.behind-drawers", { tabindex: -1 });
   const sidebar = new Sidebar();
-  const skip = button("Skip to the page", () => (main.querySelector(".composer textarea") ?? main).focus(), { class: "skip" });
+  const skip = button("Skip to the page", () => (main.querySelector(".composer textarea") ?? main).focus(), {
+    class: "skip",
+  });
   fill(root, h("div.shell", null, skip, sidebar.element, main));
   return { main, sidebar };
 }
@@ -56,17 +61,17 @@ async function redeem(code) {
   route();
 }
 
-function route() {
+async function route() {
   if (location.hash.startsWith("#code=")) return redeem(location.hash.slice("#code=".length));
   if (!isSignedIn()) return showSignIn();
   leave();
   const { main, sidebar } = (shell ??= openShell());
   const [, name, ...ids] = /^#(\/\w+)+$/.test(location.hash) ? location.hash.split("/") : [];
-  const show = Object.hasOwn(PAGES, name) ? () => PAGES[name](signal, ...ids) : () => resumeChat(signal);
   const { signal } = leaving;
   sidebar.markCurrent();
   fill(main);
-  load(main, show).then(() => signal.aborted || main.dispatchEvent(new CustomEvent("shown", { bubbles: true })));
+  await load(main, () => (Object.hasOwn(PAGES, name) ? PAGES[name](signal, ...ids) : resumeChat(signal)));
+  if (!signal.aborted && document.activeElement === document.body) main.focus();
 }
 
 addEventListener("hashchange", route);

@@ -9,7 +9,15 @@ import { closeButton, closeDrawers, drawer } from "./ui/frame.js";
 import { load, pagedList, reporting } from "./ui/states.js";
 
 const link = (href, symbol, label, attributes) =>
-  h("a.nav-link", { href, onclick: closeDrawers, ...attributes }, symbol && icon(symbol), h("span", { dir: "auto" }, label));
+  h(
+    "a.nav-link",
+    { href, onclick: closeDrawers, ...attributes },
+    symbol && icon(symbol),
+    h("span", { dir: "auto" }, label),
+  );
+
+// The second click of a double click would start a second chat.
+const newChat = ({ detail: clicks }) => clicks < 2 && startChat();
 
 function switchTheme() {
   const dark = getComputedStyle(document.documentElement).colorScheme === "dark";
@@ -17,10 +25,20 @@ function switchTheme() {
 }
 
 function switchPerson() {
-  const id = h("input", { name: "external_id", required: true, maxlength: 128, value: chattingAs(), spellcheck: "false" });
+  const id = h("input", {
+    name: "external_id",
+    required: true,
+    maxlength: 128,
+    value: chattingAs(),
+    spellcheck: "false",
+  });
   ask({
     title: "Chat as someone else",
-    body: field("Their id", id, "A new id is a stranger. With a known one, what you say goes into that person's memory."),
+    body: field(
+      "Their id",
+      id,
+      "A new id is a stranger. With a known one, what you say goes into that person's memory.",
+    ),
     action: "Switch",
     act: async ({ external_id }) => {
       chatAs((await meet(external_id)).external_id);
@@ -39,7 +57,7 @@ export class Sidebar {
       "sidebar",
       "Fondly",
       h("div.brand", null, h("a", { href: "#/chat" }, logo(), "Fondly"), closeButton()),
-      button("New chat", reporting(() => startChat()), { symbol: "square-pen" }),
+      button("New chat", reporting(newChat), { symbol: "square-pen" }),
       this.#conversations,
       h(
         "div.pages",

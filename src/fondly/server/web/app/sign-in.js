@@ -7,7 +7,12 @@ import { problem } from "./ui/states.js";
 
 export function signInPage(trouble, useCode) {
   setTitle("Sign in");
-  const pasted = h("input", { name: "link", required: true, spellcheck: "false", placeholder: `${location.origin}/#code=…` });
+  const pasted = h("input", {
+    name: "link",
+    required: true,
+    spellcheck: "false",
+    placeholder: `${location.origin}/#code=…`,
+  });
   const act = ({ link }, element) => {
     element.parentElement.querySelector(":scope > .problem")?.remove();
     return useCode(link.trim().split("#code=").at(-1));

@@ -29,9 +29,8 @@ export async function request(base, token, method, path, { query = {}, body, sig
   let response, answer;
   try {
     response = await fetch(url, { method, headers, body, signal });
-    answer = response.headers.get("Content-Type")?.includes("json") && response.status !== 204
-      ? await response.json()
-      : null;
+    answer =
+      response.headers.get("Content-Type")?.includes("json") && response.status !== 204 ? await response.json() : null;
   } catch (error) {
     throw signal?.aborted ? error : unreachable();
   }
@@ -149,7 +148,10 @@ class Outbox {
 
 class Chat {
   status = "connecting";
-  #url; #keys; #outbox; #tools;
+  #url;
+  #keys;
+  #outbox;
+  #tools;
   #listeners = new Map();
   #socket = null;
   #key = null;
@@ -365,7 +367,9 @@ class Chat {
         listener(event);
       } catch (error) {
         // Reported as any uncaught error is, without stopping the chat.
-        setTimeout(() => { throw error; });
+        setTimeout(() => {
+          throw error;
+        });
       }
     }
   }

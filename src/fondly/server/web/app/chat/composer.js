@@ -6,7 +6,12 @@ import { reporting } from "../ui/states.js";
 const hasKeyboard = () => matchMedia("(hover: hover)").matches || !matchMedia("(pointer: coarse)").matches;
 
 export class Composer {
-  #chat; #voice; #draft; #input; #send; #stop;
+  #chat;
+  #voice;
+  #draft;
+  #input;
+  #send;
+  #stop;
   #replying = false;
 
   constructor(left, chat, sessionId, agent, voice) {
@@ -23,7 +28,12 @@ export class Composer {
       oninput: () => this.#changed(),
       // Enter also confirms a word in an input method, which Safari reports only by the key code.
       onkeydown: (event) =>
-        event.key === "Enter" && !event.shiftKey && !event.isComposing && event.keyCode !== 229 && hasKeyboard() && submit(event),
+        event.key === "Enter" &&
+        !event.shiftKey &&
+        !event.isComposing &&
+        event.keyCode !== 229 &&
+        hasKeyboard() &&
+        submit(event),
     });
     this.#input.value = localStorage.getItem(this.#draft) ?? "";
     this.#send = iconButton("arrow-up", "Send", null, { type: "submit", class: "send" });
@@ -42,7 +52,8 @@ export class Composer {
       });
     }
     voice.addEventListener("change", () => this.#showButtons());
-    const escape = (event) => event.key === "Escape" && !document.querySelector("dialog, .drawer.open, .fact form") && this.#stopReply();
+    const escape = (event) =>
+      event.key === "Escape" && !document.querySelector("dialog, .drawer.open, .fact form") && this.#stopReply();
     addEventListener("keydown", escape, { signal: left, capture: true });
   }
 

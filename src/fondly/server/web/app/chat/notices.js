@@ -18,7 +18,13 @@ function notice(kind, title, text, progress = null) {
     `div.notice.${kind}`,
     null,
     kind === "busy" ? h("i.spinner") : icon("circle-alert"),
-    h("div", null, h("b", null, title, share), h("p", null, withCode(text)), share && h("progress", { value: progress, "aria-label": title })),
+    h(
+      "div",
+      null,
+      h("b", null, title, share),
+      h("p", null, withCode(text)),
+      share && h("progress", { value: progress, "aria-label": title }),
+    ),
   );
 }
 

@@ -37,7 +37,11 @@ export async function chatPage(left, sessionId, messageId) {
   } catch (error) {
     if (error.status !== 404) throw error;
     const back = h("a.button.primary", { href: "#/chat" }, "Go to your latest chat");
-    return blank("This conversation isn't here", "It was deleted, or it isn't one of this person's chats with an agent.", back);
+    return blank(
+      "This conversation isn't here",
+      "It was deleted, or it isn't one of this person's chats with an agent.",
+      back,
+    );
   }
   const agent = await api("GET", `/v1/agents/${session.agent_id}`);
   return left.aborted ? null : new ChatPage(left, session, agent, messageId).element;
@@ -72,18 +76,29 @@ class ChatPage {
         null,
         voice.speakerButton,
         iconButton("trash-2", "Delete this conversation", () => this.#delete()),
-        button([h("span", null, "Memory"), memory.badge], () => openDrawer("memory"), { symbol: "notebook-text", class: "open-memory" }),
+        button([h("span", null, "Memory"), memory.badge], () => openDrawer("memory"), {
+          symbol: "notebook-text",
+          class: "open-memory",
+        }),
       ),
     );
     const notices = h("div.notices", null, connectionNotice(chat), !agent.model && modelNotice(left, chat));
-    const column = h("section.chat.behind-drawers", null, bar, transcript.element, h("div.dock", null, notices, composer.element));
+    const column = h(
+      "section.chat.behind-drawers",
+      null,
+      bar,
+      transcript.element,
+      h("div.dock", null, notices, composer.element),
+    );
     this.element = h("div.chat-page", null, column, memory.element);
     this.#showTitle();
-    const onShown = () => {
+    // Scrolling and focusing need the page to be in the document, which is when it first has a size.
+    const shown = new ResizeObserver(() => {
+      shown.disconnect();
       transcript.open(messageId);
       composer.open();
-    };
-    addEventListener("shown", onShown, { signal: left });
+    });
+    shown.observe(this.element);
   }
 
   #showTitle() {

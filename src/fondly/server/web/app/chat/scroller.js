@@ -12,13 +12,19 @@ export class Scroller {
   #source;
   #list = h("div.messages");
   #top = h("div.older");
-  #view = h("div.transcript", { role: "region", "aria-label": "Conversation", tabindex: 0, onscroll: () => this.#scrolled() });
+  #view = h("div.transcript", {
+    role: "region",
+    "aria-label": "Conversation",
+    tabindex: 0,
+    onscroll: () => this.#scrolled(),
+  });
   #jump = iconButton("arrow-down", "Go to the latest message", () => this.toEnd(), { class: "jump", hidden: true });
   #nodes = new Map();
   // The window ends at the message with this seq. At Infinity, new messages join it.
   #lastSeq = Infinity;
   #following = true;
   #lastTop = 0;
+  #lastWidth = 0;
 
   /** `source` has `messages` in order, `node(message)`, `tail()`, `hasOlder()` and `loadOlder(limit)`. */
   constructor(left, source) {
@@ -38,7 +44,9 @@ export class Scroller {
     const edge = this.#view.getBoundingClientRect().top;
     const inView = [...this.#nodes.values()].filter((node) => node.getBoundingClientRect().bottom > edge);
     const before = inView.map((node) => node.getBoundingClientRect().top);
-    this.#nodes = new Map(messages.slice(start, end).map((each) => [each, this.#nodes.get(each) ?? this.#source.node(each)]));
+    this.#nodes = new Map(
+      messages.slice(start, end).map((each) => [each, this.#nodes.get(each) ?? this.#source.node(each)]),
+    );
     arrange(this.#list, [...this.#nodes.values(), ...(this.#lastSeq === Infinity ? this.#source.tail() : [])]);
     const anchor = inView.findIndex((node) => node.isConnected);
     if (this.#following) this.#stick();
@@ -60,7 +68,7 @@ export class Scroller {
 
   #stick() {
     this.#view.scrollTop = this.#view.scrollHeight;
-    this.#lastTop = this.#view.scrollTop;
+    [this.#lastTop, this.#lastWidth] = [this.#view.scrollTop, this.#view.clientWidth];
   }
 
   #bounds() {
@@ -76,13 +84,13 @@ export class Scroller {
   }
 
   #scrolled() {
-    const { scrollTop, scrollHeight, clientHeight } = this.#view;
+    const { scrollTop, scrollHeight, clientHeight, clientWidth } = this.#view;
     const below = scrollHeight - scrollTop - clientHeight;
     const [start, end] = this.#bounds();
-    // Only scrolling up lets go of the end: a reply that grows doesn't.
+    // Only scrolling up lets go of the end: a growing reply or a resized window doesn't.
     if (below < AT_END_PX) this.#following = this.#lastSeq === Infinity;
-    else if (scrollTop < this.#lastTop) this.#following = false;
-    this.#lastTop = scrollTop;
+    else if (scrollTop < this.#lastTop && clientWidth === this.#lastWidth) this.#following = false;
+    [this.#lastTop, this.#lastWidth] = [scrollTop, clientWidth];
     this.#jump.hidden = this.#following;
     if (below < NEAR_EDGE_PX && this.#lastSeq !== Infinity) this.#endAt(end + STEP);
     else if (scrollTop < NEAR_EDGE_PX && start > 0) this.#endAt(end - Math.min(start, STEP));
@@ -94,7 +102,13 @@ export class Scroller {
     try {
       await this.#source.loadOlder(STEP);
     } catch (error) {
-      return fill(this.#top, problem(error, button("Try again", () => this.#loadOlder())));
+      return fill(
+        this.#top,
+        problem(
+          error,
+          button("Try again", () => this.#loadOlder()),
+        ),
+      );
     }
     fill(this.#top);
     this.draw();

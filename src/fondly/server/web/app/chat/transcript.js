@@ -11,7 +11,12 @@ const LARGEST_PAGE = 200;
 
 export class Transcript {
   messages;
-  #chat; #session; #agent; #actions; #cursor; #scroller;
+  #chat;
+  #session;
+  #agent;
+  #actions;
+  #cursor;
+  #scroller;
   #live = null;
   #announcer = h("p.unseen", { "aria-live": "polite" });
 
@@ -74,7 +79,15 @@ export class Transcript {
     const nodes = [this.#live?.element, ...waiting].filter(Boolean);
     if (nodes.length || this.messages.length || this.#agent.first_message) return nodes;
     const { name } = this.#agent;
-    return [h("div.welcome", null, avatar(name), h("h2", { dir: "auto" }, `Say hello to ${name}`), h("p", null, "What you tell it is remembered from one chat to the next."))];
+    return [
+      h(
+        "div.welcome",
+        null,
+        avatar(name),
+        h("h2", { dir: "auto" }, `Say hello to ${name}`),
+        h("p", null, "What you tell it is remembered from one chat to the next."),
+      ),
+    ];
   }
 
   hasOlder() {
@@ -117,13 +130,20 @@ export class Transcript {
   }
 
   #replace(id, message) {
-    this.messages = this.messages.filter((each) => each.id !== id).concat(message ?? []).sort((a, b) => a.seq - b.seq);
+    this.messages = this.messages
+      .filter((each) => each.id !== id)
+      .concat(message ?? [])
+      .sort((a, b) => a.seq - b.seq);
   }
 
   async #catchUp() {
     const asked = this.messages.at(-1)?.seq ?? 0;
     // If this fails the socket is down too, and its return brings us back here.
-    const page = (await asPerson().readSession(this.#session.id).catch(() => null))?.messages;
+    const page = (
+      await asPerson()
+        .readSession(this.#session.id)
+        .catch(() => null)
+    )?.messages;
     if (!page?.data.length) return;
     const [first, last] = [page.data[0].seq, page.data.at(-1).seq];
     const missedSome = page.next_cursor !== null && first > asked + 1;

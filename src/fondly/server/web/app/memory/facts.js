@@ -15,7 +15,9 @@ function knows(agent, fact) {
 }
 
 export class Facts {
-  #path; #options; #input;
+  #path;
+  #options;
+  #input;
   #list = h("ul.facts");
   #note = h("div", null, skeleton());
   #rows = null;
@@ -31,9 +33,20 @@ export class Facts {
       element.reset();
       await this.refresh();
     };
-    const input = h("input", { name: "text", required: true, maxlength: LONGEST_FACT, dir: "auto", "aria-label": "A new fact", placeholder: "Add a fact" });
+    const input = h("input", {
+      name: "text",
+      required: true,
+      maxlength: LONGEST_FACT,
+      dir: "auto",
+      "aria-label": "A new fact",
+      placeholder: "Add a fact",
+    });
     this.#input = input;
-    this.element = [this.#list, this.#note, form("add-fact", add, input, iconButton("plus", "Add", null, { type: "submit" }))];
+    this.element = [
+      this.#list,
+      this.#note,
+      form("add-fact", add, input, iconButton("plus", "Add", null, { type: "submit" })),
+    ];
   }
 
   async refresh() {
@@ -42,7 +55,14 @@ export class Facts {
       const all = await everyPage(this.#path, { include_replaced: true });
       if (ticket === this.#asked) this.#show(all.filter((fact) => knows(this.#options.agent, fact)).reverse());
     } catch (error) {
-      if (ticket === this.#asked) fill(this.#note, problem(error, button("Try again", () => this.refresh())));
+      if (ticket === this.#asked)
+        fill(
+          this.#note,
+          problem(
+            error,
+            button("Try again", () => this.refresh()),
+          ),
+        );
     }
   }
 
@@ -56,7 +76,13 @@ export class Facts {
     // An unchanged fact keeps its row, and with it a correction that is being typed.
     const rows = new Map();
     for (const fact of shown) {
-      const state = JSON.stringify([fact.id, fact.text, fact.source, fact.replaced_at, before(fact).map((old) => old.id)]);
+      const state = JSON.stringify([
+        fact.id,
+        fact.text,
+        fact.source,
+        fact.replaced_at,
+        before(fact).map((old) => old.id),
+      ]);
       const isNew = this.#rows && Date.parse(fact.updated_at) > this.#newest;
       rows.set(state, this.#rows?.get(state) ?? this.#row(fact, before(fact), isNew));
     }
@@ -67,8 +93,11 @@ export class Facts {
       this.#showAll = true;
       this.#show(facts);
     };
-    const nothing = this.#options.agent?.extract_facts ? "Nothing yet. Say something about yourself, and watch it appear here." : "No facts yet.";
-    const more = heads.length > shown.length && button(`Show ${heads.length - shown.length} more`, showAll, { kind: "quiet" });
+    const nothing = this.#options.agent?.extract_facts
+      ? "Nothing yet. Say something about yourself, and watch it appear here."
+      : "No facts yet.";
+    const more =
+      heads.length > shown.length && button(`Show ${heads.length - shown.length} more`, showAll, { kind: "quiet" });
     fill(this.#note, heads.length ? more : empty(nothing));
     this.#options.counted?.(standing.length);
   }
@@ -85,17 +114,31 @@ export class Facts {
       if (!origin.hidden) load(origin, () => this.#sources(fact));
     };
     const how = fact.replaced_at ? "No longer true" : fact.source === "customer" ? "Stated" : "Learnt";
-    const correct = !fact.replaced_at && iconButton("pencil", "Correct", () => this.#correct(fact, row, parts, correct));
+    const correct =
+      !fact.replaced_at && iconButton("pencil", "Correct", () => this.#correct(fact, row, parts, correct));
     const parts = [
       h(fact.replaced_at ? "s.text" : "p.text", { dir: "auto" }, fact.text),
       replaced.map((old) =>
-        h("p.replaced", null, "Replaced ", h("s", { dir: "auto" }, old.text), iconButton("x", "Forget what it replaced", () => this.#forget(old))),
+        h(
+          "p.replaced",
+          null,
+          "Replaced ",
+          h("s", { dir: "auto" }, old.text),
+          iconButton("x", "Forget what it replaced", () => this.#forget(old)),
+        ),
       ),
       h(
         "footer",
         null,
-        h("small", null, `${how} · `, when(fact.replaced_at ?? fact.said_at), fact.scope === "agent" && " · private to one agent"),
-        fact.source === "conversation" && iconButton("quote", "Where it came from", trace, { "aria-expanded": "false" }),
+        h(
+          "small",
+          null,
+          `${how} · `,
+          when(fact.replaced_at ?? fact.said_at),
+          fact.scope === "agent" && " · private to one agent",
+        ),
+        fact.source === "conversation" &&
+          iconButton("quote", "Where it came from", trace, { "aria-expanded": "false" }),
         correct,
         iconButton("trash-2", "Forget", () => this.#forget(fact)),
       ),
@@ -108,7 +151,8 @@ export class Facts {
   async #sources(fact) {
     const { data } = await api("GET", `/v1/facts/${fact.id}/sources`);
     const quote = ({ text, created_at, conversation_id, message_id }) => {
-      const link = this.#options.agent && fact.agent_id && [" · ", h("a", { href: `#/chat/${conversation_id}/${message_id}` }, "Show in the chat")];
+      const link = this.#options.agent &&
+        fact.agent_id && [" · ", h("a", { href: `#/chat/${conversation_id}/${message_id}` }, "Show in the chat")];
       return h("blockquote", null, h("p", { dir: "auto" }, text), h("small", null, when(created_at), link));
     };
     return data.length ? data.map(quote) : empty("The message that it came from is gone.");
@@ -130,7 +174,15 @@ export class Facts {
       event.stopPropagation();
       leave();
     };
-    const input = h("input", { name: "text", required: true, maxlength: LONGEST_FACT, dir: "auto", value: fact.text, "aria-label": "The corrected fact", onkeydown });
+    const input = h("input", {
+      name: "text",
+      required: true,
+      maxlength: LONGEST_FACT,
+      dir: "auto",
+      value: fact.text,
+      "aria-label": "The corrected fact",
+      onkeydown,
+    });
     fill(row, form("stack", save, input, h("div.actions", null, button("Cancel", leave), submit("Save"))));
     input.select();
   }
@@ -140,7 +192,11 @@ export class Facts {
       title: "Forget this?",
       body: [
         h("blockquote", { dir: "auto" }, fact.text),
-        h("p", null, "No agent will know it, or recall the words that it came from. Transcripts stay as they were written."),
+        h(
+          "p",
+          null,
+          "No agent will know it, or recall the words that it came from. Transcripts stay as they were written.",
+        ),
       ],
       action: "Forget",
       danger: true,

@@ -12,16 +12,25 @@ import { trajectoryPlot } from "./trajectory.js";
 
 const READ_AFTER_MS = 600;
 const BUSY_RETRY_MS = 3000;
+// Facts also come from other tabs, other doors and the server's own reading.
+const POLL_MS = 10000;
+const MEMORIES_AT_FIRST = 2;
 
 const section = (title, aside, ...content) =>
   h("section", { "aria-label": title, tabindex: -1 }, h("header", null, h("h3", null, title), aside), content);
 
 export class MemoryPanel {
   badge = h("span.badge");
-  #left; #session; #agent; #facts; #reply; #timer; #recallSection;
+  #left;
+  #session;
+  #agent;
+  #facts;
+  #reply;
+  #timer;
+  #recallSection;
   #reading = h("span.reading", { role: "status" });
   #readingTrouble = h("div.trouble");
-  #recallTime = h("small");
+  #recallAbout = h("small");
   #recalled = h("div.recalled");
   #relation = h("div");
   #plot = h("div");
@@ -33,7 +42,7 @@ export class MemoryPanel {
       changed: () => this.refresh(),
       counted: (number) => fill(this.badge, number || null),
     });
-    this.#recallSection = section("Recalled for a reply", this.#recallTime, this.#recalled);
+    this.#recallSection = section("Recalled for a reply", this.#recallAbout, this.#recalled);
     this.element = drawer(
       "aside",
       "memory",
@@ -61,8 +70,10 @@ export class MemoryPanel {
     chat.on("compacted", () => this.#facts.refresh());
     let connected = false;
     chat.on("ready", () => (connected ? this.refresh() : (connected = true)));
-    addEventListener("focus", () => chat.status === "open" && this.#facts.refresh(), { signal: left });
-    left.addEventListener("abort", () => clearTimeout(this.#timer));
+    const lookAgain = () => chat.status === "open" && !document.hidden && this.#facts.refresh();
+    const polling = setInterval(lookAgain, POLL_MS);
+    for (const type of ["focus", "facts-read"]) addEventListener(type, lookAgain, { signal: left });
+    left.addEventListener("abort", () => clearInterval(polling));
   }
 
   refresh() {
@@ -71,7 +82,9 @@ export class MemoryPanel {
     this.#showRecall();
     load(this.#relation, async () => {
       const { relation } = await asPerson().readSession(this.#session.id, { limit: 1 });
-      return relation ? relationCard(relation) : empty("This agent keeps no relation. It can be turned on in its settings.");
+      return relation
+        ? relationCard(relation)
+        : empty("This agent keeps no relation. It can be turned on in its settings.");
     });
     load(this.#plot, async () => trajectoryPlot(await asPerson().request("GET", `${path}/emotions`), this.#agent.name));
   }
@@ -87,15 +100,21 @@ export class MemoryPanel {
 
   #showRecall() {
     const reply = this.#reply;
-    fill(this.#recallTime, reply?.seq > 1 && when(reply.created_at));
     return load(this.#recalled, async () => {
       const path = `/v1/agent/sessions/${this.#session.id}/messages/${reply?.id}/recall`;
       const orDeleted = (error) => (error.status === 404 ? null : Promise.reject(error));
       const past = reply && (await asPerson().request("GET", path).catch(orDeleted));
+      if (reply === this.#reply)
+        fill(this.#recallAbout, past?.strategy && [`${past.strategy} · `, when(reply.created_at)]);
       if (!past?.strategy) return empty("When earlier words bear on a reply, they show here with how they were found.");
-      if (!past.memories.length && !past.gone) return empty("Nothing was needed beyond the facts and the recent messages.");
-      const gone = past.gone > 0 && empty(`${count(past.gone, "memory", "memories")} recalled then ${past.gone > 1 ? "are" : "is"} no longer remembered.`);
-      return [past.memories.length > 0 && memoryList(past, "You"), gone];
+      if (!past.memories.length && !past.gone)
+        return empty("Nothing was needed beyond the facts and the recent messages.");
+      const gone =
+        past.gone > 0 &&
+        empty(
+          `${count(past.gone, "memory", "memories")} recalled then ${past.gone > 1 ? "are" : "is"} no longer remembered.`,
+        );
+      return [past.memories.length > 0 && memoryList(past.memories, "You", MEMORIES_AT_FIRST), gone];
     });
   }
 
@@ -111,10 +130,12 @@ export class MemoryPanel {
     fill(this.#readingTrouble);
     try {
       await api("POST", `/v1/conversations/${this.#session.id}/read-facts`);
-      if (!this.#left.aborted) await this.#facts.refresh();
+      // By now the page may be showing another conversation.
+      dispatchEvent(new CustomEvent("facts-read"));
     } catch (error) {
       if (error.status === 409) this.#readSoon(BUSY_RETRY_MS);
-      else if (error.code !== "unreachable") fill(this.#readingTrouble, problem({ message: `Nothing could be learnt just now. ${error.message}` }));
+      else if (error.code !== "unreachable")
+        fill(this.#readingTrouble, problem({ message: `Nothing could be learnt just now. ${error.message}` }));
     }
     fill(this.#reading);
   }

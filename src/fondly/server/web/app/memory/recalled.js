@@ -1,31 +1,63 @@
 // Recalled memories, each with what every channel added to its score.
 
-import { h, styled } from "../ui/dom.js";
+import { button, h, icon, styled } from "../ui/dom.js";
 import { signed, when } from "../ui/format.js";
 
-const COLOURS = 7;
+const COLOURS = 12;
+const NAMED_CHANNELS = 3;
+// A channel keeps the colour that it is first given.
+const colours = new Map();
+
+function tinted(element, channel) {
+  if (!colours.has(channel)) colours.set(channel, colours.size % COLOURS);
+  return styled(element, { tint: `var(--channel-${colours.get(channel)})` });
+}
+
+const channelsOf = (memory) =>
+  Object.entries(memory.channels)
+    .filter(([, value]) => Math.abs(value) >= 0.005)
+    .sort((a, b) => b[1] - a[1]);
+
+const helpful = (memory) => channelsOf(memory).filter(([, value]) => value > 0);
+
+function row(memory, person, longest) {
+  const who = memory.kind === "fact" ? "Fact" : (memory.name ?? (memory.role === "user" ? person : "The agent"));
+  const segment = ([name, value]) => tinted(styled(h("i"), { share: value / longest }), name);
+  const named = ([name]) => tinted(h("span.channel", null, name), name);
+  const valued = ([name, value]) => tinted(h("li.channel", null, name, " ", h("b", null, signed(value))), name);
+  const summary = h(
+    "summary",
+    null,
+    h("span.text", { dir: "auto" }, memory.content),
+    h("span.shares", { "aria-hidden": "true" }, helpful(memory).map(segment)),
+    h(
+      "small",
+      null,
+      h("span.leading", null, helpful(memory).slice(0, NAMED_CHANNELS).map(named)),
+      h("span", null, who),
+      icon("chevron-right"),
+    ),
+  );
+  const scored = h("li", null, `Score ${memory.score.toFixed(2)} · `, when(memory.created_at));
+  return h(
+    "li.memory",
+    null,
+    h("details", null, summary, h("ul.channels", { "aria-label": "Channels" }, channelsOf(memory).map(valued), scored)),
+  );
+}
 
 /** `person` is what to call whoever the memories belong to. */
-export function memoryList({ memories, strategy }, person) {
-  const added = (memory) => Object.entries(memory.channels).filter(([, value]) => Math.abs(value) >= 0.005);
-  const names = [...new Set(memories.flatMap((memory) => Object.keys(memory.channels)))].sort();
-  const tinted = (element, name) => styled(element, { tint: `var(--channel-${names.indexOf(name) % COLOURS})` });
-  const gain = (memory) => added(memory).reduce((sum, [, value]) => sum + Math.max(0, value), 0);
-  const longest = Math.max(...memories.map(gain));
-
-  function row(memory) {
-    const channels = added(memory).sort((a, b) => b[1] - a[1]);
-    const who = memory.kind === "fact" ? "Fact" : (memory.name ?? (memory.role === "user" ? person : "The agent"));
-    const segment = ([name, value]) => value > 0 && tinted(styled(h("i"), { share: value / longest }), name);
-    const label = ([name, value]) => tinted(h("li", null, name.replaceAll("_", " "), " ", h("b", null, signed(value))), name);
-    return h(
-      "li.memory",
-      null,
-      h("p.text", { dir: "auto" }, memory.content),
-      h("small", null, `${who} · `, when(memory.created_at), ` · score ${memory.score.toFixed(2)}`),
-      h("div.shares", { "aria-hidden": "true" }, channels.map(segment)),
-      h("ul.channels", { "aria-label": "Channels" }, channels.map(label)),
-    );
-  }
-  return [h("ol.memories", null, memories.map(row)), h("p.strategy", null, "Strategy ", h("span.chip", null, strategy))];
+export function memoryList(memories, person, shownAtFirst = Infinity) {
+  const longest = Math.max(...memories.map((memory) => helpful(memory).reduce((sum, [, value]) => sum + value, 0)));
+  const rows = memories.map((memory) => row(memory, person, longest));
+  const list = h("ol.memories", null, rows.slice(0, shownAtFirst));
+  const showAll = ({ currentTarget }) => {
+    currentTarget.remove();
+    list.append(...rows.slice(shownAtFirst));
+    rows[shownAtFirst].querySelector("summary").focus();
+  };
+  return [
+    list,
+    rows.length > shownAtFirst && button(`Show ${rows.length - shownAtFirst} more`, showAll, { kind: "tiny" }),
+  ];
 }

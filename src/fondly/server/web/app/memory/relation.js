@@ -7,7 +7,10 @@ const AXES = { warmth: "Warmth", trust: "Trust", disclosure: "Disclosure" };
 
 function axis(label, value) {
   const meter = { role: "meter", "aria-label": label, "aria-valuemin": -1, "aria-valuemax": 1, "aria-valuenow": value };
-  const bar = styled(h("i", { class: value < 0 ? "below" : null }), { from: Math.min(0, value), size: Math.abs(value) });
+  const bar = styled(h("i", { class: value < 0 ? "below" : null }), {
+    from: Math.min(0, value),
+    size: Math.abs(value),
+  });
   return h("div.axis", null, h("span", null, label), h("div.track", meter, bar), h("small", null, signed(value)));
 }
 

@@ -16,7 +16,9 @@ export function trajectoryPlot({ points, trend }, agentName) {
   const y = (valence) => HEIGHT / 2 - valence * (HEIGHT / 2 - MARGIN);
 
   function series(role, who) {
-    const own = points.map((point, at) => ({ ...point, x: x(at), y: y(point.valence) })).filter((point) => point.role === role);
+    const own = points
+      .map((point, at) => ({ ...point, x: x(at), y: y(point.valence) }))
+      .filter((point) => point.role === role);
     const curve = (point, at) => {
       const middle = at && (own[at - 1].x + point.x) / 2;
       return `${at ? `C${middle} ${own[at - 1].y} ${middle} ${point.y} ` : "M"}${point.x} ${point.y}`;
@@ -42,6 +44,12 @@ export function trajectoryPlot({ points, trend }, agentName) {
       series("assistant", agentName),
       series("user", "You"),
     ),
-    h("figcaption", null, h("span.user", null, "You"), h("span.assistant", { dir: "auto" }, agentName), h("span", null, summary)),
+    h(
+      "figcaption",
+      null,
+      h("span.user", null, "You"),
+      h("span.assistant", { dir: "auto" }, agentName),
+      h("span", null, summary),
+    ),
   );
 }

@@ -16,7 +16,10 @@ const SWITCHES = {
   emotion_enabled: ["Report a mood", "Each reply says how the agent feels."],
   url_context: ["Read linked pages", "Fetches the pages that a message links to."],
 };
-const SCOPES = [["person", "With the other agents"], ["agent", "With no other agent"]];
+const SCOPES = [
+  ["person", "With the other agents"],
+  ["agent", "With no other agent"],
+];
 
 export async function agentsPage() {
   const row = (agent) =>
@@ -27,12 +30,21 @@ export async function agentsPage() {
         "a.row",
         { href: `#/agents/${agent.id}` },
         avatar(agent.name),
-        h("div", null, h("b", { dir: "auto" }, agent.name), h("small", { dir: "auto" }, agent.instructions || "No instructions")),
+        h(
+          "div",
+          null,
+          h("b", { dir: "auto" }, agent.name),
+          h("small", { dir: "auto" }, agent.instructions || "No instructions"),
+        ),
         agent.model && h("span.chip", null, agent.model),
         icon("chevron-right"),
       ),
     );
-  const list = await pagedList((cursor) => api("GET", "/v1/agents", { query: { cursor } }), row, "No agents yet. One needs only a name.");
+  const list = await pagedList(
+    (cursor) => api("GET", "/v1/agents", { query: { cursor } }),
+    row,
+    "No agents yet. One needs only a name.",
+  );
   const create = h("a.button.primary", { href: "#/agents/new" }, icon("plus"), "New agent");
   return page({ title: "Agents", actions: create }, h("div.card.flush", null, list));
 }
@@ -47,8 +59,18 @@ export async function agentPage(id) {
     element.querySelector("h1").textContent = (await api("PATCH", `/v1/agents/${id}`, { body })).name;
     toast("Saved. Conversations see it from their next turn.");
   };
-  const chat = button("Chat", reporting(() => startChat(id)), { symbol: "message-circle" });
-  const element = page({ title: agent.name, back: BACK, actions: chat }, settings(agent, "Save", save), knowledgeCard(id), secretCard(agent), deleteCard(agent));
+  const chat = button(
+    "Chat",
+    reporting(() => startChat(id)),
+    { symbol: "message-circle" },
+  );
+  const element = page(
+    { title: agent.name, back: BACK, actions: chat },
+    settings(agent, "Save", save),
+    knowledgeCard(id),
+    secretCard(agent),
+    deleteCard(agent),
+  );
   return element;
 }
 
@@ -77,14 +99,30 @@ function settings(agent, action, save) {
       tools: readTools(fields.tools),
       ...Object.fromEntries(Object.keys(SWITCHES).map((name) => [name, name in fields])),
     });
-  const tools = h("textarea.mono", { name: "tools", rows: 6, spellcheck: "false", placeholder: "[]" }, agent.tools.length > 0 && JSON.stringify(agent.tools, null, 2));
+  const tools = h(
+    "textarea.mono",
+    { name: "tools", rows: 6, spellcheck: "false", placeholder: "[]" },
+    agent.tools.length > 0 && JSON.stringify(agent.tools, null, 2),
+  );
   return form(
     "card.stack",
     act,
     field("Name", input("name", { required: true, maxlength: 255 })),
-    field("Instructions", h("textarea", { name: "instructions", rows: 5, dir: "auto" }, agent.instructions), "Who it is, and how it behaves."),
-    field("First message", input("first_message"), "Said word for word to open an empty conversation."),
-    h("div.columns", null, Object.entries(SWITCHES).map(([name, [label, hint]]) => toggle(label, name, agent[name], hint))),
+    field(
+      "Instructions",
+      h("textarea", { name: "instructions", rows: 5, dir: "auto" }, agent.instructions),
+      "Who it is, and how it behaves.",
+    ),
+    field(
+      "First message",
+      h("textarea", { name: "first_message", rows: 2, dir: "auto" }, agent.first_message),
+      "Said word for word to open an empty conversation.",
+    ),
+    h(
+      "div.columns",
+      null,
+      Object.entries(SWITCHES).map(([name, [label, hint]]) => toggle(label, name, agent[name], hint)),
+    ),
     h(
       "details.more",
       null,
@@ -95,13 +133,29 @@ function settings(agent, action, save) {
         h(
           "div.columns",
           null,
-          field("Model", input("model", { placeholder: "The server's default", spellcheck: "false" }), "Such as local, openai:NAME or ollama:NAME."),
-          field("Voice", input("voice", { placeholder: "The server's default", spellcheck: "false" }), "The speech back end's name for it."),
+          field(
+            "Model",
+            input("model", { placeholder: "The server's default", spellcheck: "false" }),
+            "Such as local, openai:NAME or ollama:NAME.",
+          ),
+          field(
+            "Voice",
+            input("voice", { placeholder: "The server's default", spellcheck: "false" }),
+            "The speech back end's name for it.",
+          ),
           field("Room for recall", number("recall_tokens", 0), "Tokens of memories in each prompt."),
           field("Compact at", number("compaction_threshold_tokens", 1), "Tokens of history that set off a summary."),
         ),
-        field("Shares what it is told", select("facts_scope", SCOPES, agent.facts_scope), "A change applies to what is said from then on."),
-        field("Tools", tools, "A JSON list of {name, description, parameters, url}. This page can't answer a tool that has no url."),
+        field(
+          "Shares what it is told",
+          select("facts_scope", SCOPES, agent.facts_scope),
+          "A change applies to what is said from then on.",
+        ),
+        field(
+          "Tools",
+          tools,
+          "A JSON list of {name, description, parameters, url}. This page can't answer a tool that has no url.",
+        ),
       ),
     ),
     h("div.actions", null, submit(action)),
@@ -109,7 +163,12 @@ function settings(agent, action, save) {
 }
 
 function secretCard(agent) {
-  const secret = h("input.mono", { type: "password", readonly: true, value: agent.signing_secret, "aria-label": "Signing secret" });
+  const secret = h("input.mono", {
+    type: "password",
+    readonly: true,
+    value: agent.signing_secret,
+    "aria-label": "Signing secret",
+  });
   const reveal = ({ currentTarget }) => {
     secret.type = secret.type === "password" ? "text" : "password";
     currentTarget.textContent = secret.type === "password" ? "Show" : "Hide";
@@ -142,5 +201,9 @@ function deleteCard(agent) {
         go("#/agents", { replace: true });
       },
     });
-  return card("Delete this agent", "Facts that it shared with other agents stay.", h("div", null, button("Delete agent", remove, { kind: "warning" })));
+  return card(
+    "Delete this agent",
+    "Facts that it shared with other agents stay.",
+    h("div", null, button("Delete agent", remove, { kind: "warning" })),
+  );
 }

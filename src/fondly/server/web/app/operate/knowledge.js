@@ -10,7 +10,8 @@ import { load, pagedList, problem } from "../ui/states.js";
 export function knowledgeCard(agentId) {
   const path = `/v1/agents/${agentId}/knowledge`;
   const [list, uploads] = [h("div.boxed"), h("div.stack.trouble", { role: "status" })];
-  const refresh = () => load(list, () => pagedList((cursor) => api("GET", path, { query: { cursor } }), row, "Nothing to look up yet."));
+  const refresh = () =>
+    load(list, () => pagedList((cursor) => api("GET", path, { query: { cursor } }), row, "Nothing to look up yet."));
 
   function row(entry) {
     const remove = () =>
@@ -22,7 +23,13 @@ export function knowledgeCard(agentId) {
         act: () => api("DELETE", `${path}/${entry.id}`).then(refresh),
       });
     const about = h("small", null, `${count(entry.passages, "passage")} · `, when(entry.created_at));
-    return h("li.row", null, icon("file-text"), h("div", null, h("b", { dir: "auto" }, entry.title), about), iconButton("trash-2", "Remove", remove));
+    return h(
+      "li.row",
+      null,
+      icon("file-text"),
+      h("div", null, h("b", { dir: "auto" }, entry.title), about),
+      iconButton("trash-2", "Remove", remove),
+    );
   }
 
   const write = () =>
@@ -49,13 +56,27 @@ export function knowledgeCard(agentId) {
         await refresh();
         progress.remove();
       } catch (error) {
-        progress.replaceWith(problem({ message: error.message.includes(file.name) ? error.message : `${file.name}: ${error.message}` }));
+        progress.replaceWith(
+          problem({ message: error.message.includes(file.name) ? error.message : `${file.name}: ${error.message}` }),
+        );
       }
     }
   }
   const picker = h("input", { type: "file", multiple: true, hidden: true, onchange: upload });
 
   refresh();
-  const adding = h("div.inline", null, button("Upload files", () => picker.click(), { symbol: "upload" }), button("Add text", write, { symbol: "plus" }), picker);
-  return card("Knowledge", "Text, Markdown, HTML or PDF that it looks up when a message calls for it.", list, uploads, adding);
+  const adding = h(
+    "div.inline",
+    null,
+    button("Upload files", () => picker.click(), { symbol: "upload" }),
+    button("Add text", write, { symbol: "plus" }),
+    picker,
+  );
+  return card(
+    "Knowledge",
+    "Text, Markdown, HTML or PDF that it looks up when a message calls for it.",
+    list,
+    uploads,
+    adding,
+  );
 }

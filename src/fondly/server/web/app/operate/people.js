@@ -24,7 +24,12 @@ export function peoplePage() {
         "a.row",
         { href: `#/people/${person.id}` },
         avatar(nameOf(person)),
-        h("div", null, h("b", { dir: "auto" }, nameOf(person)), h("small", null, person.name && `${person.external_id} · `, "First seen ", when(person.created_at))),
+        h(
+          "div",
+          null,
+          h("b", { dir: "auto" }, nameOf(person)),
+          h("small", null, person.name && `${person.external_id} · `, "First seen ", when(person.created_at)),
+        ),
         person.external_id === chattingAs() && h("span.chip", null, "You"),
         icon("chevron-right"),
       ),
@@ -32,14 +37,22 @@ export function peoplePage() {
   function find() {
     const search = input.value.trim() || null;
     const getPage = (cursor) => api("GET", "/v1/end-users", { query: { search, cursor } });
-    load(results, () => pagedList(getPage, row, search ? "Nobody matches that." : "Nobody has talked to an agent yet."));
+    load(results, () =>
+      pagedList(getPage, row, search ? "Nobody matches that." : "Nobody has talked to an agent yet."),
+    );
   }
   let timer;
   const oninput = () => {
     clearTimeout(timer);
     timer = setTimeout(find, TYPING_PAUSE_MS);
   };
-  const input = h("input", { type: "search", maxlength: 255, "aria-label": "Find a person", placeholder: "Find by name or id", oninput });
+  const input = h("input", {
+    type: "search",
+    maxlength: 255,
+    "aria-label": "Find a person",
+    placeholder: "Find by name or id",
+    oninput,
+  });
   find();
   return page({ title: "People" }, h("div.search", null, icon("search"), input), results);
 }
@@ -53,27 +66,63 @@ export async function personPage(id) {
   const [relations, conversations] = [h("div.columns"), h("div.boxed")];
   load(relations, async () => {
     const all = await everyPage(`${path}/relations`);
-    return all.length ? all.map((each) => h("div", null, h("h3", { dir: "auto" }, each.agent_name), relationCard(each))) : empty("No agent keeps a relation with them.");
+    return all.length
+      ? all.map((each) => h("div", null, h("h3", { dir: "auto" }, each.agent_name), relationCard(each)))
+      : empty("No agent keeps a relation with them.");
   });
   const conversation = ({ title, agent_id, updated_at }) =>
-    h("li.row", null, icon("message-circle"), h("div", null, h("b", { dir: "auto" }, title || "Untitled"), h("small", null, agent_id ? "With an agent · " : "From your app · ", when(updated_at))));
-  load(conversations, () => pagedList((cursor) => api("GET", `${path}/conversations`, { query: { cursor, limit: 10 } }), conversation, "No conversations."));
+    h(
+      "li.row",
+      null,
+      icon("message-circle"),
+      h(
+        "div",
+        null,
+        h("b", { dir: "auto" }, title || "Untitled"),
+        h("small", null, agent_id ? "With an agent · " : "From your app · ", when(updated_at)),
+      ),
+    );
+  load(conversations, () =>
+    pagedList(
+      (cursor) => api("GET", `${path}/conversations`, { query: { cursor, limit: 10 } }),
+      conversation,
+      "No conversations.",
+    ),
+  );
 
-  const details = { "Your id": person.external_id, "Fondly's id": person.id, "Time zone": person.timezone, "First seen": day(person.created_at) };
+  const details = {
+    "Your id": person.external_id,
+    "Fondly's id": person.id,
+    "Time zone": person.timezone,
+    "First seen": day(person.created_at),
+  };
   const actions = [
     h("a.button.plain", { href: `#/recall/${person.id}` }, icon("search"), h("span", null, "Try recall")),
-    button(h("span", null, "Export"), reporting(() => download(person)), { symbol: "download" }),
+    button(
+      h("span", null, "Export"),
+      reporting(() => download(person)),
+      { symbol: "download" },
+    ),
   ];
   return page(
     { title: nameOf(person), back: { href: "#/people", label: "People" }, actions },
-    h("dl.card.details", null, Object.entries(details).map(([term, value]) => h("div", null, h("dt", null, term), h("dd", null, value)))),
+    h(
+      "dl.card.details",
+      null,
+      Object.entries(details).map(([term, value]) => h("div", null, h("dt", null, term), h("dd", null, value))),
+    ),
     card("Facts", null, h("div", null, facts.element)),
     card("Relations", null, relations),
     card("Conversations", null, conversations),
     card(
       "Forget or erase",
       "Forgetting drops every fact and memory, and keeps the transcripts. Erasing leaves nothing.",
-      h("div.inline", null, button("Forget everything", () => forget(person), { kind: "warning" }), button("Erase this person", () => erase(person), { kind: "warning" })),
+      h(
+        "div.inline",
+        null,
+        button("Forget everything", () => forget(person), { kind: "warning" }),
+        button("Erase this person", () => erase(person), { kind: "warning" }),
+      ),
     ),
   );
 }
@@ -104,7 +153,10 @@ function erase(person) {
     title: `Erase ${nameOf(person)}?`,
     body: [
       h("p", null, "Their conversations, facts, relations and keys all go. This can't be undone."),
-      field(["Type ", h("code", null, person.external_id), " to confirm"], h("input", { name: "confirmation", required: true, spellcheck: "false" })),
+      field(
+        ["Type ", h("code", null, person.external_id), " to confirm"],
+        h("input", { name: "confirmation", required: true, spellcheck: "false" }),
+      ),
     ],
     action: "Erase",
     danger: true,

@@ -25,5 +25,10 @@ export const signed = (number) => `${number > 0 ? "+" : number < 0 ? "−" : ""}
 export function shorten(text, most) {
   const line = text.trim().replace(/\s+/g, " ");
   const characters = [...line.slice(0, 2 * most + 2)];
-  return characters.length <= most ? line : `${characters.slice(0, most).join("").replace(/ \S{0,12}$/, "")}…`;
+  return characters.length <= most
+    ? line
+    : `${characters
+        .slice(0, most)
+        .join("")
+        .replace(/ \S{0,12}$/, "")}…`;
 }

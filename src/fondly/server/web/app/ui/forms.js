@@ -20,7 +20,11 @@ export function toggle(label, name, checked, hint) {
 }
 
 export const select = (name, choices, chosen) =>
-  h("select", { name }, choices.map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
+  h(
+    "select",
+    { name },
+    choices.map(([value, label]) => h("option", { value, selected: value === chosen }, label)),
+  );
 
 export const submit = (label, kind = "primary") => button(label, null, { kind, type: "submit" });
 

@@ -30,7 +30,12 @@ export const drawer = (tag, id, label, ...children) => [
 export const closeButton = () => iconButton("x", "Close", closeDrawers, { class: "close-drawer" });
 
 export const topBar = (...children) =>
-  h("header.top-bar", null, iconButton("menu", "Menu", () => openDrawer("sidebar"), { class: "open-sidebar" }), children);
+  h(
+    "header.top-bar",
+    null,
+    iconButton("menu", "Menu", () => openDrawer("sidebar"), { class: "open-sidebar" }),
+    children,
+  );
 
 export function setTitle(title) {
   document.title = `${title} · Fondly`;
@@ -40,7 +45,10 @@ export function setTitle(title) {
 export function page({ title, back, actions }, ...content) {
   setTitle(title);
   const heading = h("h1", { dir: "auto" }, title);
-  const crumb = back && [h("a.crumb", { href: back.href }, back.label), h("span.slash", { "aria-hidden": "true" }, "/")];
+  const crumb = back && [
+    h("a.crumb", { href: back.href }, back.label),
+    h("span.slash", { "aria-hidden": "true" }, "/"),
+  ];
   return h(
     "div.page",
     null,
@@ -50,7 +58,12 @@ export function page({ title, back, actions }, ...content) {
 }
 
 export const card = (title, about, ...content) =>
-  h("section.card.stack", { "aria-label": title }, h("header", null, h("h2", null, title), about && h("p", null, about)), content);
+  h(
+    "section.card.stack",
+    { "aria-label": title },
+    h("header", null, h("h2", null, title), about && h("p", null, about)),
+    content,
+  );
 
 addEventListener("keydown", (event) => {
   if (event.key === "Escape" && !document.querySelector("dialog")) closeDrawers();

@@ -9,7 +9,12 @@ const plain = (text) => text.replace(/&(amp|lt|gt|quot|apos|nbsp);/g, (_, name) 
 
 const inside = (token) => token.tokens.map(node);
 const wrapped = (tag) => (token) => h(tag, null, inside(token));
-const cells = (tag, row) => h("tr", null, row.map((cell) => h(tag, { class: cell.align }, inside(cell))));
+const cells = (tag, row) =>
+  h(
+    "tr",
+    null,
+    row.map((cell) => h(tag, { class: cell.align }, inside(cell))),
+  );
 
 function codeBlock({ text, lang }) {
   const copy = reporting(async () => {
@@ -37,12 +42,22 @@ const RENDERERS = {
   html: (token) => (token.block ? h("p.verbatim", null, token.raw.trim()) : token.raw),
   text: (token) => (token.tokens ? inside(token) : plain(token.text)),
   heading: (token) => h(`h${Math.min(6, token.depth + 2)}`, null, inside(token)),
-  list: (token) => (token.ordered ? h("ol", { start: token.start }, token.items.map(node)) : h("ul", null, token.items.map(node))),
+  list: (token) =>
+    token.ordered ? h("ol", { start: token.start }, token.items.map(node)) : h("ul", null, token.items.map(node)),
   checkbox: (token) => h("input", { type: "checkbox", disabled: true, checked: token.checked }),
   link: (token) => outwardLink(plain(token.href), inside(token)),
   image: (token) => outwardLink(plain(token.href), `Image: ${token.text || token.href}`),
   table: (token) =>
-    h("div.table", { tabindex: 0 }, h("table", null, cells("th", token.header), token.rows.map((row) => cells("td", row)))),
+    h(
+      "div.table",
+      { tabindex: 0 },
+      h(
+        "table",
+        null,
+        cells("th", token.header),
+        token.rows.map((row) => cells("td", row)),
+      ),
+    ),
 };
 
 const node = (token) => (RENDERERS[token.type] ? RENDERERS[token.type](token) : token.raw);

@@ -14,7 +14,12 @@ export const problem = (error, ...actions) =>
   h("div.problem", { role: "alert" }, icon("circle-alert"), h("span", null, withCode(error.message)), actions);
 
 export function toast(text, kind = "done") {
-  const note = h(`div.toast.${kind}`, null, icon(kind === "done" ? "check" : "circle-alert"), h("span", null, withCode(text)));
+  const note = h(
+    `div.toast.${kind}`,
+    null,
+    icon(kind === "done" ? "check" : "circle-alert"),
+    h("span", null, withCode(text)),
+  );
   document.getElementById("toasts").append(note);
   setTimeout(() => note.remove(), TOAST_MS);
 }

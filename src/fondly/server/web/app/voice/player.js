@@ -36,7 +36,10 @@ export class Player {
   play(pcm) {
     if (!this.#rate || !pcm.length) return;
     const buffer = new AudioBuffer({ length: pcm.length, sampleRate: this.#rate });
-    buffer.copyToChannel(Float32Array.from(pcm, (sample) => sample / 32768), 0);
+    buffer.copyToChannel(
+      Float32Array.from(pcm, (sample) => sample / 32768),
+      0,
+    );
     const source = new AudioBufferSourceNode(this.#context, { buffer });
     source.connect(this.#context.destination);
     source.onended = () => this.#sources.delete(source) && this.#changed();

@@ -30,8 +30,18 @@ export class Voice extends EventTarget {
     this.#chat = chat;
     this.speakerButton = iconButton("volume-x", "Read replies aloud", () => this.#setSpeak(!speak));
     this.microphoneButtons = [
-      iconButton("audio-lines", "Talk hands-free", reporting(() => this.#toggle("hands_free")), { name: "hands_free" }),
-      iconButton("mic", "Speak a message", reporting(() => this.#toggle("push_to_talk")), { name: "push_to_talk" }),
+      iconButton(
+        "audio-lines",
+        "Talk hands-free",
+        reporting(() => this.#toggle("hands_free")),
+        { name: "hands_free" },
+      ),
+      iconButton(
+        "mic",
+        "Speak a message",
+        reporting(() => this.#toggle("push_to_talk")),
+        { name: "push_to_talk" },
+      ),
     ];
     if (speak) this.#setSpeak(true);
     this.#show();
@@ -48,14 +58,17 @@ export class Voice extends EventTarget {
       if (this.#listen !== "hands_free") toast("No words were heard.", "failed");
       this.#wait(null);
     });
-    chat.on("audio.status", ({ state }) => this.#wait(state === "downloading" ? "Downloading the speech models. This happens once." : null));
+    chat.on("audio.status", ({ state }) =>
+      this.#wait(state === "downloading" ? "Downloading the speech models. This happens once." : null),
+    );
     chat.on("error", ({ code, ends_turn }) => {
       if (code === "speech_unavailable") this.#switchOff();
       else if (!ends_turn) this.#wait(null);
     });
     chat.on("status", ({ status }) => {
       if (status === "open") return;
-      if (status === "reconnecting" && this.#listen) toast("The connection dropped, so the microphone is off.", "failed");
+      if (status === "reconnecting" && this.#listen)
+        toast("The connection dropped, so the microphone is off.", "failed");
       this.#stopListening();
       this.#wait(null);
     });
@@ -127,6 +140,9 @@ export class Voice extends EventTarget {
     fill(this.speakerButton, icon(speak ? "volume-2" : "volume-x"));
     this.speakerButton.ariaPressed = String(speak);
     for (const each of this.microphoneButtons) each.ariaPressed = String(each.name === this.#listen);
-    fill(this.indicator, this.#waitingFor ? [h("i.spinner"), this.#waitingFor] : this.#listen && [this.#level, LISTENING[this.#listen]]);
+    fill(
+      this.indicator,
+      this.#waitingFor ? [h("i.spinner"), this.#waitingFor] : this.#listen && [this.#level, LISTENING[this.#listen]],
+    );
   }
 }
