@@ -18,7 +18,7 @@ from benchmarks.recall.stores import history_store
 from fondly import Engine
 from fondly.recall import ranking, scoring
 
-PENALTY = 4e-3
+PENALTY = 2e-3
 # BEAM has few questions, but is the only set with an assistant in it.
 SET_SHARES = {"LoCoMo": 0.42, "REALTALK": 0.33, "BEAM": 0.25}
 

@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 
 from benchmarks.recall.cases import EPISODES, FEELING_QUESTIONS, tell_episodes
+from fondly.recall.trajectory import trajectory
 
 
 @pytest.fixture
@@ -72,7 +73,8 @@ def test_labels_that_are_not_listed_are_placed_by_meaning(newcomer):
     chat = newcomer.engine.create_conversation("sam").id
     for label in ("sorrowing", "dejected", "jubilant"):
         felt(newcomer, "Well.", [{"label": label, "intensity": 1}], chat)
-    assert [point.valence > 0 for point in newcomer.engine.get_emotional_trajectory(chat).points] == [
+    points = trajectory(newcomer.engine.get_messages(chat), newcomer.engine.core.recall.locate).points
+    assert [point.valence > 0 for point in points] == [
         False,
         False,
         True,
@@ -93,10 +95,10 @@ def test_the_trajectory_follows_valence(newcomer):
     assert newcomer.engine.get_emotional_trajectory(chat).points == []
     for label in ("furious", "Annoyed", "neutral", "relief", "delighted"):
         felt(newcomer, "Well.", [{"label": label, "intensity": 0.8}], chat)
-    trajectory = newcomer.engine.get_emotional_trajectory(chat)
-    valences = [point.valence for point in trajectory.points]
+    path = newcomer.engine.get_emotional_trajectory(chat)
+    valences = [point.valence for point in path.points]
     assert valences == sorted(valences)
     assert valences[0] < valences[2] == 0 < valences[-1]
-    assert trajectory.points[0].arousal > trajectory.points[3].arousal
-    assert trajectory.trend > 0
-    assert trajectory.volatility > 0
+    assert path.points[0].arousal > path.points[3].arousal
+    assert path.trend > 0
+    assert path.volatility > 0

@@ -149,7 +149,7 @@ def test_the_strategy_is_chosen_from_the_query(diarist):
 
 def test_each_forced_strategy_ranks_its_own_way(newcomer):
     firsts = {
-        "keyword": "The pub quiz asked who wrote Big Trouble, and where the word automobile is from.",
+        "keyword": "Tonight's spelling test had the words trouble, rhubarb, automobile, giraffe and oboe.",
         "semantic": "My car broke down and the engine won't start.",
         "emotional": "I am absolutely furious with my brother.",
         "recent": "The tulips are out.",

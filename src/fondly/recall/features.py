@@ -57,6 +57,8 @@ def examine(scan: Scan, rows: Rows) -> Examined:
     likeness = index.cosines(rows, vectors)
     features: Features = {
         "keyword.share": matcher.keyword[rows],
+        "keyword.in_question": matcher.keyword[rows] * (marks[1] & traits.ASKS > 0),
+        "keyword.not_of_self": matcher.keyword[rows] * (marks[1] & traits.OF_SELF == 0),
         "keyword.in_message": _keywords_in_message(scan, rows),
         "semantic.distinctive": meaning[_OWN],
         "semantic.cosine": cosines[1],
@@ -64,6 +66,7 @@ def examine(scan: Scan, rows: Rows) -> Examined:
         "tokens.rare": tokens[1],
         "tokens.all": matches.sum(1) / max(matches.shape[1], 1),
         "tokens.close": np.maximum(matches - 0.4, 0) @ matcher.token_shares,
+        "neighbours.tokens_together": together @ matcher.token_shares,
         "neighbours.tokens_stand_out": ((together - matches.mean(0)) / (matches.std(0) + 0.03))
         @ matcher.token_shares,
         "neighbours.tokens_replied_to": replies * tokens[0],

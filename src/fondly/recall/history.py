@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,8 @@ _SINCE = (
 _LOADED_AT_ONCE = 20_000
 # Its ids, its emotions, and its entries in the lists and dictionaries here.
 _ROW_OBJECT_BYTES = 360
+
+_parsed_emotions = lru_cache(maxsize=8192)(EMOTIONS.validate_json)
 
 
 class History:
@@ -67,9 +70,9 @@ class History:
         """The rows that speak of a date."""
         self._latest_wording: dict[int, int] = {}
         self._text_bytes = 0
+        self.nbytes = 0
 
-    @property
-    def nbytes(self) -> int:
+    def _measure(self) -> int:
         columns = sum(
             each.nbytes for each in (*vars(self).values(), *self.feelings) if isinstance(each, Column)
         )
@@ -119,14 +122,12 @@ class History:
             0.08 * (marks & OF_SELF > 0) - 0.1 * (marks & ONLY_ASKS > 0) - 0.1 * (traits["start"] > 0)
         )
         self._note_repeats(first, traits["wording"].tolist())
+        self.nbytes = self._measure()
 
     def rows_from(self, conversation_id: str, seq: int) -> Rows:
         """The rows of a conversation's messages from this one on."""
         rows = np.flatnonzero(self.index.group.values == self.index.group_numbers.get(conversation_id, -1))
         return rows[self.traits.values["message_seq"][rows] >= seq]
-
-    def keywords(self, row: int) -> frozenset[str]:
-        return frozenset(content_terms(self.texts[row]))
 
     def memories(
         self, rows: Rows, scores: Sequence[float], channels: Sequence[dict[str, float]]
@@ -143,7 +144,7 @@ class History:
                 message_id=self.message_ids[row],
                 conversation_id=self.index.groups[group],
                 created_at=from_microseconds(time),
-                emotions=EMOTIONS.validate_json(self._emotions[row]),
+                emotions=_parsed_emotions(self._emotions[row]),
                 score=score,
                 channels=added,
             )

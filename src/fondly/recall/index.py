@@ -42,7 +42,8 @@ class PassageIndex:
         self._vectors.values[0] = VECTOR_OFFSET
         self._signs = [Column(np.uint64) for _ in range(-(-dimensions // 64))]
         self._tokens = [bytes(self._width)]
-        self._token_bytes = 0
+        self._terms = [b""]
+        self._listed_bytes = 0
         self._centre: Floats | None = None
 
     def __len__(self) -> int:
@@ -51,7 +52,7 @@ class PassageIndex:
     @property
     def nbytes(self) -> int:
         columns = [self.group, self.previous, self.following, self.term_count, self._vectors, *self._signs]
-        return sum(column.nbytes for column in columns) + self.postings.nbytes + self._token_bytes
+        return sum(column.nbytes for column in columns) + self.postings.nbytes + self._listed_bytes
 
     def extend(
         self,
@@ -69,8 +70,12 @@ class PassageIndex:
         for column, words in zip(self._signs, self._sign_words(matrix >= VECTOR_OFFSET).T, strict=True):
             column.extend(words)
         self._tokens.extend(tokens)
-        self._token_bytes += sum(map(len, tokens)) + _BYTES_OBJECT * len(tokens)
+        self._terms.extend(terms)
+        self._listed_bytes += sum(map(len, tokens)) + sum(map(len, terms)) + 2 * _BYTES_OBJECT * len(tokens)
         self._centre = None
+
+    def term_hashes(self, row: int) -> set[int]:
+        return set(memoryview(self._terms[row]).cast("I"))
 
     def last_of_group(self, group: str, count: int) -> list[int]:
         """Latest first."""

@@ -22,7 +22,8 @@ _SAID = re.compile(
     r" (?P<word>[a-z]+)(?: and (?P<second>[a-z]+))?"
 )
 _SOLVED = re.compile(
-    r"\b(?:(?:that|it) (?:really |finally )?(?:worked|helped|fixed it|did it|did the trick)|works now|phew|feel(?:ing)? (?:much |a lot )?better)\b"
+    r"\b(?:(?:that|it) (?:really |finally )?(?:worked|helped|fixed it|did it|did the trick)"
+    r"|works now|phew|feel(?:ing)? (?:much |a lot )?better)\b"
 )
 # Labels for a feeling, but in a sentence more often something else.
 _AMBIGUOUS = frozenset(

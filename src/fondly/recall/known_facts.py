@@ -35,6 +35,7 @@ class KnownFacts:
         self.rows: list[Any] = []
         self.outdated: dict[str, list[Span]] = {}
         """By message, the passages that replaced facts came from."""
+        self.nbytes = 0
         if asker.facts_version == 0:
             return
         standing = connection.execute(_STANDING, {"person": asker.person_id, "tag": tag})
@@ -49,10 +50,7 @@ class KnownFacts:
         ):
             if _visible(asker.viewer, row):
                 self.outdated.setdefault(row.message_id, []).append((row.span_start, row.span_end))
-
-    @property
-    def nbytes(self) -> int:
-        return self.index.nbytes + _ROW_OBJECT_BYTES * (len(self.rows) + len(self.outdated))
+        self.nbytes = self.index.nbytes + _ROW_OBJECT_BYTES * (len(self.rows) + len(self.outdated))
 
     def memory(self, row: int, score: float, channels: dict[str, float]) -> Memory:
         fact = self.rows[row - 1]

@@ -8,7 +8,7 @@ from fondly.recall import traits
 from fondly.recall.associations import associated_terms
 from fondly.recall.candidates import Scan, pick, scan
 from fondly.recall.change import favour_the_present
-from fondly.recall.columns import Mask
+from fondly.recall.columns import Mask, Rows
 from fondly.recall.features import Examined, examine
 from fondly.recall.history import History
 from fondly.recall.known_facts import KnownFacts
@@ -27,6 +27,7 @@ _FAINT = 0.1
 _CLEAR = 0.3
 _WHEN_UNSURE = 3
 _ODDS_BELOW_BEST = 9.0
+_LONG_LIST = 32
 _MOST_RECENT = 20
 _MOST_FACTS = 16
 _FURTHER_PASSAGE = 2.0
@@ -123,6 +124,10 @@ def _listed(scanned: Scan, examined: Examined, scores: Scores, admitted: Mask) -
     history, rows = scanned.history, examined.rows
     order = np.lexsort((-rows, -scores.sum(0)))
     order = order[admitted[order]]
+    if scanned.question.intent.topic and scanned.strategy != "recent":
+        # Far down a long list, only what is nearly as likely as the best is worth its tokens.
+        totals = scores[:, order].sum(0)
+        order = order[(np.arange(len(order)) < _LONG_LIST) | (totals >= totals[:1] - _ODDS_BELOW_BEST / 3)]
     order = order[~_repeats(history, examined, order)]
     # Each further passage of one message gives way to other messages.
     message = history.message.values[rows[order]]
@@ -136,7 +141,7 @@ def _listed(scanned: Scan, examined: Examined, scores: Scores, admitted: Mask) -
     return list(map(Recalled, found, history.token_count.values[rows[order]].tolist(), rows[order].tolist()))
 
 
-def _repeats(history: History, examined: Examined, order: np.ndarray) -> Mask:
+def _repeats(history: History, examined: Examined, order: Rows) -> Mask:
     """Those that add no keyword to a better one from the same speaker, and don't contradict it."""
     rows = examined.rows[order]
     repeats = np.zeros(len(order), bool)
@@ -149,10 +154,12 @@ def _repeats(history: History, examined: Examined, order: np.ndarray) -> Mask:
         & (kind[:, None] == kind)
         & (speaker[:, None] == speaker)
     )
+    counts = history.index.term_count.values[rows]
+    alike &= counts[:, None] <= counts
     for worse in np.flatnonzero(np.tril(alike, -1).any(1)).tolist():
         better = rows[:worse][alike[worse, :worse] & ~repeats[:worse]].tolist()[:3]
-        said = history.keywords(rows[worse])
-        repeats[worse] = any(said <= history.keywords(row) for row in better)
+        said = history.index.term_hashes(rows[worse])
+        repeats[worse] = any(said <= history.index.term_hashes(row) for row in better)
     return repeats
 
 

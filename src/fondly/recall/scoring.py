@@ -40,6 +40,8 @@ def score(scan: Scan, examined: Examined) -> Scores:
     elif question.forced == "semantic":
         scores[[KEYWORD, TOKENS, NEIGHBOURS, EXPANSION, FORM]] = 0
         scores[SEMANTIC] = 20 * features["semantic.cosine"]
+    elif question.forced == "emotional":
+        scores *= 0.5
     if scan.strategy == "keyword":
         scores[KEYWORD] += 4 * features["keyword.share"] + 5 * _holds_exact_terms(scan, examined)
     if scan.strategy == "recent":
