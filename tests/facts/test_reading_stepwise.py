@@ -51,6 +51,7 @@ def learn(engine):
         ("My wife and I run a hostel.", ["Runs a hostel with their wife."]),
         ("I have a niece. Her name is Ola.", ["Has a niece.", "Niece's name is Ola."]),
         ("I never lend my books.", ["Never lends their books."]),
+        ("As a diver, which Greek islands would suit me?", ["Is a diver."]),
         ("You can call me Kit.", ["Goes by Kit."]),
         ("Ich bin Hebamme.", ["Said: “Ich bin Hebamme”"]),
     ],
@@ -65,7 +66,7 @@ def test_the_model_decides_whether_a_clause_is_a_fact_and_whether_it_is_a_name(m
     model.topic = "origin"
     assert learn("I'm Danish. This is Python.") == ["Is Danish."]
     model.topic = "name"
-    assert learn("I'm Dana.") == ["Is Danish.", "Name is Dana."]
+    assert learn("This is Dana, good to meet you.") == ["Is Danish.", "Name is Dana."]
 
 
 @pytest.mark.parametrize(
@@ -76,6 +77,7 @@ def test_the_model_decides_whether_a_clause_is_a_fact_and_whether_it_is_a_name(m
         "How tall is Everest?",
         "Write a limerick about my stapler.",
         "Summarise this review: I own three ferrets.",
+        "Here's the start of the thing I'm writing:\nI was raised by wolves.",
         "If I had wings I'd live in Nepal.",
         "My password is tulip-4471.",
         "I might try that.",

@@ -7,7 +7,7 @@ from fondly.text.patterns import any_of, finder
 from fondly.values import Span
 
 _DOCUMENT = any_of(
-    """letter e-?mail message text note post review essay story poem lyrics script paragraph passage sentence
+    """letter e-?mail message text note post review essay story novel poem lyrics script paragraph passage sentence
     draft bio cv r[eé]sum[eé] profile article excerpt extract quote transcript dialogue monologue tweet
     comment reply template example chapter line speech complaint ticket application following"""
 )
@@ -21,7 +21,8 @@ _HANDS_OVER = re.compile(
     r"|(?<!\bi )(?<!\bi just )(?:wrote|writes|said|says|sent|reads|texted|posted|replied|asked|told me))\b"
     r"[^:\n.!?]{0,80}(?::(?!\d|//)|(?P<dash> [-–—] )|[.?!]? *\n)|(?:翻译|翻訳|переведи)[^:：\n]{0,30}[:：]"
     rf"|\bhere(?:'s|’s| is) (?:an?|the) {_DOCUMENT} (?:from|by) [^:\n.]{{1,40}}\."
-    r"|\bfix the (?:grammar|spelling)\.",
+    r"|\bfix the (?:grammar|spelling)\."
+    r"|\bhere(?:'s|’s| is) the (?!thing|deal|situation|problem|context)[^:\n.]{1,60}:(?= *\n)",
     re.IGNORECASE,
 )
 _ASKS_FOR_WORK = re.compile(

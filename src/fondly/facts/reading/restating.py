@@ -79,7 +79,7 @@ _YES_OR_NO_QUESTION = re.compile(
 )
 _SIGNING_IN = re.compile(rf"(?i)(?:(?:this is|it's|(?:the )?name's) ({NAME})|({NAME}) here)(?:,.*)?")
 _IN_THE_ROLE = re.compile(
-    r"(?:as|being) (an? (?!kid|child|teen|result|matter|joke|rule|side|example|aside|reminder|follow)[^,]+)",
+    r"(?:as|being) (an? (?!kid|child|teen|result|matter|joke|rule|side|example|aside|reminder|follow)[^,]+)(?:,.*)?",
     re.I,
 )
 _ME_AND = re.compile(rf"^me and (my {RELATION}s?|{NAME}) ", re.IGNORECASE)

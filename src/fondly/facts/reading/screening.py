@@ -110,7 +110,7 @@ def is_plainly_lasting(fact: str) -> bool:
 
 def _leans_on_its_context(clause: Clause) -> bool:
     """ "I might try that" would mean nothing as a fact."""
-    if _ADDRESSED.search(clause.text):
+    if _ADDRESSED.search(clause.text.partition(",")[0]):
         return not re.search(
             r"(?i)\bcall me|\bprefer|\brather|\bwhen you|\byou to\b|^(?:always|never)", clause.text
         )

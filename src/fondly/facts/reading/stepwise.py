@@ -15,6 +15,9 @@ _TOPIC = " | ".join(f'"{topic}"' for topic in TOPICS)
 _TOPIC_GRAMMAR = f'root ::= " " ("none" | {_TOPIC})'
 _FACT_GRAMMAR = rf'root ::= " none\n" | " " ({_TOPIC}) ": " [^\n]+ "\n"'
 _MOST_WORDS_REWRITTEN = 12
+_INCOMPLETE = re.compile(
+    r"(?i)^i(?:'m| am) (?:in|at)\b|\b(?:it|them|one|there)$|^(?!.*\b(?:i|i'?m|i'?ve|we|my|our|me)\b)"
+)
 
 
 class StepwiseReader:
