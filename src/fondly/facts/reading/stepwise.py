@@ -39,10 +39,8 @@ class StepwiseReader:
             # Its translations can't be trusted, or checked, so the fact stays in the person's words.
             topic = await self._topic_of(said)
             return Proposal(f"Said: “{said}”", topic) if topic else None
-        # "I'm in York" and "I love it" say what they mean only beside their question.
-        needs_question = answering and re.search(
-            r"(?i)^i(?:'m| am) (?:in|at)\b|\b(?:it|them|one|there)$", said
-        )
+        # "I'm in York", "I love it" and "Blue is best" say what they mean only beside their question.
+        needs_question = answering and _INCOMPLETE.search(said)
         text, naming = restated(said), introduction(said)
         if (text or naming) and not needs_question:
             topic = await self._topic_of(said)
