@@ -1,5 +1,6 @@
 from datetime import timedelta
 
+import numpy as np
 import pytest
 
 from benchmarks.recall.cases import EPISODES, FEELING_QUESTIONS, tell_episodes
@@ -71,14 +72,10 @@ def test_frustration_recalls_the_earlier_one_and_what_relieved_it(regular):
 
 def test_labels_that_are_not_listed_are_placed_by_meaning(newcomer):
     chat = newcomer.engine.create_conversation("sam").id
-    for label in ("sorrowing", "dejected", "jubilant"):
+    for label in ("heartache", "banana", "cozy"):
         felt(newcomer, "Well.", [{"label": label, "intensity": 1}], chat)
     points = trajectory(newcomer.engine.get_messages(chat), newcomer.engine.core.recall.locate).points
-    assert [point.valence > 0 for point in points] == [
-        False,
-        False,
-        True,
-    ]
+    assert [np.sign(point.valence) for point in points] == [-1, 0, 1]
 
 
 def test_a_bad_mood_does_not_bury_a_plain_answer(veteran):

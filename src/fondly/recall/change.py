@@ -16,6 +16,7 @@ _JUST_ABOVE = 0.1
 _OUTDATED = 3.0
 # The cosines at which a later statement is on the same subject, with and without words that tell of a change.
 _CHANGED, _RESTATED = 0.4, 0.62
+_WITHIN_REACH = 3.0
 
 
 def favour_the_present(
@@ -42,7 +43,9 @@ def favour_the_present(
     current = states & (changes | (marks & traits.FORMER == 0))
     associated, direct = scan.associated[rows], examined.relevance
     totals = scores.sum(0)
-    leaders = np.argsort(-np.where(states | retired, totals, -np.inf), kind="stable")[:_LEADERS]
+    leaders = np.argsort(-np.where(states | retired, totals, -np.inf), kind="stable")[
+        : _LEADERS if intent.of_self else 1
+    ]
     for old in sorted(leaders.tolist(), key=lambda at: (records["time"][at], at)):
         later = (records["time"] > records["time"][old]) | (
             (records["time"] == records["time"][old]) & (rows > rows[old])
@@ -53,6 +56,8 @@ def favour_the_present(
             (likeness >= _CHANGED) & (direct >= 0.55 * direct[old]) | (associated & associated[old])
         )
         restated = (likeness >= _RESTATED) & (direct >= 0.85 * direct[old])
+        if not intent.of_self:
+            later &= totals >= totals[old] - _WITHIN_REACH
         newer = np.flatnonzero(
             later & current & (speaker == speaker[old]) & (message != message[old]) & (changed | restated)
         )

@@ -134,6 +134,8 @@ def _form(scan: Scan, rows: Rows) -> Features:
         "form.of_self": marks & traits.OF_SELF > 0,
         "form.event": marks & traits.EVENT > 0,
         "form.preference": marks & traits.PREFERENCE > 0,
+        "form.preference_for_request": (marks & (traits.PREFERENCE | traits.ASSISTANT) == traits.PREFERENCE)
+        & intent.for_help,
         "form.number_when_asked": (marks & traits.NUMBER > 0) & intent.quantity,
         "form.names_when_asked": (marks & traits.NAMES > 0) & intent.name,
     }

@@ -22,19 +22,25 @@ class Family(NamedTuple):
 # Stored memories hold their feelings in this order.
 FAMILIES = (
     Family("frustration", -0.6, 0.65, "frustrated annoyed irritated exasperated impatient stuck aggravated "
-           "bothered grumpy cranky disapproval dissatisfied peeved irked vexed fed"),
+           "bothered grumpy cranky disapproval dissatisfied peeved irked vexed fed "
+           "miffed displeased disgruntled irritable agitated"),
     Family("anger", -0.8, 0.9, "angry furious mad rage enraged livid outraged hate hatred resentful "
-           "infuriating hostile bitter disgust contempt jealous jealousy envy envious irate pissed"),
+           "infuriating hostile bitter disgust contempt jealous jealousy envy envious irate pissed "
+           "fuming seething indignant offended betrayed"),
     Family("stress", -0.6, 0.75, "stressful anxious anxiety nervous worried overwhelmed tense tension "
-           "pressure uneasy concerned apprehensive frazzled restless insecure swamped distress"),
+           "pressure uneasy concerned apprehensive frazzled restless insecure swamped distress "
+           "jittery edgy fretful troubled vulnerable"),
     Family("fear", -0.75, 0.85, "afraid scared scary terrified terror frightened panic panicked dread "
            "alarmed horror horrified fearful"),
     Family("sadness", -0.75, 0.25, "sad saddest unhappy depressed miserable grief grieving sorrow heartbroken "
            "lonely loneliness upset hurt disappointed hopeless despair gloomy melancholy devastated "
-           "discouraged homesick crying cried down blue low"),
+           "discouraged homesick crying cried down blue low "
+           "dejected despondent gutted glum wistful helpless defeated mournful forlorn rejected"),
     Family("shame", -0.55, 0.45, "ashamed embarrassed guilt guilty remorse regret humiliated mortified sorry"),
-    Family("tiredness", -0.35, 0.1, "tired exhausted drained weary fatigue burnout bored boredom sleepy"),
-    Family("confusion", -0.2, 0.45, "confused puzzled baffled perplexed unsure uncertain doubt bewildered"),
+    Family("tiredness", -0.35, 0.1, "tired exhausted drained weary fatigue burnout bored boredom sleepy "
+           "apathy apathetic numb lethargic"),
+    Family("confusion", -0.2, 0.45, "confused puzzled baffled perplexed unsure uncertain doubt bewildered "
+           "skeptical sceptical hesitant conflicted"),
     Family("surprise", 0.1, 0.8, "surprised amazed astonished shocked stunned awe realization"),
     Family("curiosity", 0.2, 0.5, "curious interested intrigued fascinated thoughtful focused"),
     Family("relief", 0.6, 0.2, "relieved calm calmer relaxed peaceful serene reassured content comforted satisfied "
@@ -44,9 +50,9 @@ FAMILIES = (
     Family("affection", 0.75, 0.4, "love caring grateful gratitude thankful admiration warm warmth tender "
            "fond compassion empathy sympathy sympathetic nostalgia nostalgic friendly"),
     Family("joy", 0.85, 0.6, "happy happier happiest glad joyful delighted cheerful pleased amused playful "
-           "enjoyment bliss overjoyed"),
+           "enjoyment bliss overjoyed jubilant chuffed gleeful upbeat merry"),
     Family("excitement", 0.8, 0.9, "excited thrilled ecstatic elated eager enthusiastic anticipation stoked "
-           "euphoric"),
+           "euphoric giddy exhilarated pumped energized energetic"),
     Family("pride", 0.75, 0.55, "proud proudest accomplished triumphant triumph"),
 )  # fmt: skip
 NAMES = [family.name for family in FAMILIES]
@@ -61,7 +67,7 @@ NEARNESS: Floats = np.maximum(np.eye(len(FAMILIES)), 0.6 * np.exp(-((_DISTANCE /
 _WORDS = {word: at for at, family in enumerate(FAMILIES) for word in (family.name, *family.words.split())}
 _STEMS = {stem(word): at for word, at in _WORDS.items()}
 _NO_FEELING = frozenset({"neutral", "none", "indifferent", "not", "no"})
-_NEAR_ENOUGH = 0.45
+_NEAR_ENOUGH = 0.4
 
 Locate = Callable[[str], int | None]
 """Finds a label's family."""

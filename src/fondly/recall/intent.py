@@ -45,6 +45,10 @@ _RELIEF = re.compile(r"\b(?:help|calm|fix|reliev|cope|better|cheer|get (?:over|p
 _STATEMENT = re.compile(r"\W*(?:i|my|we|it)\b(?! (?:wonder|forg[eo]t|can.t remember|(?:want|need) to know))")
 _SUMMARY = re.compile(r"\b(?:summar|overview|recap|sum up|rundown|go over)")
 _OWN_NAME = re.compile(r"\bmy (?:first |full )?name\b|\bwho (?:am i|i am)\b|\b(?:am i|i am|i.m) called\b")
+_REQUEST = re.compile(
+    r"\b(?:how (?:can|do|should) i|should i|(?:can|could|would) you|suggest|recommend|help me|any (?:ideas|tips))\b"
+)
+_LOOKS_BACK = re.compile(r"\b(?:did|was|were|have i|had|summar\w+|brought|mentioned)\b")
 _SELF = re.compile(r"\b(?:i|me|my|myself)\b")
 _PAST = re.compile(
     r"\b(?:did|was|were|had|used? to|before|previous(?:ly)?|former(?:ly)?|originally|first|ever|old(?! (?:am|is)))\b"
@@ -92,6 +96,8 @@ class Intent:
     for_advice: bool
     for_relief: bool
     for_summary: bool
+    for_help: bool
+    """It is a request, which the person's tastes and standing wishes bear on."""
     for_own_name: bool
     of_self: bool
     present: bool
@@ -140,6 +146,7 @@ def read_intent(query: str, today: date) -> Intent:
         for_relief=feeling is not None and bool(_RELIEF.search(lower)),
         for_summary=bool(_SUMMARY.search(lower)),
         for_own_name=bool(_OWN_NAME.search(lower)),
+        for_help=bool(_REQUEST.search(lower)) and not _LOOKS_BACK.search(lower),
         of_self=bool(_SELF.search(lower)),
         present=not periods and bool(_PRESENT.search(lower) or not _PAST.search(lower)),
         former=bool(_FORMER.search(lower)),

@@ -116,7 +116,10 @@ def _admitted(scanned: Scan, examined: Examined, totals: Scores) -> Mask:
     elif scanned.felt is None and in_period is None:
         admitted &= totals >= np.sort(totals[admitted])[-_WHEN_UNSURE:][0]
     return admitted & (
-        (totals >= totals[admitted].max() - _ODDS_BELOW_BEST) | scanned.associated[rows] | felt
+        (totals >= totals[admitted].max() - _ODDS_BELOW_BEST)
+        | (direct >= _CLEAR)
+        | scanned.associated[rows]
+        | felt
     )
 
 

@@ -43,7 +43,7 @@ def score(scan: Scan, examined: Examined) -> Scores:
     elif question.forced == "emotional":
         scores *= 0.5
     if scan.strategy == "keyword":
-        scores[KEYWORD] += 4 * features["keyword.share"] + 5 * _holds_exact_terms(scan, examined)
+        scores[KEYWORD] += 2 * features["keyword.share"] + 3 * _holds_exact_terms(scan, examined)
     if scan.strategy == "recent":
         scores[:] = 0
         scores[TIME] = -0.25 * _newness_rank(scan, examined)
