@@ -1,15 +1,17 @@
 """Settings, read from `FONDLY_*` variables and passed to whatever needs them."""
 
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import platformdirs
-from pydantic import Field, HttpUrl, SecretStr, ValidationError
+from pydantic import BeforeValidator, Field, HttpUrl, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from fondly.errors import InvalidInput
 from fondly.limits import Limits
 from fondly.values import invalid
+
+_ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
 
 class Settings(BaseSettings):
@@ -48,6 +50,11 @@ class Settings(BaseSettings):
     api_rate_limit: str = "60000/minute"
     redis_url: str | None = None
     allowed_hosts: str = ""
+
+    log_format: Annotated[Literal["auto", "json", "text"], _ANY_CASE] = "auto"
+    log_level: Annotated[Literal["debug", "info", "warning", "error"] | None, _ANY_CASE] = None
+    metrics_token: Annotated[SecretStr, Field(min_length=24)] | None = None
+    shutdown_delay_seconds: Annotated[float, Field(ge=0, le=3600)] = 0
 
     limits: Limits = Limits()
 

@@ -1,15 +1,16 @@
 """Runs the `fondly` command in a process of its own."""
 
+import os
 import re
 import subprocess
 import sys
 import tempfile
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import httpx2
 
-from tests.support.server import PATIENCE_SECONDS, eventually
+from tests.support.server import PATIENCE_SECONDS, Server, eventually
 
 COMMAND = [str(Path(sys.executable).with_name("fondly"))]
 
@@ -20,29 +21,51 @@ def fondly(*arguments, status=0, **options):
     return done
 
 
+def environment(*settings):
+    """This process's variables, with these settings in place of its own."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("FONDLY_")}
+    return kept | {name: str(value) for each in settings for name, value in each.items()}
+
+
 class ServerProcess:
     """`fondly serve` on a free port. `welcome` is what it printed at the start, and `log` its standard error."""
 
+    socket = Server.socket
+
     def __init__(self, folder, *arguments, **options):
+        folder.mkdir(exist_ok=True)
         self._output, self._errors = folder / "output", folder / "errors"
+        self._clients = ExitStack()
+        self._last_log = None
         with self._output.open("w") as output, self._errors.open("w") as errors:
             self.process = subprocess.Popen(
-                [*COMMAND, "serve", "--port", "0", *arguments], stdout=output, stderr=errors, **options
+                [*COMMAND, "serve", "--port", "0", *arguments],
+                **{"stdout": output, "stderr": errors} | options,
             )
-        self.log = ""
+
+    @property
+    def log(self):
+        return self._errors.read_text() if self._last_log is None else self._last_log
 
     def wait_until_up(self):
         eventually(lambda: self.process.poll() is not None or "fondly chat" in self._output.read_text())
-        assert self.process.poll() is None, self._errors.read_text()
+        assert self.process.poll() is None, self.log
         self.welcome = self._output.read_text()
         self.url = re.search(r"http://[\d.:]+", self.welcome)[0]
-        self.http = httpx2.Client(base_url=self.url, timeout=PATIENCE_SECONDS)
+        self.address = self.url.removeprefix("http://")
+        self.http = self._clients.enter_context(
+            httpx2.Client(base_url=self.url, timeout=PATIENCE_SECONDS, verify=False)
+        )
         assert self.http.get("/healthz").status_code == 200
 
     def stop(self):
+        self._clients.close()
         self.process.terminate()
-        self.process.wait(PATIENCE_SECONDS)
-        self.log = self._errors.read_text()
+        try:
+            self.process.wait(PATIENCE_SECONDS)
+        finally:
+            self.process.kill()
+            self._last_log = self.log
 
 
 @contextmanager
@@ -51,7 +74,6 @@ def serving(*arguments, **options):
         server = ServerProcess(Path(folder), *arguments, **options)
         try:
             server.wait_until_up()
-            with closing(server.http):
-                yield server
+            yield server
         finally:
             server.stop()

@@ -8,9 +8,14 @@ import socket
 import subprocess
 import tempfile
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 import psycopg
+import pytest
+import redis
+
+from tests.support.server import eventually
 
 
 def free_port():
@@ -26,7 +31,8 @@ def postgres_programs():
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, durable=False):
+        self._fsync = "on" if durable else "off"
         self.port = free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="fondly-postgres-"))
         # PostgreSQL refuses to run as root.
@@ -46,7 +52,9 @@ class Postgres:
         )
 
     def start(self):
-        options = f"-p {self.port} -k {self.folder} -h 127.0.0.1 -c fsync=off -c max_connections=200"
+        options = (
+            f"-p {self.port} -k {self.folder} -h 127.0.0.1 -c fsync={self._fsync} -c max_connections=200"
+        )
         self._run("pg_ctl", "-w", "-l", os.devnull, "-o", options, "start")
 
     def stop(self):
@@ -67,3 +75,29 @@ class Postgres:
         name = f"test_{uuid.uuid4().hex}"
         self.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return name
+
+
+class Redis:
+    """Making one skips the test where Redis is not installed."""
+
+    def __init__(self):
+        self._program = shutil.which("redis-server") or pytest.skip("Redis is not installed")
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}"
+        self.start()
+
+    def start(self):
+        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        self._process = subprocess.Popen([self._program, *options], stdout=subprocess.DEVNULL)
+        eventually(self._answers)
+
+    def _answers(self):
+        assert self._process.poll() is None, "Redis didn't start."
+        with suppress(redis.ConnectionError), redis.from_url(self.url) as client:
+            return client.ping()
+
+    def stop(self):
+        self._process.terminate()
+        self._process.wait()
+
+    remove = stop

@@ -46,6 +46,10 @@ class RateLimits:
         self._shared = _shared_counts(settings.redis_url) if settings.redis_url else None
         self._shared_down_until = 0.0
 
+    def are_shared(self) -> bool:
+        """Whether Redis is set, and answers now."""
+        return self._shared is not None and self._shared.storage.check()
+
     def hit(self, access: Access) -> None:
         if self._shared and time.monotonic() >= self._shared_down_until:
             try:
