@@ -30,7 +30,8 @@ class Watch:
 
     def __init__(self, context):
         self.faults = []
-        self.tolerated = []
+        # A reading of facts is refused when something is forgotten meanwhile, and the app asks again.
+        self.tolerated = ["409"]
         context.on("weberror", lambda error: self.faults.append(str(error.error)))
         context.on("console", lambda said: said.type == "error" and self.faults.append(said.text))
         context.on("request", self._check)

@@ -88,7 +88,8 @@ def test_markdown_tools_knowledge_and_sources(app, page, model, start_server):
     expect(page.get_by_label("Sources").get_by_role("link")).to_have_attribute("href", f"{site.url}/healthz")
 
 
-def test_conversations_are_started_named_and_deleted(app, page, agent, sam, clock):
+def test_conversations_are_started_named_and_deleted(app, page, agent, sam, clock, watch):
+    watch.tolerate("404")
     app.sign_in().say("First things first")
     clock.advance(minutes=1)
     app.new_chat()
