@@ -73,7 +73,12 @@ def report_recall(histories, options):
     unseen = [ask(history, options.work, problem.fit(history), small_budget=True) for history in histories]
     means = {measure: by_set(histories, [each[measure] for each in unseen]) for measure in unseen[0]}
     print_table(
-        ["", *sets], rows + [[f"{measure}, history left out", *row] for measure, row in means.items()]
+        ["", *sets],
+        rows
+        + [
+            [measure if measure == EMOTIONAL_STRATEGY else f"{measure}, history left out", *row]
+            for measure, row in means.items()
+        ],
     )
     alone = {
         name: by_set(histories, [by_weights(problem, history, {feature: 1}) for history in histories])

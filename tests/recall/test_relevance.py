@@ -78,6 +78,12 @@ def test_exact_things(regular, query, expected):
     assert expected in regular.recalls(query)[0]
 
 
+def test_a_code_buried_in_a_reply_is_found_among_lookalikes(newcomer):
+    newcomer.says("Minutes, please.", FILLER * 9 + "Reference QX-7741 was noted.")
+    newcomer.says(*[line for n in range(90) for line in (f"My refund for parcel {n} is late.", "Sorry.")])
+    assert any("QX-7741" in found for found in newcomer.recalls("Is my refund QX-7741 late?")[:3])
+
+
 def test_the_end_of_a_very_long_message(regular):
     regular.says(FILLER * 620 + "By the way, the spare key is under the blue flowerpot.")
     best = regular.recalls("Where is the spare key?", max_tokens=256)[0]

@@ -27,6 +27,10 @@ class Tokens:
     spans: list[Span]
     """Where each token is in the text. Those that the tokenizer adds are empty."""
 
+    @property
+    def cut_short(self) -> bool:
+        return len(self.spans) >= _MOST_TOKENS
+
 
 class Encoder:
     def __init__(self, model: Path, tokenizer: Path) -> None:

@@ -11,7 +11,7 @@ _TOPICS = (
         "allergic allergy intolerant intolerance vegetarian vegan pescatarian gluten lactose celiac coeliac "
         "halal kosher diabetic diabetes keto diet meat",
     ),
-    ("live living home city town address reside based hometown weather", "live moved relocated settled"),
+    ("live living home city town address reside based hometown", "live moved relocated settled"),
     (
         "job work employer occupation profession career company employed",
         "job work hired promoted employed joined retired career freelance",

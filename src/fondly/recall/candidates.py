@@ -15,6 +15,8 @@ from fondly.recall.traits import ASSISTANT, INTRODUCTION
 from fondly.recall.types import Strategy
 
 DAY = 86_400_000_000
+# A code that this few passages hold makes each a candidate, whatever else it is about.
+_FEW = 5
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,9 @@ def pick(scanned: Scan, count: int) -> Rows:
             promise += np.float32(0.25) * (
                 (history.time.values >= start) & (history.time.values < end + 7 * DAY)
             )
+    for term, holders in zip(matcher.terms, matcher.holders, strict=True):
+        if term in intent.exact and len(holders) <= _FEW:
+            promise[holders] += 1
     if scanned.felt is not None:
         promise += (0.3 if intent.topic and intent.question else 1.0) * scanned.felt
     return _best(scanned, promise, count)

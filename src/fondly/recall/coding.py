@@ -123,7 +123,9 @@ class Coder:
         scaled = self._pooled(tokens) * vector_scale(self.encoder.dimensions) + (VECTOR_OFFSET + 0.5)
         code = Code(
             encoder=self.tag,
-            token_count=self.encoder.count_tokens(line),
+            token_count=self.encoder.count_tokens(line)
+            if tokens.cut_short
+            else sum(end > len(prefix) for _, end in tokens.spans),
             terms=np.array(sorted({term_hash(term) for term in keywords(text)}), "<u4").tobytes(),
             vector=scaled.clip(0, 127).astype(np.uint8).tobytes(),
             tokens=np.packbits(kept > self._centre, axis=1).tobytes(),

@@ -25,6 +25,7 @@ _MOST_CANDIDATES = 600
 _TOKENS_A_CANDIDATE = 60
 _FAINT = 0.1
 _CLEAR = 0.3
+_SMALL_TALK = 0.15
 _WHEN_UNSURE = 3
 _ODDS_BELOW_BEST = 9.0
 _LONG_LIST = 32
@@ -92,6 +93,8 @@ def _admitted(scanned: Scan, examined: Examined, totals: Scores) -> Mask:
 
     # The more passages there are, the better the best of them matches by chance.
     floor = RELEVANT + 0.02 * max(np.log10(len(scanned.history.index) / 30), 0)
+    # Small talk resembles other small talk without bearing on it.
+    floor += 0 if intent.topic or intent.for_own_name else _SMALL_TALK
     sure = (direct >= floor) | scanned.associated[rows] & (marks & traits.ASSISTANT == 0)
     sure |= scanned.matcher.holds_rare_term(rows, intent.topic) & (direct >= _FAINT)
     if in_period is not None:

@@ -37,10 +37,11 @@ def score(scan: Scan, examined: Examined) -> Scores:
     scores[SEMANTIC] += 10 * np.exp(-len(scan.history.index) / 100) * examined.relevance
     if question.forced == "keyword":
         scores[[SEMANTIC, TOKENS, NEIGHBOURS, EXPANSION, FORM]] = 0
+        scores[KEYWORD] = 10 * features["keyword.share"]
     elif question.forced == "semantic":
         scores[[KEYWORD, TOKENS, NEIGHBOURS, EXPANSION, FORM]] = 0
         scores[SEMANTIC] = 20 * features["semantic.cosine"]
-    elif question.forced == "emotional":
+    elif question.forced in ("emotional", "temporal"):
         scores *= 0.5
     if scan.strategy == "keyword":
         scores[KEYWORD] += 2 * features["keyword.share"] + 3 * _holds_exact_terms(scan, examined)
@@ -50,7 +51,7 @@ def score(scan: Scan, examined: Examined) -> Scores:
         if question.forced is None:
             scores[FORM] = -2.0 * (marks & traits.ONLY_ASKS > 0)
             scores[SPEAKER] = -0.3 * features["speaker.assistant"]
-    if scan.strategy == "temporal" and scan.in_period is None:
+    if scan.in_period is None and (scan.strategy == "temporal" or (intent.recent and scan.felt is not None)):
         age = np.abs(question.microseconds - scan.history.time.values[rows]) / DAY
         scores[TIME] -= 2 * np.log1p(age)
     elif scan.strategy in ("temporal", "emotional") and scan.in_period is not None:
@@ -64,12 +65,8 @@ def score(scan: Scan, examined: Examined) -> Scores:
     if intent.former:
         scores[TIME] += 1.0 * (marks & traits.FORMER > 0)
     # A question that was only asked holds no answer, however well it matches the same question asked again.
-    scores[FORM] -= (
-        12
-        * (marks & traits.ONLY_ASKS > 0)
-        * np.maximum(features["semantic.cosine"] - 0.5, 0)
-        * (scan.strategy != "recent" and intent.question)
-    )
+    if intent.question and scan.strategy != "recent":
+        scores[FORM] -= 12 * (marks & traits.ONLY_ASKS > 0) * np.maximum(features["semantic.cosine"] - 0.5, 0)
     if not (intent.of_assistant or intent.for_summary or question.forced or scan.strategy == "recent"):
         _put_statements_before_echoes(scan, examined, scores)
     return scores

@@ -152,9 +152,10 @@ class Recall:
     def _context(self, asker: Asker, query: ContextQuery, already: AlreadyInPrompt | None) -> Context:
         encoder_record.require(asker.encoder, self._encoder)
         budget = query.max_tokens or asker.context_window
-        with self._history(asker, asker.viewer) as history:
-            turns = remembered_turns(history, asker.conversation_id)
-        if not asker.makes_memories:
+        if asker.makes_memories:
+            with self._history(asker, asker.viewer) as history:
+                turns = remembered_turns(history, asker.conversation_id)
+        else:
             with self._database.read() as connection:
                 turns = transcript_turns(connection, asker, self.locate)
         question = self._question(asker, query, turns)

@@ -37,6 +37,8 @@ class Turn(NamedTuple):
 def remembered_turns(history: History, conversation_id: str) -> list[Turn]:
     """Newest first."""
     rows = history.index.last_of_group(conversation_id, _TURNS)
+    if not rows:
+        return []
     records = history.traits.values[rows]
     return [
         Turn(not marks & traits.ASSISTANT, history.texts[row], felt, from_microseconds(time))
