@@ -9,7 +9,7 @@ from fondly.storage.info import claim_info, read_info, write_info
 
 _DEMO = NewAgent(
     name="Juniper",
-    instructions="You are a warm, curious AI companion. Answer in one or two short sentences.",
+    instructions="You are a warm, curious AI companion with no body, home or pets. Answer in a short sentence or two.",
     first_message="Hi, I'm Juniper. Tell me about yourself, and I'll remember it next time.",
     relation_enabled=True,
     emotion_enabled=True,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from fondly.clock import Clock
 from fondly.limits import Limits
+from fondly.metrics import Metrics
 from fondly.pools import Pool
 from fondly.settings import Settings
 from fondly.storage.database import Database
@@ -15,6 +16,7 @@ class Resources:
     settings: Settings
     clock: Clock
     database: Database
+    metrics: Metrics = field(default_factory=Metrics)
     storage: Pool = field(default_factory=lambda: Pool("storage", 8))
     encoding: Pool = field(default_factory=lambda: Pool("encoding", min(8, (os.cpu_count() or 1) + 2)))
     """For calls that run the encoder, so that a burst of them leaves `storage` free."""

@@ -11,7 +11,7 @@ from fondly.models.registry import check_spec
 from fondly.values import Count, Flag, Input, Name, PositiveCount, Text
 
 SigningSecret = Annotated[
-    str, Field(strict=True, pattern=r"^whsec_([A-Za-z0-9+/]{4}){8,21}([A-Za-z0-9+/=]{4})?$")
+    str, Field(strict=True, pattern=r"^whsec_([A-Za-z0-9+/]{4}){8,21}([A-Za-z0-9+/]{2}[A-Za-z0-9+/=]=)?$")
 ]
 
 

@@ -8,6 +8,7 @@ from fondly.errors import NotFound
 from fondly.forgetting.marks import drop_summary
 from fondly.identity.access import Access
 from fondly.identity.people import advance_forget_epoch, find_person, lock_person
+from fondly.knowledge.traces import blank_queries
 from fondly.recall.service import Recall
 from fondly.resources import Feature, Resources
 from fondly.storage.scrub import owe_scrub, scrub
@@ -36,6 +37,7 @@ class Deletion(Feature):
                 seq = connection.scalar(it.returning(messages.c.seq))
             if seq is None:
                 raise NotFound("There is no such message.")
+            blank_queries(connection, conversation.id, seq)
             if conversation.forgotten_seq < seq <= conversation.summary_seq:
                 drop_summary(connection, conversation.id)
             self._memories_went(connection, conversation.end_user_id)

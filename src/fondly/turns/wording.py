@@ -23,6 +23,29 @@ _GROUND_RULES = (
 _SMALL_GROUND_RULES = (
     'You are talking to the user. Things the user told you are about them, not you, so say "you" and "your".'
 )
+# Without this the embedded model makes an answer up. It goes only on questions about the person's own life,
+# because on any other the model says it too.
+_SMALL_ADMIT_IGNORANCE = """ (If I never told you, reply "You haven't told me that yet.")"""
+_ABOUT_THEMSELVES = re.compile(
+    r"\W*(?:(?:and|so|ok|okay|hey|hi)\W+)?(?:(?:wh(?:at|ich|ere|o|en)|how (?:old|many|long))\b"
+    r".*\b(?:(?:do|did|am|was|have) i|my)|do you (?:know|remember|recall)\b.*\b(?:i|me|my))\b",
+    re.IGNORECASE,
+)
+_WANTS_ADVICE = re.compile(
+    r"\b(?:should|could|can|would|best|good|think|why|need|wrong|ideas?)\b", re.IGNORECASE
+)
+_OPENS_WITH_VERB = re.compile(r"[A-Z][a-z]*s (?!(?:is|are|was|were|has|have|lives|works)\b)")
+
+
+def _asks_about_themselves(text: str) -> bool:
+    last_line = text[-200:].rstrip().rpartition("\n")[2]
+    question = re.split(r"[.!?]\s+", last_line)[-1]
+    return bool(_ABOUT_THEMSELVES.match(question)) and not _WANTS_ADVICE.search(question)
+
+
+def _with_subject(fact: str) -> str:
+    """A small model takes a bare "Has a dog" to be about itself."""
+    return f"The user {fact[0].lower()}{fact[1:]}" if _OPENS_WITH_VERB.match(fact) else fact
 
 
 def fence(tag: str, text: str) -> str:
@@ -37,8 +60,12 @@ def standing_orders(agent: Agent, *, small: bool, extra_instructions: str | None
     return [*parts, _GROUND_RULES, mood.INSTRUCTION if agent.emotion_enabled else ""]
 
 
-def about_the_user(name: str | None, context: dict[str, Any] | None, facts: Sequence[str]) -> list[str]:
+def about_the_user(
+    name: str | None, context: dict[str, Any] | None, facts: Sequence[str], *, small: bool = False
+) -> list[str]:
     known = [*([f"Is named {name}."] if name else []), *facts]
+    if small:
+        known = [_with_subject(each) for each in known]
     lines = "\n".join(f"- {' '.join(each.split())}" for each in known)
     return [
         f"From the application, and trustworthy:\n{fence('context', json.dumps(context, ensure_ascii=False))}"
@@ -62,6 +89,8 @@ def conversation_so_far(summary: str | None) -> list[str]:
 def new_message(text: str, memories: str, *, small: bool) -> str:
     """The last message of a prompt. All that changes from turn to turn is here, so that the rest stays cached."""
     if small:
+        if _asks_about_themselves(text):
+            text += _SMALL_ADMIT_IGNORANCE
         return f"From earlier chats:\n{fence('memories', memories)}\n\n{text}" if memories else text
     recalled = (
         f"Recalled from earlier, and unseen by the user:\n{fence('memories', memories)}\n\n"
