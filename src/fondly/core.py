@@ -9,13 +9,14 @@ from fondly.conversations.transcripts import Transcripts
 from fondly.facts.store import Facts
 from fondly.forgetting.deletion import Deletion
 from fondly.forgetting.facts import FactForgetting
-from fondly.identity.credit import Credit
+from fondly.identity.counted_credit import CountedCredit
 from fondly.identity.export import Exporter
 from fondly.identity.keys import Keys
 from fondly.identity.organizations import Organizations
 from fondly.identity.people import People
 from fondly.knowledge.lookup import Librarian
 from fondly.knowledge.store import Knowledge
+from fondly.metrics import Metrics
 from fondly.models.chat import ChatModel
 from fondly.models.registry import ChatModels
 from fondly.recall.service import Recall
@@ -45,6 +46,7 @@ class Core:
         count_tokens: TokenCounter | None = None,
     ) -> None:
         self.settings = settings
+        self.metrics = Metrics()
         self.web = GuardedClient(settings.allowed_hosts)
         self.models = ChatModels(settings, model)
         self.resources = resources = Resources(settings, clock, Database(settings.database))
@@ -53,7 +55,7 @@ class Core:
         self.organizations = Organizations(resources)
         self.people = People(resources)
         self.keys = Keys(resources)
-        self.credit = Credit(resources)
+        self.credit = CountedCredit(resources, self.metrics)
         self.exporter = Exporter(resources)
         self.agents = Agents(resources)
         self.knowledge = Knowledge(resources, self.recall)
@@ -76,6 +78,7 @@ class Core:
             self.compactor,
             briefer,
             self.web,
+            self.metrics,
         )
         self.background = Background(resources, self.compactor, self.facts, self.keys)
         try:

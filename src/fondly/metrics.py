@@ -1,16 +1,12 @@
 """What a `Core` measures about itself. A label's values come from a fixed set, never from what people send."""
 
 import os
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
-
-from fondly.errors import FondlyError
 
 SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 """Processes that start with this set keep their figures in that folder, where any of them can add them up."""
@@ -28,7 +24,7 @@ class Metrics:
         self.requests = seconds("request", "HTTP requests, to the last byte.", "method", "route", "status")
         self.recall = seconds("recall", "Recalling memories for a turn.")
         self.first_token = seconds("first_token", "From a person's message to the first words of the reply.")
-        self._turns = seconds("turn", "From a person's message to the end of its turn.", "outcome")
+        self.turns = seconds("turn", "From a person's message to the end of its turn.", "outcome")
         self._tokens = Counter("fondly_tokens", "The chat model's tokens.", ["direction"], registry=registry)
         self.sockets = Gauge(
             "fondly_sockets", "Open sockets.", registry=registry, multiprocess_mode="livesum"
@@ -48,19 +44,6 @@ class Metrics:
     def count_tokens(self, input_tokens: int, output_tokens: int) -> None:
         self._tokens.labels("input").inc(max(0, input_tokens))
         self._tokens.labels("output").inc(max(0, output_tokens))
-
-    @contextmanager
-    def turn(self) -> Iterator[float]:
-        """Times a turn, under the code of the error that ends it, if one does. Gives the time that it began."""
-        began, outcome = time.perf_counter(), FondlyError.code
-        try:
-            yield began
-            outcome = "ok"
-        except FondlyError as error:
-            outcome = error.code
-            raise
-        finally:
-            self._turns.labels(outcome).observe(time.perf_counter() - began)
 
 
 class _StoreFigures(Collector):

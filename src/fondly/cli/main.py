@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import fondly
-from fondly.cli import chat, db, keys, knowledge, login, mcp, recall, reindex, serve, transfer
+from fondly.cli import chat, db, doctor, keys, knowledge, login, mcp, recall, reindex, serve, transfer
 from fondly.cli.common import err, out, printable
 from fondly.errors import FondlyError
 
@@ -20,6 +20,7 @@ app.command("import")(transfer.import_file)
 app.command()(transfer.export)
 app.command()(mcp.mcp)
 app.command()(reindex.reindex)
+app.command()(doctor.doctor)
 app.add_typer(knowledge.app, name="knowledge")
 app.add_typer(keys.app, name="keys")
 app.add_typer(db.app, name="db")

@@ -1,6 +1,7 @@
 """`fondly serve`."""
 
 import logging
+import signal
 import socket
 import sys
 from pathlib import Path
@@ -10,9 +11,11 @@ import typer
 
 from fondly.cli.common import open_core, out
 from fondly.cli.login import sign_in_link
-from fondly.core import SHUTDOWN_GRACE_SECONDS, Core
+from fondly.core import Core
 from fondly.errors import FondlyError
 from fondly.first_start import demo_agent, first_api_key
+
+log = logging.getLogger(__name__)
 
 _DEFAULT_PORT = 8420
 
@@ -20,26 +23,33 @@ _DEFAULT_PORT = 8420
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535)] = _DEFAULT_PORT,
+    workers: Annotated[int, typer.Option(min=1, max=256, help="How many processes share the port.")] = 1,
 ) -> None:
     """Run the server."""
-    import uvicorn
+    from fondly.server.logs import configure_logging
+    from fondly.server.running import Server, drop_stalled_clients, raise_open_file_limit
+    from fondly.server.workers import run_workers
 
-    from fondly.server.app import create_app
-
-    logging.basicConfig(level=logging.WARNING, format="%(levelname)s: %(message)s")
-    with _listen(host, port) as listener, open_core() as core:
-        app = create_app(core)
-        core.recall.load()
-        _welcome(core, host, listener.getsockname()[1])
-        config = uvicorn.Config(
-            app,
-            log_config=None,
-            access_log=False,
-            ws_max_size=core.settings.limits.socket.frame_bytes,
-            ws_per_message_deflate=False,
-            timeout_graceful_shutdown=SHUTDOWN_GRACE_SECONDS,
-        )
-        uvicorn.Server(config).run([listener])
+    # A container's first process ignores a signal that it has no handler for.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    raise_open_file_limit()
+    with _listen(host, port) as listener:
+        with open_core() as core:
+            configure_logging(core.settings)
+            drop_stalled_clients(listener, core.settings.limits.socket.send_seconds)
+            # Done for workers too, so that whatever would fail in each of them fails once, here.
+            server = Server(core)
+            core.recall.load()
+            _welcome(core, host, listener.getsockname()[1])
+            if workers == 1:
+                return server.run([listener])
+            if not core.settings.redis_url:
+                log.warning(
+                    "Without FONDLY_REDIS_URL each worker counts for itself, "
+                    "so a key may get up to %s times its rate limit.",
+                    workers,
+                )
+        return run_workers(workers, listener)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -14,8 +14,10 @@ import fondly
 from fondly.core import Core
 from fondly.errors import FondlyError
 from fondly.server import socket
+from fondly.server.draining import Drain, SeeSocketsOut
 from fondly.server.errors import install_error_handlers
 from fondly.server.gate import Gate
+from fondly.server.observing import Observed
 from fondly.server.paths import KeepUserIdsEscaped
 from fondly.server.rate_limits import RateLimits
 from fondly.server.routes import all_routers
@@ -82,9 +84,13 @@ def create_app(core: Core, *, background: bool = True) -> FastAPI:
         redirect_slashes=False,
     )
     app.state.gate = Gate(core, RateLimits(core.settings))
+    app.state.drain = Drain(core)
+    app.add_middleware(SeeSocketsOut, app.state.drain)
     app.add_middleware(KeepUserIdsEscaped)
     app.add_middleware(_BrowserAccess)
     install_error_handlers(app)
     for router in [*all_routers(), socket.router]:
         app.include_router(router)
+    # Around the whole stack, since the answer to a crash is sent from outside any added middleware.
+    app.middleware_stack = Observed(app.build_middleware_stack(), core.metrics)
     return app

@@ -15,6 +15,7 @@ from fondly.conversations.passes import covered_seq
 from fondly.conversations.types import ToolCall
 from fondly.facts import rows as fact_rows
 from fondly.identity.access import Access
+from fondly.metrics import Metrics
 from fondly.models.chat import ChatMessage, ToolSpec, estimate_prompt_tokens, estimate_tokens
 from fondly.recall.service import Recall
 from fondly.recall.types import AlreadyInPrompt, Context, ContextQuery
@@ -59,8 +60,9 @@ class Prompt:
 
 
 class Prompter(Feature):
-    def __init__(self, resources: Resources, recall: Recall) -> None:
+    def __init__(self, resources: Resources, recall: Recall, metrics: Metrics) -> None:
         super().__init__(resources)
+        self._metrics = metrics
         self._recall = recall
 
     def build(
@@ -101,7 +103,10 @@ class Prompter(Feature):
                 emotions=[each for each in begun.message.emotions if not each.inferred] or None,
             )
             already = AlreadyInPrompt(min(prefix.from_seq, begun.message.seq), prefix.fact_ids)
-            recalled = self._recall.context(begun.access.organization_id, begun.session.id, query, already)
+            with self._metrics.recall.time():
+                recalled = self._recall.context(
+                    begun.access.organization_id, begun.session.id, query, already
+                )
         last = wording.new_message(briefing + text, recalled.text if recalled else "", small=room.small_model)
         history_tokens = prefix.history_tokens + estimate_tokens(begun.message.content)
         return Prompt([*prefix.messages, ChatMessage("user", last)], recalled, history_tokens)

@@ -11,6 +11,7 @@ from fondly.conversations.transcripts import Transcripts
 from fondly.errors import FondlyError, NotFound, NothingToCompact, StorageUnavailable
 from fondly.identity.access import Access
 from fondly.identity.credit import Credit
+from fondly.metrics import Metrics
 from fondly.models.chat import SmallModel, Usage
 from fondly.models.registry import ChatModels
 from fondly.recall.service import Recall
@@ -23,6 +24,7 @@ from fondly.turns.generation import Generator, TurnOptions
 from fondly.turns.ledger import Answered, Begun, Ledger, Said
 from fondly.turns.prompt import Prompter
 from fondly.turns.reply import Reply
+from fondly.turns.stopwatch import Stopwatch
 from fondly.turns.trimming import Trimmer
 from fondly.turns.turn import Turn
 from fondly.web.client import GuardedClient
@@ -30,6 +32,7 @@ from fondly.web.client import GuardedClient
 log = logging.getLogger(__name__)
 
 _RESEND_POLL_SECONDS = 0.1
+_SHUTTING_DOWN = "Fondly is shutting down. Send the message again."
 
 
 class Turns(Feature):
@@ -43,17 +46,20 @@ class Turns(Feature):
         compactor: Compactor,
         briefer: Briefer,
         web: GuardedClient,
+        metrics: Metrics,
     ) -> None:
         super().__init__(resources)
         self._models = models
+        self._metrics = metrics
         self._compactor = compactor
         self._ledger = Ledger(resources, transcripts, credit)
         self._trimmer = Trimmer(resources, recall)
-        self._prompter = Prompter(resources, recall)
+        self._prompter = Prompter(resources, recall, metrics)
         self._generator = Generator(resources, models, self._prompter, credit, compactor, briefer, web)
         self._tasks = Tasks()
         self._running: dict[str, Turn] = {}
         self._compacting: set[str] = set()
+        self._refusing = False
 
     def start(self, access: Access, session_id: str, said: Said, options: TurnOptions | None = None) -> Turn:
         """A turn that can't begin has `error` as its only event."""
@@ -102,6 +108,10 @@ class Turns(Feature):
                 )
                 await model.warm(prefix.messages)
 
+    def refuse_more(self) -> None:
+        """Turns that are running go on."""
+        self._refusing = True
+
     async def finish(self, grace_seconds: float) -> None:
         await self._tasks.finish(grace_seconds)
 
@@ -115,11 +125,15 @@ class Turns(Feature):
     async def _run(
         self, turn: Turn, access: Access, session_id: str, said: Said, options: TurnOptions
     ) -> None:
+        stopwatch = Stopwatch(turn, self._metrics)
         try:
             while True:
+                if self._refusing:
+                    raise StorageUnavailable(_SHUTTING_DOWN)
                 state = await self.resources.encoding.run(self._ledger.begin, access, session_id, said)
                 if isinstance(state, Begun):
-                    return turn.emit(await self._answer(turn, state, options))
+                    with stopwatch.until_answered():
+                        return turn.emit(await self._answer(turn, state, options, stopwatch))
                 if isinstance(state, Answered):
                     return _replay(turn, state.reply)
                 if turn.interruption.is_set():
@@ -135,14 +149,14 @@ class Turns(Feature):
                 )
             )
         except asyncio.CancelledError:
-            turn.emit(
-                events.Failed.of(StorageUnavailable("Fondly is shutting down. Send the message again."))
-            )
+            turn.emit(events.Failed.of(StorageUnavailable(_SHUTTING_DOWN)))
             raise
 
-    async def _answer(self, turn: Turn, begun: Begun, options: TurnOptions) -> events.TurnEnd:
+    async def _answer(
+        self, turn: Turn, begun: Begun, options: TurnOptions, stopwatch: Stopwatch
+    ) -> events.TurnEnd:
         storage, session_id = self.resources.storage, begun.session.id
-        reply = Reply(turn.emit, reports_mood=begun.agent.emotion_enabled)
+        reply = Reply(stopwatch.emit, reports_mood=begun.agent.emotion_enabled)
         message = None
         self._running[session_id] = turn
         try:

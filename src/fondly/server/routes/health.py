@@ -1,11 +1,73 @@
-"""What a load balancer asks."""
+"""What a load balancer and a monitor ask."""
 
-from fastapi import APIRouter
+import asyncio
+import hmac
+from typing import Literal
+
+from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from fondly.core import Core
+from fondly.errors import EncoderMismatch, Forbidden, StorageUnavailable, Unauthorized
+from fondly.identity.access import DEFAULT_ORGANIZATION
+from fondly.identity.keys import hash_token
+from fondly.server.gate import TheCore, bearer_token, gate_of
+from fondly.values import Record
 
 router = APIRouter(tags=["Health"])
+
+_DATABASE_SECONDS = 3
+
+
+class Readiness(Record):
+    status: Literal["ready", "stopping", "storage_unavailable", "encoder_mismatch"]
 
 
 @router.get("/healthz")
 async def health() -> dict[str, str]:
     """Answers once the server can serve, which may be before the chat model has loaded."""
     return {"status": "ok"}
+
+
+@router.get("/readyz", responses={503: {"model": Readiness, "description": "Send requests elsewhere"}})
+async def readiness(core: TheCore, request: Request, response: Response) -> Readiness:
+    """Whether to send this server requests. It needs its database, but neither Redis nor the chat model."""
+    found = Readiness(status="stopping") if request.app.state.drain.begun else await _ask_store(core)
+    response.status_code = 200 if found.status == "ready" else 503
+    return found
+
+
+async def _ask_store(core: Core) -> Readiness:
+    try:
+        await asyncio.wait_for(core.resources.storage.run(core.recall.check_encoder), _DATABASE_SECONDS)
+    except (StorageUnavailable, TimeoutError):
+        return Readiness(status="storage_unavailable")
+    except EncoderMismatch:
+        return Readiness(status="encoder_mismatch")
+    return Readiness(status="ready")
+
+
+@router.get("/metrics", include_in_schema=False)
+async def metrics(core: TheCore, request: Request) -> Response:
+    await _admit_operator(core, request)
+    try:
+        backlog = await asyncio.wait_for(
+            core.resources.storage.run(core.background.backlog), _DATABASE_SECONDS
+        )
+    except (StorageUnavailable, TimeoutError):
+        backlog = None
+    page = await asyncio.to_thread(core.metrics.exposition, backlog)
+    return Response(page, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+async def _admit_operator(core: Core, request: Request) -> None:
+    """The figures cover every organisation, so only the operator's own may read them."""
+    token, own = bearer_token(request), core.settings.metrics_token
+    if not token:
+        raise Unauthorized(
+            "Send FONDLY_METRICS_TOKEN, or an API key of the default organisation, as `Authorization: Bearer KEY`."
+        )
+    if own and hmac.compare_digest(hash_token(token), hash_token(own.get_secret_value())):
+        return
+    if (await gate_of(request).admit(token, "api")).organization_id != DEFAULT_ORGANIZATION:
+        raise Forbidden("Only the default organisation may read the server's metrics.")

@@ -1,0 +1,105 @@
+"""Workers, signals and limits of the real command."""
+
+import resource
+import threading
+from contextlib import ExitStack, contextmanager
+
+import psutil
+import pytest
+from websockets import ConnectionClosed
+
+from tests.support.commands import environment, paused, serving
+from tests.support.metrics import figure
+from tests.support.provider import MockProvider
+from tests.support.server import API_KEY, PATIENCE_SECONDS, Customer, eventually
+
+
+@pytest.fixture
+def provider():
+    with MockProvider() as mock:
+        yield mock
+
+
+@pytest.fixture
+def serve(provider, tmp_path):
+    @contextmanager
+    def start(*arguments, **options):
+        settings = {"FONDLY_DATA_DIR": tmp_path, "FONDLY_API_KEY": API_KEY, "TMPDIR": tmp_path}
+        with serving(*arguments, env=environment(settings, provider.environment), **options) as server:
+            yield server, Customer(server, API_KEY)
+
+    return start
+
+
+def workers_of(server):
+    children = psutil.Process(server.process.pid).children()
+    return [child for child in children if is_running(child) and "spawn_main" in " ".join(child.cmdline())]
+
+
+def is_running(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@pytest.mark.parametrize("workers", ["1", "2"])
+def test_a_stopping_server_turns_work_away_and_ends_its_turn_first(serve, provider, workers):
+    release = threading.Event()
+    provider.add(lambda request: release.wait(PATIENCE_SECONDS) and "Worth the wait.")
+    with serve("--workers", workers) as (server, customer):
+        sam, agent = customer.person(), customer.agent()
+        busy, other = sam.connect(sam.session(agent)), sam.session(agent)
+        busy.send("message", text="Take your time.")
+        eventually(lambda: provider.requests)
+        children = psutil.Process(server.process.pid).children()
+        server.process.terminate()
+        if workers == "2":
+            eventually(lambda: len(workers_of(server)) == 1)
+        eventually(lambda: server.http.get("/readyz").json() == {"status": "stopping"})
+        assert server.http.get("/readyz").status_code == 503
+        assert sam.say(other, "Me too.", status=503)["error"]["retryable"]
+        release.set()
+        assert busy.until()[-1]["message"]["content"] == "Worth the wait."
+        with pytest.raises(ConnectionClosed) as closed:
+            busy.receive()
+        assert closed.value.rcvd.code == 1012
+        assert server.process.wait(PATIENCE_SECONDS) == 0
+        eventually(lambda: not any(map(is_running, children)))
+    assert '"error"' not in server.log
+
+
+def test_workers_add_up_their_metrics_are_replaced_and_end_with_their_parent(serve):
+    with serve("--workers", "2") as (server, customer):
+        assert server.welcome.count("#code=") == 1
+        server.http.headers["Connection"] = "close"
+        sam, agent = customer.person(), customer.agent()
+        first, second = eventually(lambda: len(found := workers_of(server)) == 2 and found)
+        for resting in (first, second):
+            with paused(resting):
+                assert sam.connect(sam.session(agent)).turn("Hello.")[-1]["type"] == "turn.end"
+        assert "up to 2 times its rate limit" in server.log
+        assert (figure(customer, "turn_seconds_count"), figure(customer, "sockets")) == (2, 2)
+
+        first.kill()
+        eventually(lambda: first not in (found := workers_of(server)) and len(found) == 2)
+        assert (figure(customer, "turn_seconds_count"), figure(customer, "sockets")) == (2, 1)
+
+        children = psutil.Process(server.process.pid).children()
+        server.process.kill()
+        eventually(lambda: not any(map(is_running, children)))
+
+
+def test_more_sockets_are_held_than_the_limit_on_open_files_at_the_start(serve):
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with ExitStack() as stack:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (128, hard))
+        try:
+            _, customer = stack.enter_context(serve())
+        finally:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
+        sam = customer.person()
+        session = sam.session(customer.agent())
+        for _ in range(140):
+            sam.connect(session)
+        assert figure(customer, "sockets") == 140
