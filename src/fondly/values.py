@@ -68,7 +68,9 @@ def _plain_json(value: dict[str, Any]) -> dict[str, Any]:
         encoded = json.dumps(value, allow_nan=False, ensure_ascii=False)
     except (TypeError, ValueError, RecursionError) as error:
         raise ValueError(f"must be plain JSON ({error})") from None
-    copy: dict[str, Any] = json.loads(storable(encoded))
+    # PostgreSQL stores an escaped NUL, but then fails whichever query looks inside that JSON.
+    storable(encoded.replace("\\\\", "").replace("\\u0000", "\0"))
+    copy: dict[str, Any] = json.loads(encoded)
     return copy
 
 

@@ -11,11 +11,12 @@ from fondly.agents.store import find_agent
 from fondly.conversations.types import Conversation, Message, NewConversation
 from fondly.errors import NotFound
 from fondly.identity.access import Access
-from fondly.identity.people import lock_person
 from fondly.ids import new_id
 from fondly.storage.database import Row
 from fondly.storage.tables.conversations import conversations, messages
 from fondly.storage.tables.identity import end_users
+
+_WALKED_AT_ONCE = 100
 
 WITH_PERSON = sa.select(
     conversations,
@@ -28,6 +29,23 @@ _BY_ID = WITH_PERSON.where(
     conversations.c.id == sa.bindparam("id"), end_users.c.organization_id == sa.bindparam("organization_id")
 )
 _UPDATE = conversations.update().where(conversations.c.id == sa.bindparam("conversation"))
+# A turn's statements are built once: building one costs more than running it.
+_LOCK_ITS_PERSON = (
+    sa.select(end_users.c.id)
+    .join(conversations)
+    .where(
+        conversations.c.id == sa.bindparam("id"),
+        end_users.c.organization_id == sa.bindparam("organization_id"),
+    )
+    .with_for_update(key_share=True, of=end_users)
+)
+_STRETCH = messages.select().where(
+    messages.c.conversation_id == sa.bindparam("id"),
+    messages.c.seq > sa.bindparam("after"),
+    messages.c.seq <= sa.bindparam("through"),
+)
+_FORWARDS = _STRETCH.order_by(messages.c.seq).limit(_WALKED_AT_ONCE)
+_BACKWARDS = _STRETCH.order_by(messages.c.seq.desc()).limit(_WALKED_AT_ONCE)
 
 
 def find_conversation(connection: sa.Connection, access: Access, conversation_id: str) -> Row:
@@ -65,7 +83,9 @@ def agent_of(connection: sa.Connection, access: Access, conversation: Row) -> Ag
 def lock_conversation(connection: sa.Connection, access: Access, conversation_id: str) -> Row:
     """The conversation as it stands under its person's lock."""
     if connection.dialect.name != "sqlite":
-        lock_person(connection, find_conversation(connection, access, conversation_id).end_user_id)
+        connection.execute(
+            _LOCK_ITS_PERSON, {"id": conversation_id, "organization_id": access.organization_id}
+        )
     return find_conversation(connection, access, conversation_id)
 
 
@@ -107,12 +127,11 @@ def walk_messages(
     backwards: bool = False,
 ) -> Iterator[Row]:
     """Fetches a few at a time, so that a caller who stops early never loads a long history."""
-    order = messages.c.seq.desc() if backwards else messages.c.seq
     while after_seq < through_seq:
-        query = messages_of(conversation_id).where(messages.c.seq > after_seq, messages.c.seq <= through_seq)
-        rows = connection.execute(query.order_by(order).limit(100)).all()
+        bounds = {"id": conversation_id, "after": after_seq, "through": through_seq}
+        rows = connection.execute(_BACKWARDS if backwards else _FORWARDS, bounds).all()
         yield from rows
-        if len(rows) < 100:
+        if len(rows) < _WALKED_AT_ONCE:
             return
         if backwards:
             through_seq = rows[-1].seq - 1

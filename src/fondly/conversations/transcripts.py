@@ -31,6 +31,7 @@ from fondly.storage.paging import Page, Paging, fetch_page
 from fondly.storage.tables.conversations import conversations, messages
 
 _TICK = timedelta(microseconds=1)
+_INSERT = messages.insert()
 _BY_TIME = [messages.c.created_at, messages.c.seq]
 
 
@@ -124,7 +125,7 @@ class Transcripts(Feature):
             }
             for index, draft in enumerate(drafts)
         ]
-        connection.execute(messages.insert(), values)
+        connection.execute(_INSERT, values)
         stored = [Message(**each, **(each["details"] or {})) for each in values]
         if conversation.auto_create_memories:
             placed = [

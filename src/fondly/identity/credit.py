@@ -16,6 +16,11 @@ from fondly.storage.tables.identity import credit_holds, ephemeral_keys
 from fondly.tasks import uninterrupted
 
 _HOLD_LASTS = timedelta(minutes=15)
+_CHARGE = (
+    ephemeral_keys.update()
+    .where(ephemeral_keys.c.id == sa.bindparam("key"))
+    .values(spent_tokens=ephemeral_keys.c.spent_tokens + sa.bindparam("tokens"))
+)
 
 
 @dataclass
@@ -73,8 +78,7 @@ class Credit(Feature):
             connection.execute(credit_holds.insert(), hold)
 
     def _settle(self, access: Access, hold_id: str, tokens: int) -> None:
-        charge = ephemeral_keys.update().where(ephemeral_keys.c.id == access.key_id)
         with self.database.write() as connection:
-            connection.execute(charge.values(spent_tokens=ephemeral_keys.c.spent_tokens + tokens))
+            connection.execute(_CHARGE, {"key": access.key_id, "tokens": tokens})
             if access.has_credit_limit:
                 connection.execute(credit_holds.delete().where(credit_holds.c.id == hold_id))

@@ -30,6 +30,15 @@ _ENGINE_OPTIONS: dict[str, Any] = {
     "json_serializer": partial(json.dumps, separators=(",", ":")),
 }
 _SQLITE_PRAGMAS = ("page_size=16384", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
+# Without these, a connection to a host that has vanished waits for a quarter of an hour or more.
+_POSTGRES_TIMEOUTS = {
+    "connect_timeout": "5",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "tcp_user_timeout": str(LOCK_SECONDS * 1000),
+}
+_POSTGRES_BEGIN = f"BEGIN; SET LOCAL lock_timeout = '{LOCK_SECONDS}s'"
+_READ_ONLY = "25006"
 
 
 class Database:
@@ -37,7 +46,8 @@ class Database:
 
     def __init__(self, location: str | Path) -> None:
         url = _as_url(str(location))
-        self.name = url.database if url.get_backend_name() == "sqlite" else url.render_as_string()
+        shown = url.difference_update_query(["password", "sslpassword"]).render_as_string()
+        self.name = url.database if url.get_backend_name() == "sqlite" else shown
         self.path: Path | None = None
         if url.get_backend_name() == "sqlite":
             self.path = Path(str(url.database))
@@ -72,7 +82,8 @@ class Database:
                 yield connection
         except sa.exc.DBAPIError as error:
             # A plain DatabaseError is how SQLite reports a damaged file, or one that is no database.
-            if type(error) not in (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.DatabaseError):
+            unusable = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.DatabaseError)
+            if type(error) not in unusable and not error.connection_invalidated:
                 raise
             cause = str(error.orig).strip().partition("\n")[0]
             raise StorageUnavailable(f"The database {self.name} can't be used: {cause}") from error
@@ -82,7 +93,8 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
         """One short transaction, committed durably when the block ends. Never nest two."""
-        with self.sole_writer(), self._transaction("BEGIN IMMEDIATE" if self.path else "BEGIN") as connection:
+        begin = "BEGIN IMMEDIATE" if self.path else _POSTGRES_BEGIN
+        with self.sole_writer(), self._transaction(begin) as connection:
             yield connection
 
     def snapshot(self) -> AbstractContextManager[sa.Connection]:
@@ -162,10 +174,18 @@ def _sqlite_engine(url: sa.URL, path: Path) -> sa.Engine:
 
 
 def _postgres_engine(url: sa.URL) -> sa.Engine:
-    url = url.update_query_dict({"connect_timeout": url.query.get("connect_timeout", "5")})
+    url = url.set(query={**_POSTGRES_TIMEOUTS, **url.query})
     try:
-        return sa.create_engine(url, **_ENGINE_OPTIONS)
+        engine = sa.create_engine(url, pool_pre_ping=True, **_ENGINE_OPTIONS)
     except ImportError:
         raise StorageUnavailable(
             'PostgreSQL needs the postgres extra: pip install ".[postgres]" in Fondly\'s folder.'
         ) from None
+
+    @sa.event.listens_for(engine, "handle_error")
+    def reconnect_if_read_only(context: sa.engine.ExceptionContext) -> None:
+        # After a failover, or once a full disk has been cleared, only a new connection can write.
+        if getattr(context.original_exception, "sqlstate", None) == _READ_ONLY:
+            context.is_disconnect = True
+
+    return engine

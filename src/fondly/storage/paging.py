@@ -53,7 +53,7 @@ def fetch_page(
         query = query.where(sa.tuple_(*keys) < last if descending else sa.tuple_(*keys) > last)
     rows = connection.execute(query.limit(paging.limit + 1)).all()
     shown = rows[: paging.limit]
-    cursor = _write_cursor(shown[-1], keys) if len(rows) > len(shown) else None
+    cursor = write_cursor(keys, [shown[-1]._mapping[key] for key in keys]) if len(rows) > len(shown) else None
     return Page(data=[convert(row) for row in shown], next_cursor=cursor)
 
 
@@ -61,8 +61,8 @@ def _list_name(keys: Sequence[sa.Column[Any]]) -> str:
     return f"{keys[0].table.name}.{keys[0].name}"
 
 
-def _write_cursor(row: Row, keys: Sequence[sa.Column[Any]]) -> str:
-    payload = json.dumps([_list_name(keys), *(row._mapping[key] for key in keys)], default=datetime.isoformat)
+def write_cursor(keys: Sequence[sa.Column[Any]], values: Sequence[Any]) -> str:
+    payload = json.dumps([_list_name(keys), *values], default=datetime.isoformat)
     return base64.urlsafe_b64encode(payload.encode()).decode().rstrip("=")
 
 

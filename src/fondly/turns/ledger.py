@@ -26,6 +26,9 @@ from fondly.values import Emotion, Input, Reference, Words
 
 _NO_LEASE = {"turn_lease": None, "turn_lease_until": None, "turn_client_id": None}
 _UNSTATED_INTENSITY = 0.5
+_BY_CLIENT_ID = messages.select().where(
+    messages.c.conversation_id == sa.bindparam("session"), messages.c.client_id == sa.bindparam("client")
+)
 
 
 class Said(Input):
@@ -185,7 +188,7 @@ class Ledger(Feature):
 def _sent_before(connection: sa.Connection, session_id: str, said: Said) -> Row | None:
     if said.id is None:
         return None
-    sent = connection.execute(rows.messages_of(session_id).where(messages.c.client_id == said.id)).first()
+    sent = connection.execute(_BY_CLIENT_ID, {"session": session_id, "client": said.id}).first()
     if sent is not None and sent.content != said.text:
         raise Conflict("That id was already used for a message with other text.")
     return sent

@@ -17,6 +17,8 @@ from fondly.settings import Settings
 FIRST_PAUSE_SECONDS = 0.5
 LONGEST_PAUSE_SECONDS = 10.0
 REASONING_TOKENS = 4096
+# Far more than any tokeniser averages, so that only a server which ignores the limit gets there.
+_MOST_CHARACTERS_A_TOKEN = 16
 
 Json = dict[str, Any]
 
@@ -116,7 +118,7 @@ class HostedModel:
         while True:
             body = self._dialect.body(request, refused)
             try:
-                async with aclosing(self._attempt(body, draft)) as texts:
+                async with aclosing(self._attempt(body, draft, request.max_tokens)) as texts:
                     async for text in texts:
                         spoke = True
                         yield text
@@ -139,7 +141,8 @@ class HostedModel:
             await asyncio.sleep(min(pause, LONGEST_PAUSE_SECONDS))
             failures += 1
 
-    async def _attempt(self, body: Json, draft: Draft) -> AsyncGenerator[str]:
+    async def _attempt(self, body: Json, draft: Draft, max_tokens: int) -> AsyncGenerator[str]:
+        room = max_tokens * _MOST_CHARACTERS_A_TOKEN
         async with asyncio.timeout(self._timeout):
             stream = await self._dialect.open(self._client, body)
         async with stream:
@@ -150,7 +153,11 @@ class HostedModel:
                 if chunk is None:
                     break
                 if text := self._dialect.read(chunk, draft):
+                    room -= len(text)
                     yield text
+                if room < sum(len(call.arguments) + 1 for call in draft.calls.values()):
+                    draft.ended = draft.truncated = True
+                    break
         if not draft.ended:
             raise ModelFailed(f"{self.name} stopped before it had finished.")
 

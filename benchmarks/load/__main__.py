@@ -1,0 +1,40 @@
+"""The server under load, on loopback, with a model that answers at once.
+
+python -m benchmarks.load soak|overhead|paging|saturation [--database sqlite|postgres]
+"""
+
+import argparse
+import asyncio
+import resource
+
+from benchmarks.load import overhead, paging, saturation, soak
+from benchmarks.load.rig import DATABASES
+from benchmarks.recall.datasets import print_table
+
+_DEFAULTS = {
+    soak: {"sockets": 1000, "talking": 200, "seconds": 300},
+    overhead: {"conversations": 3},
+    paging: {"messages": 1_000_000},
+    saturation: {"people": 32, "seconds": 15, "workers": 1},
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    commands = parser.add_subparsers(required=True)
+    for module, defaults in _DEFAULTS.items():
+        command = commands.add_parser(module.__name__.rpartition(".")[2], description=module.__doc__)
+        command.set_defaults(module=module)
+        command.add_argument("--database", choices=DATABASES, help="Both when left out.")
+        for name, default in defaults.items():
+            command.add_argument(f"--{name}", type=int, default=default, help="Default: %(default)s.")
+    options = parser.parse_args()
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 10_000), most_files))
+    databases = [options.database] if options.database else DATABASES
+    rows = [row for each in databases for row in asyncio.run(options.module.measure(each, options))]
+    print_table(options.module.HEADINGS, rows)
+
+
+if __name__ == "__main__":
+    main()

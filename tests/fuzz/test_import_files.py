@@ -1,0 +1,150 @@
+"""A damaged file is imported or refused by name. Whatever was imported can be read, recalled and exported."""
+
+import io
+import itertools
+import json
+import zipfile
+from contextlib import suppress
+from datetime import UTC, date
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from fondly import FondlyError, InvalidInput, NotFound
+from fondly.identity.access import Access
+from fondly.limits import RequestLimits
+from fondly.transfer.dates import Dates
+from fondly.transfer.files import sources_in
+from fondly.transfer.importer import Importer
+from fondly.transfer.reading import Reading
+from fondly.transfer.types import ImportOptions
+from tests.fuzz.values import examples, spoiled
+
+RECORD = {
+    "role": "user",
+    "content": "I play the cello.",
+    "name": "Sam",
+    "created_at": "2023-05-08T10:00:00Z",
+    "conversation": "one",
+    "emotions": [{"label": "joy", "intensity": 0.5}],
+}
+MESSAGE = {
+    "author": {"role": "user"},
+    "create_time": 1.7e9,
+    "content": {"content_type": "text", "parts": ["Hi"]},
+}
+NODES = {"root": {"parent": None, "message": None}, "first": {"parent": "root", "message": MESSAGE}}
+CHATGPT = [{"id": "one", "title": "Cello", "create_time": 1.7e9, "current_node": "first", "mapping": NODES}]
+TABLE = 'role,content,created_at\nuser,"I play, badly.",2023-05-08 10:00\nassistant,Lovely!,25/12/2023\n'
+SPLINTERS = [
+    b"",
+    b"\0",
+    b'"',
+    b"\r",
+    b"\n",
+    b",",
+    b"{",
+    b"\xff",
+    b"\xed\xa0\x80",
+    b"\\ud800",
+    b"e99999",
+    b"9" * 5000,
+]
+
+
+def zipped(content):
+    with zipfile.ZipFile(archive := io.BytesIO(), "w") as writer:
+        writer.writestr(zipfile.ZipInfo("conversations.json"), content, zipfile.ZIP_DEFLATED)
+    return archive.getvalue()
+
+
+@st.composite
+def damaged(draw, content):
+    at = draw(st.integers(0, len(content)))
+    lost = draw(st.sampled_from([0, 1, 1, 5, len(content)]))
+    return (
+        content[:at]
+        + draw(st.sampled_from(SPLINTERS) | st.binary(min_size=1, max_size=1))
+        + content[at + lost :]
+    )
+
+
+def as_file(value):
+    return json.dumps(value).encode()
+
+
+@pytest.fixture
+def survives(server, customer, tmp_path):
+    names = (f"person-{number}" for number in itertools.count())
+
+    def check(content, options=None):
+        (path := tmp_path / "history").write_bytes(content)
+        name = next(names)
+        try:
+            Importer(server.core, Access()).run(path, name, options or ImportOptions(), lambda *_: None)
+        except FondlyError as error:
+            assert not error.retryable and str(error).encode()
+            return
+        with suppress(NotFound):
+            for conversation in server.core.transcripts.of_person(Access(), name).data:
+                path = f"/v1/conversations/{conversation.id}"
+                customer.get(f"{path}/messages")
+                customer.add_messages(conversation.id, "And the viola.")
+                customer.expect(200, "POST", f"{path}/context", {"query": "What do I play?"})
+            customer.get(f"/v1/end-users/{name}/export")
+
+    return check
+
+
+def test_files_of_other_products(survives):
+    sound = [
+        TABLE.encode(),
+        TABLE.encode("utf-16"),
+        as_file(RECORD),
+        as_file(CHATGPT),
+        zipped(as_file(CHATGPT)),
+    ]
+    shapes = [RECORD, [RECORD], {"id": "one", "messages": [RECORD]}, CHATGPT]
+    files = st.one_of(*map(damaged, sound), *(spoiled(shape).map(as_file) for shape in shapes))
+
+    @examples(150)
+    @given(files, st.booleans())
+    @example(b"[%s]" % (b"9" * 5000), False)
+    @example(b"[1e%s]" % (b"9" * 30), False)
+    def check(content, skipping):
+        survives(content, ImportOptions(skip_bad_rows=skipping))
+
+    check()
+
+
+def test_our_own_export(survives, customer, sam, session):
+    sam.say(session, "I play the cello.", id="1")
+    sam.expect(201, "POST", "/v1/agent/facts", {"text": "Plays the cello."})
+    export = customer.get("/v1/end-users/sam/export")
+
+    @examples(50)
+    @given(spoiled(export).map(as_file) | damaged(as_file(export)))
+    def check(content):
+        survives(content)
+
+    check()
+
+
+@pytest.mark.parametrize(
+    ("opening", "filler", "cause"),
+    [
+        (b'[{"content": "', b"a", "a value must be at most"),
+        (b"[", b"[", "too deep"),
+        (b"role,", b"a", "a line must"),
+    ],
+)
+def test_an_endless_value_is_refused_before_it_is_read_whole(tmp_path, opening, filler, cause):
+    with zipfile.ZipFile(
+        path := tmp_path / "export.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1
+    ) as archive:
+        archive.writestr("conversations.json", opening + filler * (2**26 + 2**20) + b"\xff")
+    reading = Reading(ImportOptions(), Dates(None, UTC, date(2025, 1, 1)), RequestLimits())
+    # Reading to the end would meet the byte that can't be decoded.
+    with pytest.raises(InvalidInput, match=cause):
+        list(reading.messages(sources_in(path, None)[0]))
