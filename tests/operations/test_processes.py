@@ -2,12 +2,13 @@
 
 import resource
 import threading
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import psutil
 import pytest
 from websockets import ConnectionClosed
 
+from fondly.storage.database import Database
 from tests.support.commands import environment, paused, serving
 from tests.support.metrics import figure
 from tests.support.provider import MockProvider
@@ -69,14 +70,17 @@ def test_a_stopping_server_turns_work_away_and_ends_its_turn_first(serve, provid
     assert '"error"' not in server.log
 
 
-def test_workers_add_up_their_metrics_are_replaced_and_end_with_their_parent(serve):
-    with serve("--workers", "2") as (server, customer):
+def test_workers_add_up_their_metrics_are_replaced_and_end_with_their_parent(serve, tmp_path):
+    with serve("--workers", "2") as (server, customer), closing(Database(tmp_path / "fondly.db")) as store:
         assert server.welcome.count("#code=") == 1
         server.http.headers["Connection"] = "close"
         sam, agent = customer.person(), customer.agent()
         first, second = eventually(lambda: len(found := workers_of(server)) == 2 and found)
         for resting in (first, second):
-            with paused(resting):
+            with ExitStack() as meanwhile:
+                # So that it isn't paused with the store locked.
+                with store.sole_writer():
+                    meanwhile.enter_context(paused(resting))
                 assert sam.connect(sam.session(agent)).turn("Hello.")[-1]["type"] == "turn.end"
         assert "up to 2 times its rate limit" in server.log
         assert (figure(customer, "turn_seconds_count"), figure(customer, "sockets")) == (2, 2)
