@@ -152,6 +152,7 @@ def test_a_restart_loses_nothing_that_was_typed(app, page, model, server, start_
     app.send("Third")
     app.input.fill("Half a thought")
     expect(page.get_by_text("Waiting to be sent")).to_have_count(2)
+    expect(app.button("Read replies aloud").locator("use")).to_be_visible()
 
     relay.server = start_server()
     said = ["First", "A whole reply.", "Second", "Second reply.", "Third", "Third reply."]

@@ -30,6 +30,9 @@ for _suffix, _kind in {".js": "text/javascript", ".css": "text/css", ".ts": "tex
 async def _serve(files: StaticFiles, path: str, request: Request) -> Response:
     response = await files.get_response(path, request.scope)
     response.headers.update(_HEADERS)
+    if path.endswith(".svg"):
+        # A browser asks again for each icon that it draws, which would leave blanks while the server is away.
+        response.headers["Cache-Control"] = "max-age=86400"
     return response
 
 
