@@ -44,8 +44,12 @@ _STRETCH = messages.select().where(
     messages.c.seq > sa.bindparam("after"),
     messages.c.seq <= sa.bindparam("through"),
 )
-_FORWARDS = _STRETCH.order_by(messages.c.seq).limit(_WALKED_AT_ONCE)
-_BACKWARDS = _STRETCH.order_by(messages.c.seq.desc()).limit(_WALKED_AT_ONCE)
+WHOLE_OLDEST_FIRST = _STRETCH.order_by(messages.c.seq).limit(_WALKED_AT_ONCE)
+WHOLE_NEWEST_FIRST = _STRETCH.order_by(messages.c.seq.desc()).limit(_WALKED_AT_ONCE)
+WORDS_NEWEST_FIRST = WHOLE_NEWEST_FIRST.with_only_columns(
+    *messages.c["seq", "role", "content", "forgotten_spans"]
+)
+"""Parsing the JSON of a message's other columns costs more than all the rest of reading it."""
 
 
 def find_conversation(connection: sa.Connection, access: Access, conversation_id: str) -> Row:
@@ -123,17 +127,16 @@ def walk_messages(
     conversation_id: str,
     after_seq: int,
     through_seq: int,
-    *,
-    backwards: bool = False,
+    walk: sa.Select[*tuple[Any, ...]] = WHOLE_OLDEST_FIRST,
 ) -> Iterator[Row]:
     """Fetches a few at a time, so that a caller who stops early never loads a long history."""
     while after_seq < through_seq:
         bounds = {"id": conversation_id, "after": after_seq, "through": through_seq}
-        rows = connection.execute(_BACKWARDS if backwards else _FORWARDS, bounds).all()
+        rows = connection.execute(walk, bounds).all()
         yield from rows
         if len(rows) < _WALKED_AT_ONCE:
             return
-        if backwards:
+        if rows[-1].seq < rows[0].seq:
             through_seq = rows[-1].seq - 1
         else:
             after_seq = rows[-1].seq

@@ -154,7 +154,7 @@ class Transcripts(Feature):
         return self._recall.context(access.organization_id, conversation_id, asked)
 
     def emotional_trajectory(self, access: Access, conversation_id: str) -> Trajectory:
-        return trajectory(self.read(access, conversation_id, MessageRange()))
+        return trajectory(self.read(access, conversation_id, MessageRange()), self._recall.locate)
 
     def _between(
         self,

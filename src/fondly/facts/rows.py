@@ -26,7 +26,7 @@ def digest(person: Row, text: str) -> str:
     return hmac.new(person.digest_key.encode(), words.encode(), "sha256").hexdigest()
 
 
-def standing(person_id: str) -> sa.Select[*tuple[Any, ...]]:
+def standing(person_id: str | sa.BindParameter[str]) -> sa.Select[*tuple[Any, ...]]:
     """Most recently confirmed first."""
     return facts.select().where(facts.c.end_user_id == person_id, _STANDING).order_by(*_FRESHEST_FIRST)
 

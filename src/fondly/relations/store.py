@@ -11,7 +11,7 @@ from fondly.identity.access import Access
 from fondly.identity.people import find_person
 from fondly.relations.standing import LARGEST_MOVE, NOTE_CHARACTERS, Relation, RelationChange
 from fondly.resources import Feature
-from fondly.storage.database import Row, upsert
+from fondly.storage.database import Row
 from fondly.storage.paging import Page, Paging, fetch_page
 from fondly.storage.tables.conversations import relations
 from fondly.storage.tables.identity import agents
@@ -20,18 +20,23 @@ from fondly.values import Text, made_storable
 
 AXES = ("warmth", "trust", "disclosure")
 
+_PAIR = sa.and_(
+    relations.c.end_user_id == sa.bindparam("person"), relations.c.agent_id == sa.bindparam("agent")
+)
+_FIND = relations.select().where(_PAIR)
+_UPDATE = relations.update().where(_PAIR)
+_COUNT = _UPDATE.values(
+    turns=relations.c.turns + 1, conversations=relations.c.conversations + sa.bindparam("new_conversations")
+)
+
 
 class RelationSearch(Paging):
     agent_id: Text | None = None
     """Keeps only this agent's relation."""
 
 
-def _pair(agent: Agent, person_id: str) -> sa.ColumnElement[bool]:
-    return sa.and_(relations.c.end_user_id == person_id, relations.c.agent_id == agent.id)
-
-
 def _stored(connection: sa.Connection, agent: Agent, person_id: str) -> Relation:
-    row = connection.execute(relations.select().where(_pair(agent, person_id))).first()
+    row = connection.execute(_FIND, {"person": person_id, "agent": agent.id}).first()
     known: dict[Any, Any] = dict(row._mapping) if row else {"agent_id": agent.id, "end_user_id": person_id}
     return Relation(**known, agent_name=agent.name)
 
@@ -42,18 +47,12 @@ def relation_with(connection: sa.Connection, agent: Agent, person_id: str) -> Re
 
 
 def count_exchange(connection: sa.Connection, agent: Agent, session: Row, now: datetime) -> None:
-    first = int(not session.counted_in_relation)
-    pair = {"end_user_id": session.end_user_id, "agent_id": agent.id}
-    counted = {
-        "turns": relations.c.turns + 1,
-        "conversations": relations.c.conversations + first,
-        "last_seen_at": now,
-    }
-    connection.execute(
-        upsert(connection, relations)
-        .values(**pair, turns=1, conversations=1, first_met_at=now, last_seen_at=now)
-        .on_conflict_do_update(index_elements=list(pair), set_=counted)
-    )
+    """The caller holds the person's lock."""
+    person_id, new = session.end_user_id, int(not session.counted_in_relation)
+    counted = {"person": person_id, "agent": agent.id, "new_conversations": new, "last_seen_at": now}
+    if not connection.execute(_COUNT, counted).rowcount:
+        first = {"turns": 1, "conversations": 1, "first_met_at": now, "last_seen_at": now}
+        connection.execute(relations.insert(), {"end_user_id": person_id, "agent_id": agent.id, **first})
 
 
 def record_change(
@@ -70,7 +69,7 @@ def record_change(
     if all(getattr(before, name) == value for name, value in values.items()):
         return None
     connection.execute(
-        relations.update().where(_pair(agent, person_id)).values(**values, recorded=before.recorded + 1)
+        _UPDATE, {"person": person_id, "agent": agent.id, **values, "recorded": before.recorded + 1}
     )
     return _stored(connection, agent, person_id)
 

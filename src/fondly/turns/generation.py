@@ -15,15 +15,16 @@ from fondly.models.chat import ChatMessage, ChatModel, ChatRequest, SmallModel, 
 from fondly.models.registry import ChatModels
 from fondly.resources import Feature, Resources
 from fondly.turns.appraisal import appraisal_request, read_appraisal
-from fondly.turns.briefing import NOTHING_FOUND, Briefer, quoted
+from fondly.turns.briefing import NOTHING_FOUND, Briefer, Briefing, quoted
 from fondly.turns.call_values import as_exchange, results_alone
 from fondly.turns.client_calls import ToolAnswerer
 from fondly.turns.inspection import recall_event, recall_record
 from fondly.turns.ledger import Begun
-from fondly.turns.prompt import Prompter, Room
+from fondly.turns.prompt import Prompt, Prompter, Room
 from fondly.turns.reply import Reply
 from fondly.turns.toolbox import Toolbox
 from fondly.web.client import GuardedClient
+from fondly.web.pages import WebPage
 
 _SMALL_MODEL_REPLY_TOKENS = 400
 _SMALL_MODEL_TEMPERATURE = 0.3
@@ -74,14 +75,10 @@ class Generator(Feature):
         reply.sources = [Source(url=page.url, title=page.title) for page in pages if page.text]
         for shrunk in range(_SHRINKINGS + 1):
             room = self.room(begun.agent, model, shrunk)
-            briefing = await self.resources.encoding.run(self._briefer.brief, begun, room, pages)
-            reply.lookups = [briefing.lookup] if briefing.lookup else []
-            look_up = partial(self._look_up, begun, room, reply) if briefing.lookup else None
-            limits, client = self.limits.agents.tools, options.client_calls
-            toolbox = Toolbox(begun, reply, limits, self._web, client, look_up, small_model=room.small_model)
-            prompt = await self.resources.encoding.run(
-                self._prompter.build, begun, room, options.extra_instructions, briefing.text, toolbox.specs
+            briefing, toolbox, prompt = await self.resources.encoding.run(
+                self._prepare, begun, reply, options, room, pages
             )
+            reply.lookups = [briefing.lookup] if briefing.lookup else []
             if prompt.recalled:
                 reply.recall = recall_record(prompt.recalled)
                 if "inspect" in begun.access.scopes and not shrunk:
@@ -106,6 +103,16 @@ class Generator(Feature):
             bool(shrunk)
             or prompt.history_tokens + chat.estimate_tokens(reply.text) >= room.compaction_threshold
         )
+
+    def _prepare(
+        self, begun: Begun, reply: Reply, options: TurnOptions, room: Room, pages: list[WebPage]
+    ) -> tuple[Briefing, Toolbox, Prompt]:
+        briefing = self._briefer.brief(begun, room, pages)
+        look_up = partial(self._look_up, begun, room, reply) if briefing.lookup else None
+        limits, client = self.limits.agents.tools, options.client_calls
+        toolbox = Toolbox(begun, reply, limits, self._web, client, look_up, small_model=room.small_model)
+        prompt = self._prompter.build(begun, room, options.extra_instructions, briefing.text, toolbox.specs)
+        return briefing, toolbox, prompt
 
     async def _look_up(self, begun: Begun, room: Room, reply: Reply, query: str) -> str:
         found = await self.resources.encoding.run(self._briefer.look_up, begun, room, query)

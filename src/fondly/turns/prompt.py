@@ -5,11 +5,14 @@ It runs from stable to volatile (instructions, facts, summary, history, recall),
 
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
 from fondly.agents.config import Agent
+from fondly.audience import Viewer
 from fondly.conversations import rows
 from fondly.conversations.passes import covered_seq
 from fondly.conversations.types import ToolCall
@@ -22,6 +25,7 @@ from fondly.recall.types import AlreadyInPrompt, Context, ContextQuery
 from fondly.relations.store import relation_with
 from fondly.resources import Feature, Resources
 from fondly.storage.database import Row
+from fondly.storage.tables.facts import facts as facts_table
 from fondly.text.clipping import clip
 from fondly.turns import unanswered, wording
 from fondly.turns.call_values import as_exchange
@@ -130,7 +134,9 @@ class Prompter(Feature):
                     agent, small=room.small_model, extra_instructions=extra_instructions
                 ),
                 *wording.today(self.now().astimezone(ZoneInfo(session.timezone)), small=room.small_model),
-                *wording.about_the_user(session.user_name, access.context, [fact.text for fact in facts]),
+                *wording.about_the_user(
+                    session.user_name, access.context, [fact.text for fact in facts], small=room.small_model
+                ),
                 *wording.standing_with_the_user(relation_with(connection, agent, session.end_user_id)),
                 *wording.conversation_so_far(session.summary and clip(session.summary, room.tokens // 5)),
             ]
@@ -148,14 +154,19 @@ class Prompter(Feature):
         budget = min(
             limits.local_prompt_tokens if room.small_model else limits.prompt_tokens, room.tokens // 8
         )
-        query = fact_rows.standing(session.end_user_id).where(fact_rows.seen_by(agent.viewer))
         chosen = []
-        for fact in connection.execute(query.limit(_MOST_FACTS)).all():
+        for fact in connection.execute(_facts_seen_by(agent.viewer), {"person": session.end_user_id}).all():
             budget -= self._recall.count_tokens(fact.text) + 1
             if budget < 0:
                 break
             chosen.append(fact)
         return sorted(chosen, key=lambda fact: fact.seq)
+
+
+@lru_cache(maxsize=1024)
+def _facts_seen_by(viewer: Viewer) -> sa.Select[*tuple[Any, ...]]:
+    seen = fact_rows.standing(sa.bindparam("person")).where(fact_rows.seen_by(viewer))
+    return seen.with_only_columns(facts_table.c.id, facts_table.c.seq, facts_table.c.text).limit(_MOST_FACTS)
 
 
 def _history(
@@ -170,19 +181,24 @@ def _history(
     from_seq, size, used = session.last_seq + 1, 0, 0
     unanswered_calls = unanswered.by_message(connection, session) if tools else {}
     shown: set[str] = set()
+    newest_first = rows.WHOLE_NEWEST_FIRST if tools else rows.WORDS_NEWEST_FIRST
     for row in rows.walk_messages(
-        connection, session.id, covered_seq(session), session.last_seq, backwards=True
+        connection, session.id, covered_seq(session), session.last_seq, newest_first
     ):
         text = rows.unforgotten_text(row).strip()
         if row.seq == answering_seq or not text:
             continue
-        made = unanswered_calls.get(row.id) or [ToolCall(**call) for call in rows.unforgotten_tool_calls(row)]
-        calls = [call for call in made if call.name in tools and call.id not in shown]
-        shown.update(call.id for call in calls)
-        exchange = as_exchange(calls, max(budget // (3 * len(calls) or 1), _LEAST_RESULT_TOKENS))
-        words = ChatMessage(row.role, clip(text, max(budget // 2, 1)))
-        said = [words, *exchange] if row.role == "user" else [*exchange, words]
-        size += estimate_prompt_tokens(exchange) + estimate_tokens(text)
+        said = [ChatMessage(row.role, clip(text, max(budget // 2, 1)))]
+        size += estimate_tokens(text)
+        if tools:
+            made = unanswered_calls.get(row.id) or [
+                ToolCall(**call) for call in rows.unforgotten_tool_calls(row)
+            ]
+            calls = [call for call in made if call.name in tools and call.id not in shown]
+            shown.update(call.id for call in calls)
+            exchange = as_exchange(calls, max(budget // (3 * len(calls) or 1), _LEAST_RESULT_TOKENS))
+            said = [*said, *exchange] if row.role == "user" else [*exchange, *said]
+            size += estimate_prompt_tokens(exchange)
         used += estimate_prompt_tokens(said)
         if used > budget:
             return history, from_seq, max(size, used)

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from contextlib import suppress
+from dataclasses import replace
 
 from fondly.agents.config import Agent
 from fondly.conversations import rows
@@ -12,13 +13,14 @@ from fondly.errors import FondlyError, NotFound, NothingToCompact, StorageUnavai
 from fondly.identity.access import Access
 from fondly.identity.credit import Credit
 from fondly.metrics import Metrics
-from fondly.models.chat import SmallModel, Usage
+from fondly.models.chat import SmallModel, Usage, ask
 from fondly.models.registry import ChatModels
 from fondly.recall.service import Recall
 from fondly.resources import Feature, Resources
 from fondly.storage.database import Row
 from fondly.tasks import Tasks, cancel, renewing, uninterrupted
 from fondly.turns import events, unanswered
+from fondly.turns.appraisal import appraisal_request
 from fondly.turns.briefing import Briefer
 from fondly.turns.generation import Generator, TurnOptions
 from fondly.turns.ledger import Answered, Begun, Ledger, Said
@@ -107,6 +109,9 @@ class Turns(Feature):
                     self._prompter.prefix, access, session, agent, room
                 )
                 await model.warm(prefix.messages)
+                if agent.emotion_enabled or agent.relation_enabled:
+                    # So that the first turn's appraisal finds its examples cached.
+                    await ask(model, replace(appraisal_request("Hi."), max_tokens=1))
 
     def refuse_more(self) -> None:
         """Turns that are running go on."""
