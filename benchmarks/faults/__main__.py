@@ -7,7 +7,7 @@ import argparse
 import sys
 
 from benchmarks.faults.kills import kill_repeatedly
-from benchmarks.load.rig import DATABASES, stores
+from benchmarks.load.rig import DATABASES, clean_up_when_terminated, stores
 from benchmarks.recall.datasets import print_table
 
 _OPERATIONS = ("write", "turn", "compaction")
@@ -20,6 +20,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--database", choices=DATABASES, help="Both when left out.")
     options = parser.parse_args()
+    clean_up_when_terminated()
     rows, harmed = [], False
     for database in [options.database] if options.database else DATABASES:
         with stores(database) as new_store:

@@ -8,7 +8,7 @@ import asyncio
 import resource
 
 from benchmarks.load import overhead, paging, saturation, soak
-from benchmarks.load.rig import DATABASES
+from benchmarks.load.rig import DATABASES, clean_up_when_terminated
 from benchmarks.recall.datasets import print_table
 
 _DEFAULTS = {
@@ -29,6 +29,7 @@ def main():
         for name, default in defaults.items():
             command.add_argument(f"--{name}", type=int, default=default, help="Default: %(default)s.")
     options = parser.parse_args()
+    clean_up_when_terminated()
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 10_000), most_files))
     databases = [options.database] if options.database else DATABASES

@@ -6,11 +6,11 @@ from itertools import islice
 from statistics import median
 
 from benchmarks.load.rig import DATABASES, milliseconds, rig
-from benchmarks.load.talk import REPLY, lines
+from benchmarks.load.talk import lines
 from fondly.models.encoder import load_encoder
 from fondly.settings import Settings
 
-_REMEMBERED = 1000
+_REMEMBERED = 500
 _TURNS = 100
 _STRETCHES = {"1 to 20": slice(0, 20), "21 to 80": slice(20, 80), "81 to 100": slice(80, 100)}
 
@@ -21,8 +21,7 @@ async def measure(database, options):
     encoder, said = load_encoder(Settings().encoder), lines(0)
     async with rig(database) as running:
         past = running.customer.expect(201, "POST", "/v1/conversations", {"user_id": "sam"})["id"]
-        earlier = (text for line in said for text in (line, REPLY))
-        running.customer.add_messages(past, *islice(earlier, _REMEMBERED))
+        running.customer.add_messages(past, *islice(said, _REMEMBERED))
         await (await running.talker("sam")).turn("Hello.")
         conversations = []
         for _ in range(options.conversations):

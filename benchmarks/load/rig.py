@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import signal
 import tempfile
 import time
 import uuid
@@ -16,6 +17,11 @@ from tests.support.server import API_KEY, PATIENCE_SECONDS, Customer
 from tests.support.servers import Postgres
 
 DATABASES = {"sqlite": "SQLite", "postgres": "PostgreSQL"}
+
+
+def clean_up_when_terminated():
+    """Otherwise SIGTERM would leave the servers running."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 @contextmanager

@@ -3,6 +3,9 @@
 import re
 import zlib
 from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -36,6 +39,17 @@ _BACKGROUND = (
     "My doctor says the results look fine.",
 )
 _TRANSLATIONS = ("My dog is sleeping.", "Моя собака спит.", "我的狗在睡觉。")
+_last_passage: ContextVar[dict[tuple[int, str], Tokens]] = ContextVar("last_passage")
+
+
+@contextmanager
+def reusing_encodings() -> Iterator[None]:
+    """Within the block, a query in the same words as the last passage isn't encoded again."""
+    token = _last_passage.set({})
+    try:
+        yield
+    finally:
+        _last_passage.reset(token)
 
 
 class Code(NamedTuple):
@@ -118,6 +132,8 @@ class Coder:
         prefix = f"{heading}: " if heading else ""
         whole = prefix + line
         tokens = self.encoder.encode(whole)
+        (last := _last_passage.get({})).clear()
+        last[self.tag, whole] = tokens
         worded = [start < end and not _is_mark(whole[start:end]) for start, end in tokens.spans]
         kept = tokens.vectors[worded] if any(worded) else tokens.vectors[:1]
         scaled = self._pooled(tokens) * vector_scale(self.encoder.dimensions) + (VECTOR_OFFSET + 0.5)
@@ -134,7 +150,7 @@ class Coder:
 
     def query(self, text: str) -> QueryCode:
         text = clipped_query(text)
-        tokens = self.encoder.encode(text)
+        tokens = _last_passage.get({}).get((self.tag, text)) or self.encoder.encode(text)
         found = list(_WORD.finditer(text))
         starts = [word.start() for word in found]
         places, token_words = [], []

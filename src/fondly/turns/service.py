@@ -15,6 +15,7 @@ from fondly.identity.credit import Credit
 from fondly.metrics import Metrics
 from fondly.models.chat import SmallModel, Usage, ask
 from fondly.models.registry import ChatModels
+from fondly.recall.coding import reusing_encodings
 from fondly.recall.service import Recall
 from fondly.resources import Feature, Resources
 from fondly.storage.database import Row
@@ -66,7 +67,9 @@ class Turns(Feature):
     def start(self, access: Access, session_id: str, said: Said, options: TurnOptions | None = None) -> Turn:
         """A turn that can't begin has `error` as its only event."""
         turn = Turn()
-        self._tasks.spawn(self._run(turn, access, session_id, said, options or TurnOptions()))
+        # The task takes a copy of this context, so the encoding is kept for as long as the turn.
+        with reusing_encodings():
+            self._tasks.spawn(self._run(turn, access, session_id, said, options or TurnOptions()))
         return turn
 
     async def greet(self, access: Access, session_id: str) -> tuple[events.Ready, Turn | None]:
