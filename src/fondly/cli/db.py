@@ -50,7 +50,7 @@ def copy(
     _open_existing(source).close()
     with closing(Database(source)) as old, closing(Database(target)) as new, counting("Copying") as progress:
         copied = copy_store(old, new, progress)
-    out.print(f"Copied and verified {copied.rows:,} rows. To use them, set FONDLY_DATABASE_URL to {new.name}")
+    out.print(f"Copied and verified {copied.rows:,} rows. To use them, set FONDLY_DATABASE_URL to that URL.")
     if copied.source_changed:
         err.print(
             f"{old.name} was written to meanwhile, and those writes are not in the copy. "

@@ -13,6 +13,7 @@ import uvicorn
 from fondly.core import SHUTDOWN_GRACE_SECONDS, Core
 from fondly.server.app import create_app
 from fondly.server.draining import Drain
+from fondly.server.protocols import BoundedHttp, BoundedSocket
 from fondly.tasks import cancel
 
 _OPEN_FILES = (65_536, 10_240)  # macOS may allow only the second.
@@ -23,10 +24,13 @@ class Server(uvicorn.Server):
 
     def __init__(self, core: Core) -> None:
         app = create_app(core)
+        self._core = core
         self._drain: Drain = app.state.drain
         super().__init__(
             uvicorn.Config(
                 app,
+                http=BoundedHttp,
+                ws=BoundedSocket,
                 log_config=None,
                 access_log=False,
                 ws_max_size=core.settings.limits.socket.frame_bytes,
@@ -50,7 +54,11 @@ class Server(uvicorn.Server):
         while not (draining.done() or self.force_exit):
             await asyncio.wait([draining], timeout=0.1)
         await cancel(draining)
+        await self._core.turns.finish(0)
         await super().shutdown(sockets)
+        if self.force_exit:
+            # uvicorn skips this in a hurry, and then logs it as a crash.
+            await self.lifespan.shutdown()
 
 
 def drop_stalled_clients(listener: socket.socket, seconds: float) -> None:
