@@ -51,3 +51,7 @@ class AsyncClient(AsyncFront[Client]):
     list_agents = awaited(Client.list_agents)
     update_agent = awaited(Client.update_agent)
     delete_agent = awaited(Client.delete_agent)
+    get_relation = awaited(Client.get_relation)
+    add_knowledge = awaited(Client.add_knowledge, slow=True)
+    list_knowledge = awaited(Client.list_knowledge)
+    delete_knowledge = awaited(Client.delete_knowledge)

@@ -1,11 +1,12 @@
 """The client."""
 
+import os
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any, Self
 
 from fondly.agents.config import Agent, AgentChanges, NewAgent
-from fondly.client.transport import Transport, path_of, segment
+from fondly.client.transport import Transport, path_of, plain_id, segment
 from fondly.conversations.compaction import Compaction, CompactionRequest, FactsRead
 from fondly.conversations.types import (
     Conversation,
@@ -16,11 +17,14 @@ from fondly.conversations.types import (
     NewMessages,
 )
 from fondly.engine import Emotions
-from fondly.errors import NotFound
+from fondly.errors import InvalidInput, NotFound
 from fondly.facts.types import Fact, FactPaging, FactText, NewFact
 from fondly.identity.people import EndUser, EndUserChanges, NewEndUser
+from fondly.knowledge.documents import read_bytes
+from fondly.knowledge.types import EntryNaming, KnowledgeEntry, NewEntry
 from fondly.recall.types import Context, ContextQuery, Strategy, Trajectory
-from fondly.values import Role, parse
+from fondly.relations.standing import Relation
+from fondly.values import Role, made_storable, parse
 
 
 def _person(user_id: str) -> str:
@@ -33,15 +37,19 @@ def _conversation(conversation_id: str) -> str:
     return path_of("conversation", conversation_id)
 
 
+def _knowledge(agent_id: str) -> str:
+    return f"{path_of('agent', agent_id)}/knowledge"
+
+
 def _may_be_new(user_id: str) -> bool:
     return not str(user_id).startswith("eu_")
 
 
 class Client:
-    """`Engine`'s methods for conversations, recall, facts, people and agents, on a server. It is thread-safe.
+    """`Engine`'s methods for conversations, recall, facts, people, agents and knowledge, on a server.
 
-    `url` and `api_key` default to FONDLY_URL and FONDLY_API_KEY. `timeout` is the longest silence, in seconds,
-    on any call that needs no chat model.
+    It is thread-safe. `url` and `api_key` default to FONDLY_URL and FONDLY_API_KEY. `timeout` is the longest silence,
+    in seconds, on any call that needs no chat model.
     """
 
     def __init__(
@@ -235,3 +243,45 @@ class Client:
 
     def delete_agent(self, agent_id: str) -> None:
         self._server.call("DELETE", path_of("agent", agent_id))
+
+    def get_relation(self, agent_id: str, user_id: str) -> Relation | None:
+        """None when the agent has `relation_enabled` off."""
+        person, agent = self.get_user(user_id), self.get_agent(agent_id)
+        if not agent.relation_enabled:
+            return None
+        # The server lists only those who have talked.
+        strangers = {"agent_id": agent.id, "agent_name": agent.name, "end_user_id": person.id}
+        found = self._server.items(f"{_person(person.id)}/relations", agent_id=agent.id)
+        return Relation(**next(found, strangers))
+
+    # Knowledge
+
+    def add_knowledge(
+        self,
+        agent_id: str,
+        *,
+        title: str | None = None,
+        text: str | None = None,
+        file: str | os.PathLike[str] | None = None,
+        encoding: str | None = None,
+        replace: bool = False,
+    ) -> KnowledgeEntry:
+        """Takes `title` and `text`, or a text, Markdown, HTML or PDF `file`. `replace` deletes others of its title."""
+        if (text is None) == (file is None):
+            raise InvalidInput("Give either `text` or `file`.")
+        path = _knowledge(agent_id)
+        if file is None:
+            new = parse(NewEntry, title=title, text=text, replace=replace)
+            return KnowledgeEntry(**self._server.call("POST", path, new, slow=True))
+        data = read_bytes(file, self._server.request_limits()["upload_bytes"])
+        name = os.path.basename(file)
+        named = parse(EntryNaming, title=title or name, replace=replace)
+        form = {"title": named.title, "replace": named.replace, "encoding": encoding or ""}
+        return KnowledgeEntry(**self._server.upload(path, made_storable(name), data, form))
+
+    def list_knowledge(self, agent_id: str) -> list[KnowledgeEntry]:
+        """Oldest first."""
+        return [KnowledgeEntry(**each) for each in self._server.items(_knowledge(agent_id))]
+
+    def delete_knowledge(self, agent_id: str, entry_id: str) -> None:
+        self._server.call("DELETE", f"{_knowledge(agent_id)}/{plain_id('knowledge entry', entry_id)}")

@@ -9,6 +9,7 @@ from urllib.parse import quote
 from pydantic_core import to_json, to_jsonable_python
 
 from fondly.errors import FondlyError, InvalidInput, NotFound, RateLimited, TooLarge
+from fondly.knowledge.documents import Unreadable
 from fondly.limits import KIB
 from fondly.statuses import error_class
 from fondly.values import Input, storable
@@ -23,6 +24,7 @@ _CONNECT_SECONDS = 5
 # Under the server's five seconds, so that a request is never sent on a connection that it is closing.
 _KEEP_ALIVE_SECONDS = 3
 _SMALL_BODY_BYTES = 128 * KIB
+_JSON = {"Content-Type": "application/json"}
 
 
 class ServerUnreachable(FondlyError):
@@ -42,11 +44,15 @@ def segment(name: str) -> str:
         raise InvalidInput.about("id", str(error)) from None
 
 
-def path_of(kind: str, id: str) -> str:
+def plain_id(kind: str, id: str) -> str:
     """For the ids that Fondly makes. The server would read a slash in one as a way to another route."""
     if not re.fullmatch(r"\w{1,128}", segment(id)):
         raise NotFound(f"There is no such {kind}.")
-    return f"/{kind}s/{id}"
+    return id
+
+
+def path_of(kind: str, id: str) -> str:
+    return f"/{kind}s/{plain_id(kind, id)}"
 
 
 class Transport:
@@ -70,7 +76,7 @@ class Transport:
         self._patient = httpx2.Timeout(timeout, connect=_CONNECT_SECONDS, read=None)
         self._http = httpx2.Client(
             base_url=base,
-            headers={"Authorization": f"Bearer {api_key}", "Content-Type": "application/json"},
+            headers={"Authorization": f"Bearer {api_key}"},
             timeout=httpx2.Timeout(timeout, connect=_CONNECT_SECONDS),
             limits=httpx2.Limits(max_connections=None, keepalive_expiry=_KEEP_ALIVE_SECONDS),
         )
@@ -88,15 +94,21 @@ class Transport:
         slow: bool = False,
     ) -> Any:
         """The answer's JSON. A `slow` call waits on a chat model, which has its own time limits."""
-        if self._http.is_closed:
-            raise FondlyError("This client has been closed.")
         content = None if body is None else to_json(body.model_dump(mode="json", exclude_unset=True))
         if content and len(content) > _SMALL_BODY_BYTES:
             self._require_room(len(content))
         params = {name: value for name, value in to_jsonable_python(query or {}).items() if value is not None}
         timeout = self._patient if slow else self._http.timeout
+        return self._send(method, path, body, content=content, headers=_JSON, params=params, timeout=timeout)
+
+    def upload(self, path: str, name: str, data: bytes, form: Mapping[str, Any]) -> Any:
+        return self._send("POST", path, None, files={"file": (name, data)}, data=form, timeout=self._patient)
+
+    def _send(self, method: str, path: str, body: Input | None, **options: Any) -> Any:
+        if self._http.is_closed:
+            raise FondlyError("This client has been closed.")
         try:
-            response = self._http.request(method, path, content=content, params=params, timeout=timeout)
+            response = self._http.request(method, path, **options)
         except self._network_errors as error:
             raise ServerUnreachable(
                 f"No answer came from {self._url}: {error or type(error).__name__}"
@@ -127,9 +139,12 @@ class Transport:
     def items(self, path: str, **query: Any) -> Iterator[Any]:
         return (item for page in self.pages(path, **query) for item in page)
 
+    def request_limits(self) -> dict[str, int]:
+        """A server hangs up on a body that is too large, often before its refusal can be read."""
+        return dict(self.call("GET", "/platform/limits")["requests"])
+
     def _require_room(self, size: int) -> None:
-        # A server hangs up on a body that is too large, often before its refusal can be read.
-        most = self.call("GET", "/platform/limits")["requests"]["body_bytes"]
+        most = self.request_limits()["body_bytes"]
         if size > most:
             raise TooLarge(
                 f"This call is {size:,} bytes of JSON and the server takes {most:,}, so nothing was stored. "
@@ -139,7 +154,8 @@ class Transport:
 
 def _refusal(response: "httpx2.Response", body: Input | None) -> FondlyError:
     problem = response.json()["error"]
-    kind = error_class(problem["code"], response.status_code)
+    code = problem["code"]
+    kind = Unreadable if code == Unreadable.code else error_class(code, response.status_code)
     error = kind(problem["message"], details=problem["details"], retryable=problem["retryable"])
     if isinstance(error, RateLimited):
         error.retry_after_seconds = int(response.headers.get("retry-after", 1))

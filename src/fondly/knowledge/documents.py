@@ -1,12 +1,13 @@
 """Reads the text out of a file: plain text, Markdown, HTML or PDF."""
 
 import io
+import os
 import re
 import unicodedata
 from dataclasses import dataclass
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
-from fondly.errors import InvalidInput
+from fondly.errors import InvalidInput, TooLarge
 from fondly.values import made_storable
 
 _HTML_SUFFIXES = (".html", ".htm", ".xhtml")
@@ -38,6 +39,17 @@ def tidy(text: str) -> str:
     text = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), _ODD_SPACE.sub(" ", text))
     lines = "\n".join(line.rstrip() for line in unicodedata.normalize("NFC", text).split("\n"))
     return re.sub(r"\n{3,}", "\n\n", lines).strip()
+
+
+def read_bytes(path: str | os.PathLike[str], most: int) -> bytes:
+    try:
+        with Path(path).open("rb") as file:
+            data = file.read(most + 1)
+    except (OSError, TypeError, ValueError) as error:
+        raise Unreadable.about("file", f"can't be opened: {getattr(error, 'strerror', error)}") from None
+    if len(data) > most:
+        raise TooLarge(f"A file must be at most {most:,} bytes.")
+    return data
 
 
 def read_document(

@@ -9,11 +9,11 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from fondly.agents.store import find_agent
-from fondly.errors import InvalidInput, NotFound, TooLarge
+from fondly.errors import InvalidInput, NotFound
 from fondly.identity.access import Access
 from fondly.ids import new_id
 from fondly.knowledge.cutting import cut
-from fondly.knowledge.documents import Unreadable, read_document, tidy
+from fondly.knowledge.documents import read_bytes, read_document, tidy
 from fondly.knowledge.shelves import invalidate
 from fondly.knowledge.types import KnowledgeEntry, NewEntry
 from fondly.recall.coding import Code
@@ -36,14 +36,7 @@ class Knowledge(Feature):
         self._recall = recall
 
     def read_file(self, path: str | os.PathLike[str], *, encoding: str | None = None) -> str:
-        most = self.limits.requests.upload_bytes
-        try:
-            with Path(path).open("rb") as file:
-                data = file.read(most + 1)
-        except (OSError, TypeError, ValueError) as error:
-            raise Unreadable.about("file", f"can't be opened: {getattr(error, 'strerror', error)}") from None
-        if len(data) > most:
-            raise TooLarge(f"A file must be at most {most:,} bytes.")
+        data = read_bytes(path, self.limits.requests.upload_bytes)
         return self.read(data, Path(path).name, encoding=encoding)
 
     def read(self, data: bytes, name: str, *, media_type: str = "", encoding: str | None = None) -> str:

@@ -5,12 +5,15 @@ from datetime import datetime
 from fondly.values import Flag, Input, Name, Record, Words
 
 
-class NewEntry(Input):
+class EntryNaming(Input):
     title: Name
-    text: Words
-    """Plain text or Markdown."""
     replace: Flag = False
     """Deletes the agent's other entries of this title, in the same step."""
+
+
+class NewEntry(EntryNaming):
+    text: Words
+    """Plain text or Markdown."""
 
 
 class KnowledgeEntry(Record):
