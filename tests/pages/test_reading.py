@@ -81,6 +81,31 @@ def test_text_and_pdf_pages_are_read_but_only_a_few(engine, chat, model, site):
     assert all(words in last_prompt(model) for words in ("Crème brûlée", "Tide tables", "One bad"))
 
 
+@pytest.mark.parametrize(
+    ("label", "saved_as", "words"),
+    [
+        ("ISO-8859-1", "cp1252", "“Crème” for €4"),
+        ("x-sjis", "cp932", "灯台①"),
+        ("gb2312", "gbk", "朱镕基"),
+        ("utf-8", "utf-8-sig", "Crème"),
+        ("zip", "utf-8", "Crème"),
+    ],
+)
+def test_a_declared_charset_means_what_it_does_in_a_browser(
+    engine, chat, model, site, label, saved_as, words
+):
+    engine.reply(chat, site.serve("/", Answer(words.encode(saved_as), type=f"text/plain; charset={label}")))
+    assert words in last_prompt(model)
+
+
+def test_a_page_of_very_many_elements_is_read_without_extraction(engine, chat, model, site, monkeypatch):
+    monkeypatch.setattr("fondly.knowledge.markup._main_text", lambda root: "Extracted.")
+    assert engine.reply(
+        chat, site.serve("/", page("<p>Built in 1840.</p>" + "<p>A line.</p>" * 21_000))
+    ).sources
+    assert "Built in 1840." in last_prompt(model) and "Subscribe" not in last_prompt(model)
+
+
 def test_a_link_that_cannot_be_read_is_no_source_and_the_model_is_told(engine, chat, model, site, unlisted):
     for url in (
         unlisted.serve("/", page("Payroll")),

@@ -26,6 +26,8 @@ _AROUND_THE_TEXT = "//aside | //footer | //body/header[not(.//h1)] | //*[@hidden
 _SPACE = re.compile(r"\s+")
 # In a short page, extraction has too little to go on, and keeps everything with its lines broken up.
 _SHORT_PAGE = 600
+# Extraction's time grows with the elements, and past this many it would use up much of the page's.
+_MOST_ELEMENTS = 20_000
 
 
 def read_html(source: str, *, main_text_only: bool) -> tuple[str, str | None]:
@@ -45,7 +47,7 @@ def read_html(source: str, *, main_text_only: bool) -> tuple[str, str | None]:
         element.tag = "script"
     etree.strip_elements(root, "script", with_tail=False)
     text = _all_text(root)
-    if main_text_only and len(text) > _SHORT_PAGE:
+    if main_text_only and len(text) > _SHORT_PAGE and root.xpath("count(//*)") <= _MOST_ELEMENTS:
         text = _main_text(root) or text
     return text, str(title) or None
 

@@ -1,13 +1,14 @@
 """The one HTTP client for server tools and page reading. It reaches public addresses, and those listed."""
 
 import asyncio
-import codecs
 import ssl
 from collections.abc import Mapping
 from contextlib import aclosing
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
+
+import webencodings  # type: ignore[import-untyped]
 
 from fondly.web.addresses import (
     Resolver,
@@ -41,15 +42,15 @@ class Fetched:
     url: str
     status: int
     media_type: str
-    charset: str | None
-    """As declared, if it is one that exists."""
+    charset: webencodings.Encoding | None
+    """What a browser takes the declared one to mean."""
     location: str | None
     body: bytes
     """Decompressed, and cut off at the size asked for."""
 
     @property
     def text(self) -> str:
-        return self.body.decode(self.charset or "utf-8", "replace")
+        return str(webencodings.decode(self.body, self.charset or webencodings.UTF8)[0])
 
 
 class GuardedClient:
@@ -156,15 +157,5 @@ async def _read(response: "httpx2.Response", url: str, most: int) -> Fetched:
                 if len(body) > most:
                     break
     media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
-    charset = response.charset_encoding
-    return Fetched(url, response.status_code, media_type, _if_known(charset), location, bytes(body[:most]))
-
-
-def _if_known(charset: str | None) -> str | None:
-    try:
-        b"a".decode(charset or "", "replace")
-        name = codecs.lookup(charset or "").name
-    except (LookupError, ValueError):
-        return None
-    # Browsers read both labels as Windows-1252, and pages rely on it.
-    return "cp1252" if name in ("iso8859-1", "ascii") else name
+    charset = webencodings.lookup(response.charset_encoding or "")
+    return Fetched(url, response.status_code, media_type, charset, location, bytes(body[:most]))

@@ -69,7 +69,7 @@ def _parse(fetched: Fetched) -> Document:
         "",
         most_characters=_MOST_CHARACTERS,
         media_type=fetched.media_type,
-        encoding=fetched.charset,
+        encoding=fetched.charset.codec_info.name if fetched.charset else None,
         from_the_web=True,
     )
 
