@@ -33,6 +33,13 @@ def test_the_client_answers_on_the_socket(sam, session, model, outcome):
     assert sam.messages(session)[-1]["tool_calls"] == [stored | outcome]
 
 
+@pytest.mark.parametrize(("error", "stored"), [({"code": 404}, '{"code": 404}'), (False, None)])
+def test_an_error_need_not_be_a_string(sam, session, model, error, stored):
+    stream = sam.connect(session)
+    stream.send("tool_result", id=called(stream, model)["id"], error=error)
+    assert [call["error"] for call in stream.until()[-1]["message"]["tool_calls"]] == [stored]
+
+
 def test_client_tools_are_not_offered_over_rest(sam, session, model):
     model.add(order(7), "I can't.")
     [call] = sam.say(session, "Where is 7?")["message"]["tool_calls"]

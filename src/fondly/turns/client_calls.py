@@ -9,8 +9,8 @@ from pydantic_core import to_jsonable_python
 
 from fondly.agents.config import Agent
 from fondly.errors import InvalidInput
-from fondly.turns.call_values import ToolFailed
-from fondly.values import Input, Reference, Text
+from fondly.turns.call_values import ToolFailed, as_text
+from fondly.values import Input, Reference
 
 Functions = Mapping[str, Callable[..., Any]]
 
@@ -27,7 +27,8 @@ class ToolAnswerer(Protocol):
 class ToolResult(Input):
     id: Reference
     result: Any = None
-    error: Text | None = None
+    error: Any = None
+    """Words, or any JSON, which is kept as its text."""
 
 
 class ClientCalls:
@@ -48,8 +49,8 @@ class ClientCalls:
             outcome = await self._waiting[call_id]
         finally:
             del self._waiting[call_id]
-        if outcome.error is not None:
-            raise ToolFailed(outcome.error.strip() or "The tool failed.")
+        if outcome.error is not None and outcome.error is not False:
+            raise ToolFailed(as_text(outcome.error).strip() or "The tool failed.")
         return outcome.result
 
     def answer(self, outcome: ToolResult) -> None:
