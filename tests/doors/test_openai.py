@@ -141,6 +141,35 @@ def test_a_lasting_failure_is_not_retried_and_can_be_resent(ask, model, transcri
     assert transcripts() == [["Hello", "I see."]]
 
 
+def test_saying_the_same_thing_again_is_a_new_turn_even_when_the_request_is_retried(ask, model, transcripts):
+    model.add("Sure?", ModelFailed("Overloaded."), "Done.")
+    ask(user("Yes"))
+    ask(user("Yes"), REPLY, user("Yes"), retries=1)
+    assert transcripts() == [["Yes", "Sure?", "Yes", "Done."]]
+
+
+def test_regenerating_gets_a_new_reply_and_keeps_the_old(ask, model, transcripts):
+    model.add("Hi.", "Hey.", "One.", "Another.")
+    histories = [[user("Hello")]] * 2 + [[user("Hello"), REPLY, user("A joke?")]] * 2
+    answers = [ask(*history).choices[0].message.content for history in histories]
+    assert answers == ["Hi.", "Hey.", "One.", "Another."]
+    assert transcripts() == [["Hello", "Hi."], ["Hello", "Hey.", "A joke?", "One.", "A joke?", "Another."]]
+
+
+def test_regenerating_before_the_reply_is_over_is_refused_and_stores_nothing(ask, model, transcripts):
+    model.add([gate := Gate(), "At last."])
+    history = user("Hello"), REPLY, user("A joke?")
+    with ThreadPoolExecutor() as pool:
+        pool.submit(ask, *history)
+        gate.wait_until_reached()
+        try:
+            with pytest.raises(openai.ConflictError):
+                ask(*history)
+        finally:
+            gate.open()
+    assert transcripts() == [["A joke?", "At last."]]
+
+
 def test_a_retry_after_a_timeout_gets_the_first_tries_reply(ask, model, transcripts):
     model.add([gate := Gate(), "At last."])
     again = {"extra_headers": {"X-Stainless-Retry-Count": "1"}}
