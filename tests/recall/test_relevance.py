@@ -89,9 +89,12 @@ def test_the_end_of_a_very_long_message(regular):
     best = regular.recalls("Where is the spare key?", max_tokens=256)[0]
     assert best.endswith("under the blue flowerpot.")
     assert len(best) <= 500
+    assert "flowerpot" in regular.asks("flowerpot", max_tokens=24).text
 
 
-@pytest.mark.parametrize("query", ["What did you recommend?", "Which book did you suggest?"])
+@pytest.mark.parametrize(
+    "query", ["What did you recommend?", "Which book did you suggest?", "What did the assistant suggest?"]
+)
 def test_the_assistants_words_are_found_when_asked_for(regular, query):
     regular.says("I need a novel for the flight.", "I'd recommend Piranesi by Susanna Clarke.", days_ago=2)
     assert regular.recalls(query)[0] == "I'd recommend Piranesi by Susanna Clarke."
@@ -104,6 +107,8 @@ def test_the_assistants_words_are_found_when_asked_for(regular, query):
         ("我对什么过敏？", ["我对花生过敏"]),
         ("ラーメン", ["昨日ラーメンを食べました"]),
         ("КОШКА", ["Моя кошка спит на диване"]),
+        ("кошкой", ["Моя кошка спит на диване"]),
+        ("قاهرة", ["أنا أعيش في القاهرة"]),
         ("ถั่ว", ["ฉันแพ้ถั่วลิสง"]),
         ("서울", ["저는 서울에 살아요"]),
         ("CAFE zurich", ["Le café à Zürich était fermé"]),
@@ -114,6 +119,7 @@ def test_keywords_in_any_script(newcomer, query, expected):
     for line in (
         *("我对花生过敏", "我喜欢打篮球", "昨日ラーメンを食べました", "Моя кошка спит на диване"),
         *("Завтра будет дождь", "ฉันแพ้ถั่วลิสง", "저는 서울에 살아요", "Le café à Zürich était fermé"),
+        "أنا أعيش في القاهرة",
     ):
         newcomer.says(line)
     assert newcomer.recalls(query) == expected

@@ -25,7 +25,11 @@ def test_a_time_alone_finds_what_was_said_then(diarist):
     expected = {
         "What did I tell you last Tuesday?": [DIARY[3]],
         "what did we talk about yesterday": [DIARY[1]],
+        "What topics did we cover yesterday?": [DIARY[1]],
+        "What was I working on yesterday?": [DIARY[1]],
         "What happened two weeks ago?": [DIARY[14]],
+        "What news did I have 2 weeks ago?": [DIARY[14]],
+        "Give me a summary of January": [DIARY[55]],
         "What did I say in January?": [DIARY[55]],
         "What did I say on 18 February?": [DIARY[24]],
         "What did I tell you in October?": [],
@@ -37,6 +41,14 @@ def test_a_time_alone_finds_what_was_said_then(diarist):
 def test_a_time_chooses_between_memories_on_one_subject(diarist):
     assert diarist.recalls("What did I eat in February?")[0] == DIARY[24]
     assert diarist.recalls("What did I eat on Tuesday?")[0] == DIARY[3]
+
+
+def test_a_question_in_the_present_may_mean_the_day_to_come(diarist):
+    diarist.says("I see the dentist next Monday.")
+    diarist.says("The wedding is on 3 May 2025.")
+    assert diarist.recalls("What's on Monday?") == ["I see the dentist next Monday."]
+    assert diarist.recalls("What is happening in May?") == ["The wedding is on 3 May 2025."]
+    assert diarist.recalls("What happened on Monday?") == []
 
 
 def test_times_count_from_now_in_the_persons_zone(newcomer):
@@ -66,6 +78,11 @@ def test_yesterday_in_a_message_counts_from_that_message(newcomer):
         ("over the weekend", "2025-03-08", "2025-03-09"),
         ("in the last 3 days", "2025-03-11", "2025-03-14"),
         ("the day before yesterday", "2025-03-12", "2025-03-12"),
+        ("on the 20th", "2025-02-20", "2025-02-20"),
+        ("on 3/11", "2025-03-11", "2025-03-11"),
+        ("on Sat", "2025-03-08", "2025-03-08"),
+        ("24 hours ago", "2025-03-13", "2025-03-13"),
+        ("a week and a half ago", "2025-03-01", "2025-03-07"),
         ("3 days ago", "2025-03-11", "2025-03-11"),
         ("last month", "2025-02-01", "2025-02-28"),
         ("in March", "2025-03-01", "2025-03-31"),
@@ -87,7 +104,7 @@ def test_periods(text, first, last):
 
 
 @pytest.mark.parametrize(
-    "text", ["May I ask?", "We march on", "April is my niece", "order 2024", "99.99.2024"]
+    "text", ["May I ask?", "We march on", "April is my niece", "order 2024", "on the 3rd floor", "99.99.2024"]
 )
 def test_what_only_looks_like_a_time(text):
     assert asked_periods(text, date(2025, 3, 14)) == []
@@ -132,6 +149,21 @@ def test_a_follow_up_uses_the_turns_before_it(regular, makes_memories):
         regular.engine.add_message(chat.id, role="assistant", content="Oh yes?")
         memories = regular.asks("and what was her name?", chat.id).memories
         assert expected in next(each.content for each in memories if each.conversation_id != chat.id)
+
+
+def test_a_question_that_says_what_it_means_is_no_follow_up(regular):
+    regular.says("The installer dies with an error.", days_ago=20)
+    chat = regular.says("I need a laptop", "OK")[0].conversation_id
+    assert regular.recalls("What was that error I had?", chat) == ["The installer dies with an error."]
+
+
+def test_a_bad_mood_adds_nothing_to_a_question_of_fact(regular):
+    upset = "I'm completely overwhelmed and can't sleep."
+    regular.says(upset, days_ago=20)
+    chat = regular.says("I'm so stressed, everything is due at once")[0].conversation_id
+    assert upset in regular.recalls("What should I do?", chat)
+    assert upset not in regular.recalls("What's my dog's name?", chat)
+    assert regular.recalls("When was the user most stressed?")[:2].count(upset) == 1
 
 
 def test_the_strategy_is_chosen_from_the_query(diarist):

@@ -113,7 +113,7 @@ def _from_hub(repository: str) -> tuple[Path, Path]:
         cause = str(error).partition("\n")[0]
         raise ModelNotConfigured(
             f"The encoder {repository} is no folder, and can't be downloaded ({cause}). Check the "
-            "connection, or set FONDLY_ENCODER to a hub name or a folder."
+            "connection, or set FONDLY_ENCODER to the hub name or the folder of an ONNX export."
         ) from error
 
 

@@ -1,11 +1,13 @@
 """The first stage: a scan of the whole history picks the few rows that are worth a close look."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from fondly.models.encoder import Floats
 from fondly.recall.associations import associated_terms
+from fondly.recall.circumstances import tells_of
 from fondly.recall.columns import Mask, Rows, best_rows
 from fondly.recall.feelings import NEARNESS
 from fondly.recall.history import History
@@ -17,6 +19,9 @@ from fondly.recall.types import Strategy
 DAY = 86_400_000_000
 # A code that this few passages hold makes each a candidate, whatever else it is about.
 _FEW = 5
+_MOST_TOLD = 3
+_MOST_READ = 300
+_LATEST_ROWS = 40
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,8 @@ class Scan:
     speakers: list[int]
     """Those that the query names."""
     associated: Mask
+    told: Rows
+    """The person's latest statements of the circumstance that the query asks about, oldest first."""
     in_period: Mask | None
     """Said in a period that the query names, or speaking of it."""
     felt: Floats | None
@@ -44,10 +51,23 @@ def scan(history: History, question: Question) -> Scan:
         associated[np.concatenate(history.index.postings.find(terms))] = True
     if question.intent.for_own_name:
         associated |= history.marks.values & INTRODUCTION > 0
+    told = _told(history, question)
+    associated[told] = True
     strategy = question.forced or _choose_strategy(question, matcher)
     in_period = _in_period(history, question) if question.intent.periods else None
     felt = _felt(history, question) if strategy == "emotional" else None
-    return Scan(history, question, matcher, strategy, speakers, associated, in_period, felt)
+    return Scan(history, question, matcher, strategy, speakers, associated, told, in_period, felt)
+
+
+def _told(history: History, question: Question) -> Rows:
+    circumstance = question.intent.circumstance
+    if circumstance is None or question.forced not in (None, "hybrid", "temporal"):
+        return np.empty(0, np.intp)
+    rows = np.setdiff1d(np.concatenate(history.index.postings.find(circumstance.terms)), question.hidden)
+    rows = rows[(history.marks.values[rows] & ASSISTANT == 0) & ~history.repeated.values[rows]]
+    newest_first = rows[np.argsort(history.time.values[rows], kind="stable")][::-1][:_MOST_READ].tolist()
+    telling = (row for row in newest_first if tells_of(circumstance, history.texts[row]))
+    return np.array(list(islice(telling, _MOST_TOLD))[::-1], np.intp)
 
 
 def _choose_strategy(question: Question, matcher: Matcher) -> Strategy:
@@ -101,7 +121,10 @@ def pick(scanned: Scan, count: int) -> Rows:
     promise = own + 0.4 * own.take(index.previous.values) + 0.2 * own.take(index.following.values)
     of_assistant = (history.marks.values & ASSISTANT).astype(np.float32)
     promise += of_assistant * (0.2 if intent.of_assistant else 0 if intent.for_summary else -0.25)
+    if intent.of_assistant and not intent.topic:
+        promise[-_LATEST_ROWS:] += 0.2 * of_assistant[-_LATEST_ROWS:]
     promise += history.standing.values
+    promise[scanned.told] += 1
     if len(scanned.speakers) == 1:
         promise += np.float32(0.25) * (history.speaker.values == scanned.speakers[0])
     if scanned.in_period is not None:

@@ -8,9 +8,10 @@ from datetime import date
 import numpy as np
 
 from fondly.models.encoder import Floats
+from fondly.recall.circumstances import Circumstance, asked_circumstance
 from fondly.recall.coding import keywords
 from fondly.recall.feelings import FAMILIES, VALENCE, family_of_word
-from fondly.recall.periods import Period, asked_periods
+from fondly.recall.periods import Period, asked_periods, next_occurrences
 from fondly.text.words import content_terms, words
 
 # Words about the conversation itself, which say nothing of what to look for.
@@ -22,7 +23,10 @@ _FRAME = frozenset(
     )
 )
 _FILLER = frozenset(
-    content_terms("go get like day time morning afternoon evening night week back one us share")
+    content_terms(
+        "go get give like day time morning afternoon evening night week back one us share cover topic subject come "
+        "new news update event highlight activity busy stuff else life mind around main important interesting"
+    )
 )
 _OF_RECENCY = frozenset(
     content_terms("last latest recent recently left leave pick previous continue catch lately")
@@ -32,6 +36,17 @@ _OF_ADVICE = frozenset(
     content_terms("recommend recommendation suggest suggestion advise advice propose tip give")
 )
 _LIGHT_WEIGHT = 0.15
+
+# An agent that searches for the person speaks of both in the third person.
+_THIRD_PERSON = (
+    (re.compile(r"\b(?:the )?user['’]s\b"), "my"),
+    (re.compile(r"\bdoes the user\b"), "do i"),
+    (re.compile(r"\bis the user\b"), "am i"),
+    (re.compile(r"(?:(?<=\bdid )|(?<=\bwas )|(?<=\bhas )|(?<=\bwhere ))the user\b"), "i"),
+    (re.compile(r"(?:(?<=\bdid )|(?<=\bhas ))the assistant\b"), "you"),
+)
+# Idioms in which "work" isn't a job.
+_IDLE_WORK = re.compile(r"\bwork(?:ing|ed)? on\b|^how (?:does|do) (?!i\b).*\bwork\W*$")
 
 _WHEN = re.compile(r"\bwhen\b(?! i )|\bhow long\b|\b(?:what|which) (?:day|date|month|year|time)\b")
 _QUANTITY = re.compile(r"\bhow (?:many|much|long|old|often)\b|\b(?:number|price|cost|date|time|total)s?\b")
@@ -50,12 +65,19 @@ _REQUEST = re.compile(
 )
 _LOOKS_BACK = re.compile(r"\b(?:did|was|were|have i|had|summar\w+|brought|mentioned)\b")
 _SELF = re.compile(r"\b(?:i|me|my|myself)\b")
+_US = re.compile(r"\b(?:we|our|you)\b")
+_REPORTED = re.compile(r"\bdid i (?:say|tell you|mention) (?:that )?((?:i|my)\b.*?)(?: was)?\W*$")
+_FACTUAL = re.compile(
+    r"\W*(?:who|where|when|which|how (?:old|many|much)|what(?:['’]s| is| was| are) (?:the|my))\b"
+)
 _PAST = re.compile(
     r"\b(?:did|was|were|had|used? to|before|previous(?:ly)?|former(?:ly)?|originally|first|ever|old(?! (?:am|is)))\b"
 )
 _PRESENT = re.compile(r"\b(?:now|currently|current|nowadays|these days|still|at the moment)\b")
 _FORMER = re.compile(r"\b(?:used? to|previous(?:ly)?|former(?:ly)?|originally|before|my old)\b")
-_QUESTION = re.compile(r"\?|^\W*(?:when|what|why|how|which|was|were|have|did|tell|remind|show|list)\b")
+_QUESTION = re.compile(
+    r"\?|^\W*(?:when|what|why|how|which|was|were|have|did|tell|remind|show|list|times|moments)\b"
+)
 _FEELING = re.compile(r"\b(?:feel|feeling|felt|mood|emotions?|emotional(?:ly)?)\b")
 _OF_ME = re.compile(
     r"\b(?:(?:was|am|have) i|i (?:was|felt|feel|get|got|have been)|i['’]ve been|(?:did|do) i (?:feel|get)|me|my)"
@@ -72,7 +94,11 @@ _OVERVIEW = re.compile(
 _EXACT = re.compile(
     r"[\"“`][^\"”`]{2,}[\"”`]|\b(?=[\w-]*\d)(?!(?:19|20)\d\d\b|\d+[a-z]{1,2}\b)[\w-]{4,}|\b[^\W_]+_\w+"
 )
-_POINTS_BACK = re.compile(r"\b(?:he|she|him|her|his|hers|they|them|their|it|its|that|those|there|then|one)\b")
+# "That error I had" and "is it true that I" say for themselves what they mean.
+_POINTS_BACK = re.compile(
+    r"\b(?:he|she|him|her|his|hers|they|them|their|it(?! true)|its|that(?!(?: \w+)? (?:i|you|we)\b)|those|there"
+    r"|then|one|the \w+ again)\b"
+)
 _CARRIES_ON = re.compile(
     r"^\W*(?:and|also|but|what about|how about|what else|anything else|why\W*$|tell me more)"
 )
@@ -89,6 +115,8 @@ class Intent:
     feeling: Floats | None
     """The families of emotion that it asks about."""
     question: bool
+    factual: bool
+    """It asks for a fact, on which the person's mood has no bearing."""
     when: bool
     quantity: bool
     name: bool
@@ -100,6 +128,9 @@ class Intent:
     """It is a request, which the person's tastes and standing wishes bear on."""
     for_own_name: bool
     of_self: bool
+    of_us: bool
+    circumstance: Circumstance | None
+    """The home, job or the like that it asks about."""
     present: bool
     former: bool
     recent: bool
@@ -117,10 +148,16 @@ class Intent:
 
 def read_intent(query: str, today: date) -> Intent:
     lower = query.lower()
+    if "user" in lower or "assistant" in lower:
+        for pattern, pronoun in _THIRD_PERSON:
+            lower = pattern.sub(pronoun, lower)
     question = bool(_QUESTION.search(lower))
     # "I adopted a cat yesterday" tells of yesterday, and doesn't ask about it.
     periods = asked_periods(lower, today) if question or not _STATEMENT.match(lower) else []
     terms = set(keywords(query))
+    # "Where did I say I live?" is about the present.
+    plain = _REPORTED.sub(r"do \1", lower)
+    past = bool(_PAST.search(plain))
     feeling, feeling_terms = _asked_feeling(lower) if question else (None, set())
     of_assistant = bool(_ASSISTANT.search(lower))
     recent = bool(_RECENT.search(lower))
@@ -128,16 +165,23 @@ def read_intent(query: str, today: date) -> Intent:
     framing = _FRAME | dates | (_OF_RECENCY if recent else set()) | (_OF_ADVICE if of_assistant else set())
     if feeling is not None:
         framing |= _OF_FEELING
+    if lower != query.lower():
+        framing |= terms.difference(keywords(lower))
+    if (idiom := _IDLE_WORK.search(lower)) and (periods or recent or idiom[0].startswith("how")):
+        framing |= {"work"}
     topic = frozenset(terms - framing - feeling_terms)
     if (periods or recent or of_assistant or feeling is not None) and topic <= _FILLER:
         topic = frozenset()
     points_back = _POINTS_BACK.search(lower) and len(topic) <= 3 and not _CAPITALISED.search(query)
     return Intent(
-        periods=periods,
+        periods=periods if past or "happened" in lower else periods + next_occurrences(lower, periods, today),
         light_terms=dict.fromkeys(terms & framing, _LIGHT_WEIGHT),
         topic=topic,
         feeling=feeling,
         question=question,
+        factual=bool(topic and _FACTUAL.match(lower))
+        and not _REQUEST.search(lower)
+        and not _RELIEF.search(lower),
         when=bool(_WHEN.search(lower)),
         quantity=bool(_QUANTITY.search(lower)),
         name=bool(_NAME.search(lower)),
@@ -147,8 +191,10 @@ def read_intent(query: str, today: date) -> Intent:
         for_summary=bool(_SUMMARY.search(lower)),
         for_own_name=bool(_OWN_NAME.search(lower)),
         for_help=bool(_REQUEST.search(lower)) and not _LOOKS_BACK.search(lower),
+        of_us=bool(_US.search(lower)),
         of_self=bool(_SELF.search(lower)),
-        present=not periods and bool(_PRESENT.search(lower) or not _PAST.search(lower)),
+        circumstance=None if periods or feeling is not None else asked_circumstance(plain),
+        present=not periods and (not past or bool(_PRESENT.search(lower))),
         former=bool(_FORMER.search(lower)),
         recent=not query.strip() or (not topic and (recent or bool(_OVERVIEW.search(lower)))),
         exact=frozenset(keywords(" ".join(_EXACT.findall(_without(lower, periods))))),

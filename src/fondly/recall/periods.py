@@ -40,20 +40,22 @@ _UNIT = rf"(?P<unit>{'|'.join(_UNIT_DAYS)})s?"
 _WHICH = r"(?P<which>last|this past|past|previous|this|next|coming)"
 _FULL_WEEKDAY = "(?:mon|tues|wednes|thurs|fri|satur|sun)day"
 _OPEN_END = re.compile(r"\b(since|after|before|until|between|from) $")
+_BARE_WEEKDAY = re.compile(_FULL_WEEKDAY)
+_BARE_MONTH = re.compile(rf"(?:\d\d?\w* (?:of )?)?{_MONTH}(?: \d\d?(?:st|nd|rd|th)?)?")
 _JOINED = re.compile(r" (?:and|to|until|through) ")
 # Most text has none of these, and is spared the patterns.
 _CLUE = re.compile(
-    rf"\d|day|night|week|month|year|\b(?:ago|tomorrow|last|this|next|{'|'.join([*_MONTHS, *_SEASONS])})"
+    rf"\d|day|night|week|month|year|\b(?:ago|tomorrow|last|this|next|{'|'.join([*_MONTHS, *_SEASONS, *_WEEKDAYS])})"
 )
 
 
-def find_periods(text: str, today: date) -> list[Period]:
+def find_periods(text: str, today: date, *, asked: bool = False) -> list[Period]:
     """In the order they are said. A month or weekday with nothing to place it is the latest one."""
     text = text.lower()
     if not _CLUE.search(text):
         return []
     found: list[Period] = []
-    for period in _candidates(text, today):
+    for period in _candidates(text, today, _ASKED_PATTERNS if asked else _PATTERNS):
         if not any(period.span[0] < each.span[1] and each.span[0] < period.span[1] for each in found):
             found.append(period)
     return sorted(found, key=lambda period: period.span)
@@ -61,7 +63,7 @@ def find_periods(text: str, today: date) -> list[Period]:
 
 def asked_periods(text: str, today: date) -> list[Period]:
     """As `find_periods`, with "since March" and "between May and July" stretched to what they cover."""
-    periods, text = find_periods(text, today), text.lower()
+    periods, text = find_periods(text, today, asked=True), text.lower()
     word = _OPEN_END.search(text, 0, periods[0].span[0]) if periods else None
     if word is None:
         return periods
@@ -82,8 +84,20 @@ def asked_periods(text: str, today: date) -> list[Period]:
     return [Period(first, last, (word.start(), end)), *periods[1:]]
 
 
-def _candidates(text: str, today: date) -> Iterator[Period]:
-    for pattern, read in _PATTERNS:
+def next_occurrences(text: str, periods: list[Period], today: date) -> list[Period]:
+    """ "What's on Monday?" and "What is planned in May?" may mean the one to come."""
+    coming = []
+    for first, last, span in periods:
+        if last < today and _BARE_WEEKDAY.fullmatch(text, *span):
+            coming.append(Period(first + timedelta(7), last + timedelta(7), span))
+        elif last < today and _BARE_MONTH.fullmatch(text, *span):
+            later = find_periods(text, last + timedelta(366), asked=True)
+            coming += [each for each in later if each.span == span]
+    return coming
+
+
+def _candidates(text: str, today: date, patterns: list[tuple[re.Pattern[str], Reader]]) -> Iterator[Period]:
+    for pattern, read in patterns:
         for match in pattern.finditer(text):
             try:
                 first, last = read(match, today)
@@ -102,7 +116,7 @@ def _months(year: int, month: int, count: int = 1) -> Days:
 
 
 def _step(match: re.Match[str]) -> int:
-    return {None: 0, "this": 0, "next": 1, "coming": 1}.get(match["which"], -1)
+    return {None: 0, "this": 0, "next": 1, "coming": 1}.get(match.groupdict().get("which"), -1)
 
 
 def _iso_date(match: re.Match[str], _today: date) -> Days:
@@ -127,7 +141,7 @@ def _named_date(match: re.Match[str], today: date) -> Days:
 def _named_month(match: re.Match[str], today: date) -> Days:
     month = _MONTHS.index(match["month"][:3]) + 1
     first, last = _months(_year_of(match, today, month, 1), month)
-    part = match["part"] or ""
+    part = match.groupdict().get("part") or ""
     if part.startswith(("early", "beginning", "start", "first")):
         return first, first + timedelta(9)
     if part.startswith(("late", "end", "last")):
@@ -147,7 +161,7 @@ def _year_of(match: re.Match[str], today: date, month: int, length: int) -> int:
         return today.year - (match["of_year"] == "last")
     latest = today.year - (month > today.month)
     running = today <= _months(latest, month, length)[1]
-    if match["which"] == "this":
+    if match.groupdict().get("which") == "this":
         return latest if running else today.year
     return latest + 1 if _step(match) > 0 else latest - (running and _step(match) < 0)
 
@@ -179,13 +193,38 @@ def _calendar_unit(match: re.Match[str], today: date) -> Days:
 
 def _weekday(match: re.Match[str], today: date) -> Days:
     weekday = _WEEKDAYS.index(match["weekday"][:3])
-    if match["week"] or match["week_first"] or match["which"] == "this":
+    said = match.groupdict()
+    if said.get("week") or said.get("week_first") or said.get("which") == "this":
         day = today + timedelta(weekday - today.weekday() - 7 * ("last week" in match[0]))
     elif _step(match) > 0:
         day = today + timedelta((weekday - today.weekday() - 1) % 7 + 1)
     else:
         day = today - timedelta((today.weekday() - weekday - 1) % 7 + 1)
     return day, day
+
+
+def _day_of_month(match: re.Match[str], today: date) -> Days:
+    number = int(match["day"])
+    day = _months(today.year, today.month - (number > today.day))[0].replace(day=number)
+    return day, day
+
+
+def _month_and_day(match: re.Match[str], today: date) -> Days:
+    one, two = int(match["one"]), int(match["two"])
+    month, number = (one, two) if one <= 12 else (two, one)
+    day = date(today.year - ((month, number) > (today.month, today.day)), month, number)
+    return day, day
+
+
+def _hours_ago(match: re.Match[str], today: date) -> Days:
+    days, rest = divmod(int(match["hours"]), 24)
+    return today - timedelta(days + (rest >= 6)), today - timedelta(days)
+
+
+def _and_a_half_ago(match: re.Match[str], today: date) -> Days:
+    first, last = _ago(match, today)
+    half = timedelta(_UNIT_DAYS[match["unit"]] // 2)
+    return first - half, last - half
 
 
 def _days_from_today(count: int) -> Reader:
@@ -235,4 +274,31 @@ _READERS: list[tuple[str, Reader]] = [
         lambda match, _today: _months(int(match["year"]), 1, 12),
     ),
 ]
-_PATTERNS = [(re.compile(rf"\b(?:{pattern})\b"), read) for pattern, read in _READERS]
+# A question looks back. In a message these are as likely to be days to come, or no dates at all.
+_LOOSE_READERS: list[tuple[str, Reader]] = [
+    (r"(?<=\bon )the (?P<day>\d\d?)(?:st|nd|rd|th)(?! \w)", _day_of_month),
+    (r"(?<=\bon )(?P<one>\d\d?)/(?P<two>\d\d?)(?!/)", _month_and_day),
+    (
+        r"(?<=\bon )(?P<weekday>mon|tues?|wed|thu|thurs?|fri|sat|sun(?! \w))",
+        _weekday,
+    ),
+    (rf"{_COUNT} {_UNIT} and a half ago", _and_a_half_ago),
+    (rf"{_COUNT} {_UNIT} or so ago", _ago),
+    (
+        rf"(?:(?<=summary of )|(?<=recap of )|(?<=around )|(?<=throughout )|(?<=how was )|(?<=summari[sz]e ))"
+        rf"{_MONTH}{_OF_YEAR}",
+        _named_month,
+    ),
+]
+
+
+def _compiled(readers: list[tuple[str, Reader]]) -> list[tuple[re.Pattern[str], Reader]]:
+    return [(re.compile(rf"\b(?:{pattern})\b"), read) for pattern, read in readers]
+
+
+_PATTERNS = _compiled(_READERS)
+_ASKED_PATTERNS = [
+    *_compiled([(r"(?P<hours>\d{1,3}) hours ago", _hours_ago)]),
+    *_PATTERNS,
+    *_compiled(_LOOSE_READERS),
+]

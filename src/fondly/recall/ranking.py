@@ -7,7 +7,7 @@ import numpy as np
 from fondly.recall import traits
 from fondly.recall.associations import associated_terms
 from fondly.recall.candidates import Scan, pick, scan
-from fondly.recall.change import favour_the_present
+from fondly.recall.change import favour_the_present, set_facts_in_time
 from fondly.recall.columns import Mask, Rows
 from fondly.recall.features import Examined, examine
 from fondly.recall.history import History
@@ -64,7 +64,8 @@ def rank(
         if ranked:
             offset = ranked[0].memory.score - _SCORE_A_RELEVANCE * float(examined.relevance[admitted].max())
     if facts.rows:
-        ranked += _facts(scanned, facts, offset, shown_facts)
+        known = _facts(scanned, facts, offset, shown_facts)
+        ranked += set_facts_in_time(scanned, known, ranked)
         ranked.sort(key=lambda each: -each.memory.score)
     return scanned.strategy, ranked
 
@@ -89,7 +90,8 @@ def _admitted(scanned: Scan, examined: Examined, totals: Scores) -> Mask:
         if in_period is not None:
             return in_period
         if intent.of_assistant:
-            return marks & traits.ASSISTANT > 0
+            replies: Mask = marks & traits.ASSISTANT > 0
+            return replies & (totals >= np.sort(totals[replies])[-_MOST_RECENT:].min(initial=np.inf))
 
     # The more passages there are, the better the best of them matches by chance.
     floor = RELEVANT + 0.02 * max(np.log10(len(scanned.history.index) / 30), 0)
@@ -99,9 +101,9 @@ def _admitted(scanned: Scan, examined: Examined, totals: Scores) -> Mask:
     sure |= scanned.matcher.holds_rare_term(rows, intent.topic) & (direct >= _FAINT)
     if in_period is not None:
         sure |= in_period & (direct >= _FAINT / 2)
-    if question.forced == "emotional" or question.mood is not None:
+    if question.forced == "emotional" or (question.mood is not None and not intent.factual):
         sure |= felt
-    elif intent.feeling is not None:
+    else:
         sure |= felt & (direct >= _FAINT)
     if not sure.any():
         return sure

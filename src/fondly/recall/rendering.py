@@ -22,6 +22,8 @@ _LABELS = {"user": "User", "assistant": "Assistant", None: "Fact"}
 _NOT_OF_A_NAME = regex.compile(r"[^\w .'’@-]+")
 _LONGEST_NAME = 40
 _SHORTEST_EXCERPT = 80
+# A few words of a long passage are a fair quotation. Of a short one they may leave out a "not".
+_LONG_PASSAGE, _SHORTEST_OF_LONG = 160, 24
 _PIECE = regex.compile(r"\S{1,20}\s*")
 
 
@@ -87,7 +89,8 @@ class Renderer:
         while self._count(one_line(wider := "".join(pieces[start:end]).strip())) <= room and wider != excerpt:
             excerpt = wider
             start, end = max(start - 1, 0), end + 1
-        return excerpt if len(excerpt.encode()) >= _SHORTEST_EXCERPT else content
+        shortest = _SHORTEST_OF_LONG if len(content) > _LONG_PASSAGE else _SHORTEST_EXCERPT
+        return excerpt if len(excerpt.encode()) >= shortest else content
 
 
 def _block(chosen: Iterable[Recalled], zone: ZoneInfo) -> str:

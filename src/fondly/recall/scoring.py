@@ -52,16 +52,19 @@ def score(scan: Scan, examined: Examined) -> Scores:
             scores[FORM] = -2.0 * (marks & traits.ONLY_ASKS > 0)
             scores[SPEAKER] = -0.3 * features["speaker.assistant"]
     if scan.in_period is None and (scan.strategy == "temporal" or (intent.recent and scan.felt is not None)):
-        age = np.abs(question.microseconds - scan.history.time.values[rows]) / DAY
-        scores[TIME] -= 2 * np.log1p(age)
+        scores[TIME] -= 2 * np.log1p(_age_in_days(scan, examined))
     elif scan.strategy in ("temporal", "emotional") and scan.in_period is not None:
-        scores[TIME] += (4 if question.forced or intent.of_self else 0.5) * scan.in_period[rows]
+        scores[TIME] += (4 if question.forced or intent.of_self or intent.of_us else 0.5) * scan.in_period[
+            rows
+        ]
     if scan.felt is not None:
         scores[EMOTION] = _weight_of_feeling(scan) * scan.felt[rows] * (1 - 0.5 * assistant)
     if intent.for_own_name:
         scores[FORM] += 8 * (marks & (traits.INTRODUCTION | traits.ASSISTANT) == traits.INTRODUCTION)
     if intent.of_assistant and question.forced is None:
         scores[SPEAKER] += 5 * assistant + 3 * (intent.for_advice & assistant & (marks & traits.ADVICE > 0))
+        if not intent.topic and scan.in_period is None:
+            scores[TIME] -= 0.8 * np.log1p(_age_in_days(scan, examined))
     if intent.former:
         scores[TIME] += 1.0 * (marks & traits.FORMER > 0)
     # A question that was only asked holds no answer, however well it matches the same question asked again.
@@ -95,6 +98,10 @@ def _holds_exact_terms(scan: Scan, examined: Examined) -> NDArray[np.float64]:
     exact = [place for place, term in enumerate(scan.matcher.terms) if term in scan.question.intent.exact]
     bits = scan.matcher.term_bits[examined.rows] & sum(1 << place for place in exact)
     return np.bitwise_count(bits) / max(len(exact), 1)
+
+
+def _age_in_days(scan: Scan, examined: Examined) -> NDArray[np.float64]:
+    return np.abs(scan.question.microseconds - scan.history.time.values[examined.rows]) / DAY
 
 
 def _newness_rank(scan: Scan, examined: Examined) -> NDArray[np.intp]:

@@ -17,6 +17,9 @@ _ACCENTS = regex.compile(r"[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u0640\u064b-\
 _PLAIN_LETTERS = str.maketrans({"’": "'", "ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _CLITIC = regex.compile(r"'(?:s|m|re|ve|ll|d)$|^(?:[cdjlmnst]|qu)'")
 _LONGEST_STEMMED = 40
+_LANGUAGE_OF_SCRIPT = {"CYRILLIC": "russian", "GREEK": "greek", "ARABIC": "arabic", "DEVANAGARI": "hindi"}
+# Folding takes the breve off й, and the stemmer knows endings by it.
+_SHORT_I = regex.compile("(?<=[аеиоуыэюя])и")
 
 _STOP_LIST = """
 a about above after again against all also am an and any are aren't as at be because been before being below
@@ -73,10 +76,15 @@ def stem(word: str) -> str:
 
 @lru_cache(maxsize=50_000)
 def _cached_stem(word: str) -> str:
-    if not hasattr(_per_thread, "stemmer"):
-        _per_thread.stemmer = Stemmer.Stemmer("english", 0)
-    stemmed: str = _per_thread.stemmer.stemWord(_IRREGULAR.get(word, word))
-    return stemmed
+    script = "" if word.isascii() else unicodedata.name(word[0], "").partition(" ")[0]
+    language = _LANGUAGE_OF_SCRIPT.get(script, "english")
+    if language == "russian":
+        word = _SHORT_I.sub("й", word)
+    stemmers = vars(_per_thread)
+    if language not in stemmers:
+        stemmers[language] = Stemmer.Stemmer(language, 0)
+    stemmed: str = stemmers[language].stemWord(_IRREGULAR.get(word, word))
+    return stemmed or word
 
 
 def terms(text: str) -> list[str]:
