@@ -9,14 +9,13 @@ from fondly.conversations.transcripts import Transcripts
 from fondly.facts.store import Facts
 from fondly.forgetting.deletion import Deletion
 from fondly.forgetting.facts import FactForgetting
-from fondly.identity.counted_credit import CountedCredit
+from fondly.identity.credit import Credit
 from fondly.identity.export import Exporter
 from fondly.identity.keys import Keys
 from fondly.identity.organizations import Organizations
 from fondly.identity.people import People
 from fondly.knowledge.lookup import Librarian
 from fondly.knowledge.store import Knowledge
-from fondly.metrics import Metrics
 from fondly.models.chat import ChatModel
 from fondly.models.registry import ChatModels
 from fondly.recall.service import Recall
@@ -46,16 +45,16 @@ class Core:
         count_tokens: TokenCounter | None = None,
     ) -> None:
         self.settings = settings
-        self.metrics = Metrics()
         self.web = GuardedClient(settings.allowed_hosts)
         self.models = ChatModels(settings, model)
         self.resources = resources = Resources(settings, clock, Database(settings.database))
+        self.metrics = resources.metrics
         self.recall = Recall(resources.database, settings, clock, count_tokens)
         self.speech = Speech(settings)
         self.organizations = Organizations(resources)
         self.people = People(resources)
         self.keys = Keys(resources)
-        self.credit = CountedCredit(resources, self.metrics)
+        self.credit = Credit(resources)
         self.exporter = Exporter(resources)
         self.agents = Agents(resources)
         self.knowledge = Knowledge(resources, self.recall)

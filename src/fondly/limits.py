@@ -57,6 +57,8 @@ class SocketLimits(Group):
 
 class KeyLimits(Group):
     ephemeral_max_ttl_seconds: Size = 30 * 24 * 3600
+    credit_wait_seconds: Annotated[float, Field(ge=0, le=3600)] = 10
+    """How long a call waits for credit that other calls have reserved."""
 
 
 class SessionLimits(Group):

@@ -61,7 +61,7 @@ def test_a_forgotten_fact_can_be_stated_again(sam):
 
 def test_no_text_too_much_text_and_secrets_are_a_422(sam):
     fact = state(sam, "x" * 500)
-    for text in ["", "   ", "x" * 501, None, *SECRETS["refuse"]]:
+    for text in ["", "   ", ".", "x" * 501, None, *SECRETS["refuse"]]:
         assert state(sam, text, 422)["error"]["details"][0]["field"] == "text"
         refused = sam.expect(422, "PATCH", f"{FACTS}/{fact['id']}", {"text": text})
         assert "tulip" not in str(refused)

@@ -87,12 +87,12 @@ def test_forgetting_a_fact_marks_every_passage_that_says_it(talk, engine, leeds)
         (
             "Is allergic to peanuts.",
             ["My peanut allergy flared up.", "Peanuts give me hives."],
-            ["I love cashews.", "Hay fever again."],
+            ["I love cashews.", "I'm allergic to cats too.", "Hay fever again."],
         ),
         (
             "Has a dog called Toast.",
             ["Toast chewed my shoe."],
-            ["I have a cat called Miso.", "My neighbour's dog barks."],
+            ["I have a cat called Miso.", "We had toast and eggs.", "The vet is closed today."],
         ),
         (
             "Sister Ana lives in Madrid.",
@@ -104,6 +104,12 @@ def test_forgetting_a_fact_marks_every_passage_that_says_it(talk, engine, leeds)
             ["Being a nurse is tiring.", "I'm in nursing."],
             ["It works now.", "I work late on Fridays."],
         ),
+        (
+            "Works as a nurse at St Mary's Hospital.",
+            ["You're a nurse.", "I've been a nurse for ten years."],
+            ["I like tea."],
+        ),
+        ("Was born on 14 March 1990.", ["I was born in March 1990."], ["The conference is in March."]),
         ("Is pregnant.", ["I'm pregnant!", "My pregnancy is going well."], ["I am tired."]),
         (
             "Favourite colour is teal.",
@@ -157,6 +163,23 @@ def test_what_a_forgotten_fact_had_replaced_does_not_return(talk, engine, leeds)
     talk.say("I moved to Porto.")
     engine.forget_fact(talk.learn(("Lives in Porto.", "Lives in Leeds."))[-1].id)
     assert [fact.text for fact in engine.list_facts("sam")] == ["Plays the cello."]
+    assert "Leeds" not in talk.recalled("Where do I live?")
+
+
+def test_the_first_reaction_and_a_loose_note_go_with_the_fact(talk, engine):
+    talk.say("I'm pregnant!")
+    talk.say("Congratulations! When is the baby due?", role="assistant")
+    [fact] = talk.learn("Is pregnant.")
+    talk.feel(warmth=0.1, note="Shared her baby news.")
+    engine.forget_fact(fact.id)
+    assert "baby" not in talk.prompt()
+
+
+def test_deleting_a_conversation_drops_the_note_unless_it_was_empty(talk, engine):
+    talk.feel(warmth=0.1, note="Keeps bees.")
+    for conversation, note in [(talk.another(), "Keeps bees."), (talk.session, None)]:
+        engine.delete_conversation(conversation)
+        assert engine.get_relation(talk.agent, "sam").note == note
 
 
 def test_saying_it_again_later_teaches_it_again_but_older_history_does_not(talk, engine, leeds, clock):
@@ -281,3 +304,14 @@ def test_a_secret_is_masked_in_recall_but_kept_in_the_transcript(talk, engine):
     talk.say("My wifi password is tulip-4471.")
     assert "password" in (recalled := talk.recalled("What is my wifi password?")) and "tulip" not in recalled
     assert "tulip-4471" in engine.get_messages(talk.session)[0].content
+
+
+@pytest.mark.parametrize(
+    ("question", "secret"), [("What's your password?", "Tr0ub4dor&3"), ("Sure. What is your PIN?", "4821")]
+)
+def test_a_secret_given_as_a_bare_answer_is_masked_too(talk, engine, model, question, secret):
+    model.add(question, "Thanks. And your order number?")
+    for text in ("Help me sign in.", secret, "7305"):
+        engine.reply(talk.session, text)
+    recalled = talk.recalled(f"{secret} 7305")
+    assert secret not in recalled and "7305" in recalled

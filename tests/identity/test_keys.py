@@ -98,7 +98,20 @@ def test_usage_is_estimated_when_the_provider_reports_none_and_a_failure_is_free
     assert balance(customer, sam)[0] == usage["input_tokens"] + usage["output_tokens"] > 0
 
 
-def test_parallel_calls_overspend_by_one_call_at_most(customer, agent, model):
+def test_a_call_waits_for_credit_that_another_has_reserved(customer, agent, model):
+    sam = customer.person(credit_tokens=500)
+    model.default = [gate := Gate(), *COSTS_100]
+    streams = [sam.connect(sam.session(agent)) for _ in range(3)]
+    for stream in streams:
+        stream.send("message", text="Hi")
+        stream.until("turn.start")
+    gate.open()
+    assert [stream.until()[-1]["type"] for stream in streams] == ["turn.end"] * 3
+    assert balance(customer, sam) == (300, 200)
+
+
+def test_parallel_calls_overspend_by_one_call_at_most(start_server, agent, model):
+    customer = start_server(limits={"keys": {"credit_wait_seconds": 0}}).customer
     sam = customer.person(credit_tokens=50)
     model.default = [gate := Gate(), *COSTS_100]
     paths = [f"/v1/agent/sessions/{sam.session(agent)}/messages" for _ in range(8)]

@@ -32,8 +32,8 @@ Trigger = Literal["manual", "automatic", "idle"]
 
 _LARGEST_PASS_TOKENS = 24_000
 _SMALLEST_PASS_TOKENS = 200
-# More than the reader's instructions, the known facts and its answer come to.
-_CALL_OVERHEAD_TOKENS = 6000
+# The reader's instructions, the known facts and its answer.
+_CALL_OVERHEAD_TOKENS = 2500
 
 
 class CompactionRequest(Input):

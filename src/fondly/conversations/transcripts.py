@@ -29,6 +29,7 @@ from fondly.resources import Feature, Resources
 from fondly.storage.database import Row
 from fondly.storage.paging import Page, Paging, fetch_page
 from fondly.storage.tables.conversations import conversations, messages
+from fondly.text.secrets import could_be_bare_secret, mask_answer
 
 _TICK = timedelta(microseconds=1)
 _INSERT = messages.insert()
@@ -77,20 +78,28 @@ class Transcripts(Feature):
             self.limits.requests.check_message(place, message.content)
         with self.database.read() as connection:
             timezone = rows.find_conversation(connection, access, conversation_id).timezone
-        drafts = [Draft(*pair) for pair in zip(new, self.encode(new, timezone), strict=True)]
+        drafts = [Draft(*pair) for pair in zip(new, self.encode(new, timezone, conversation_id), strict=True)]
         with self.database.write() as connection:
             conversation = rows.lock_conversation(connection, access, conversation_id)
             return self.append(
                 connection, conversation, rows.agent_of(connection, access, conversation), drafts
             )
 
-    def encode(self, new: Sequence[NewMessage], timezone: str) -> list[EncodedMessage]:
-        """The slow half of adding messages, which is kept outside the transaction."""
-        now = self.now()
-        utterances = [
-            Utterance(each.role, each.name, each.content, each.created_at or now, each.emotions)
-            for each in new
-        ]
+    def encode(
+        self, new: Sequence[NewMessage], timezone: str, following: str | None = None
+    ) -> list[EncodedMessage]:
+        """The slow half of adding messages, which is kept outside the transaction.
+
+        `following` is their conversation, whose last message may have asked for a secret.
+        """
+        now, previous, utterances = self.now(), "", []
+        if following and new and could_be_bare_secret(new[0].content):
+            with self.database.read() as connection:
+                last = rows.last_message(connection, following)
+            previous = last.content if last else ""
+        for each in new:
+            content, previous = mask_answer(previous, each.content), each.content
+            utterances.append(Utterance(each.role, each.name, content, each.created_at or now, each.emotions))
         return self._recall.encode_messages(utterances, timezone)
 
     def append(

@@ -10,7 +10,9 @@ from fondly.text.secrets import looks_secret
 from fondly.values import Input, Record, Reference, Words
 
 
-def _no_secret(text: str) -> str:
+def _fit_to_keep(text: str) -> str:
+    if not text.strip(". 。\t\r\n"):
+        raise ValueError("must hold some words")
     if looks_secret(text):
         raise ValueError(
             "looks like a password, a code, a key, or a card, account or identity number. "
@@ -20,7 +22,7 @@ def _no_secret(text: str) -> str:
 
 
 class FactText(Input):
-    text: Annotated[Words, Field(max_length=500), AfterValidator(_no_secret)]
+    text: Annotated[Words, Field(max_length=500), AfterValidator(_fit_to_keep)]
     """One plain statement about the person, such as "Is learning Portuguese." It may not hold a secret."""
 
 

@@ -46,7 +46,14 @@ class Deletion(Feature):
         with self.database.write() as connection:
             conversation = rows.lock_conversation(connection, access, conversation_id)
             connection.execute(conversations.delete().where(conversations.c.id == conversation_id))
-            self._memories_went(connection, conversation.end_user_id)
+            if conversation.last_seq:
+                self._memories_went(connection, conversation.end_user_id)
+                pair = (
+                    relations.c.end_user_id == conversation.end_user_id,
+                    relations.c.agent_id == conversation.agent_id,
+                )
+                # Nothing records where the agent's note came from, so it may have been here.
+                connection.execute(relations.update().where(*pair).values(note=None))
 
     def delete_agent(self, access: Access, agent_id: str) -> None:
         """Its sessions, relations, knowledge and private facts go with it. Shared facts that it learnt stay."""

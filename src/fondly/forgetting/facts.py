@@ -73,7 +73,7 @@ class FactForgetting(Feature):
         wording = Wording(fact.text, [*(other.text for other in others), *new_words], self._recall.embed)
         marks = Marks(
             fact.end_user_id,
-            fact.id,
+            [fact.id] if new_words else _with_predecessors(connection, fact.id),
             wording,
             set(self._recall.similar_messages(fact.end_user_id, fact.text)),
         )
@@ -95,3 +95,13 @@ class FactForgetting(Feature):
         statement = upsert(connection, forgotten_facts).values(key | when)
         connection.execute(statement.on_conflict_do_update(index_elements=list(key), set_=when))
         advance_forget_epoch(connection, fact.end_user_id)
+
+
+def _with_predecessors(connection: sa.Connection, fact_id: str) -> list[str]:
+    """With the current state gone, the words of the old one would pass for current, so they are marked too."""
+    chain, newest = [], [fact_id]
+    while newest:
+        chain += newest
+        earlier = sa.select(facts.c.id).where(facts.c.replaced_by.in_(newest), facts.c.id.not_in(chain))
+        newest = list(connection.scalars(earlier))
+    return chain

@@ -20,23 +20,29 @@ class Marks:
     """`find` can run outside a transaction, and again under the person's lock, where it reads only what is new."""
 
     def __init__(
-        self, person_id: str, fact_id: str, wording: Wording, close_messages: Collection[str]
+        self, person_id: str, fact_ids: Collection[str], wording: Wording, close_messages: Collection[str]
     ) -> None:
         self._person_id = person_id
-        self._fact_id = fact_id
+        self._fact_ids = fact_ids
         self._wording = wording
         self._close_messages = close_messages
         self._searched_through: dict[str, int] = {}
         self._found: dict[str, set[Span]] = defaultdict(set)
+        self._evidence: set[str] = set()
+        self._source_ids: set[str] = set()
 
     def find(self, connection: sa.Connection) -> None:
         self._find_sources(connection)
         for conversation in self._conversations(connection):
             after = self._searched_through.get(conversation.id, conversation.forgotten_seq)
-            follows_it = False
+            previous_id = ""
             for message in rows.walk_messages(connection, conversation.id, after, conversation.last_seq):
-                self._search(message, answers_it=follows_it and message.role == "assistant")
-                follows_it = message.id in self._found
+                is_reply = message.role == "assistant"
+                self._search(message, answers_it=is_reply and previous_id in self._found)
+                if is_reply and previous_id in self._source_ids:
+                    # The first reaction gives it away in any words: "When is the baby due?"
+                    self._found[message.id].add(split_passages(message.content)[0])
+                previous_id = message.id
             self._searched_through[conversation.id] = conversation.last_seq
 
     def apply(self, connection: sa.Connection, recall: Recall) -> None:
@@ -73,10 +79,12 @@ class Marks:
         query = (
             sa.select(fact_sources, messages.c.content)
             .join(messages)
-            .where(fact_sources.c.fact_id == self._fact_id)
+            .where(fact_sources.c.fact_id.in_(self._fact_ids))
         )
         for source in connection.execute(query):
             evidence = [(source.span_start, source.span_end)]
+            self._source_ids.add(source.message_id)
+            self._evidence.add(source.content[source.span_start : source.span_end])
             self._found[source.message_id].update(
                 span for span in split_passages(source.content) if overlaps(span, evidence)
             )
@@ -87,8 +95,11 @@ class Marks:
         in_tool_calls = bool(calls) and self._wording.is_said_in(json.dumps(calls, ensure_ascii=False))
         close = message.id in self._close_messages
         for start, end in split_passages(message.content):
-            if in_tool_calls or self._wording.is_said_in(
-                text[start:end], answers_it=answers_it, seems_close=close
+            passage = text[start:end]
+            if (
+                in_tool_calls
+                or self._wording.is_said_in(passage, answers_it=answers_it, seems_close=close)
+                or self._wording.repeats(passage, self._evidence)
             ):
                 self._found[message.id].add((start, end))
 
@@ -97,7 +108,7 @@ class Marks:
         for relation in connection.execute(
             relations.select().where(theirs, relations.c.note.is_not(None))
         ).all():
-            if self._wording.is_said_in(relation.note, answers_it=True, seems_close=True):
+            if self._wording.is_hinted_in(relation.note):
                 connection.execute(
                     relations.update()
                     .where(theirs, relations.c.agent_id == relation.agent_id)

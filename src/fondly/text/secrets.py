@@ -1,5 +1,6 @@
 """Finds passwords, codes, keys, and card, account and identity numbers in text, in linear time."""
 
+import re
 from collections.abc import Sequence
 
 from fondly.text.secret_labels import labelled_secrets
@@ -7,6 +8,10 @@ from fondly.text.secret_shapes import shaped_secrets
 from fondly.values import Span
 
 MASK = "[secret]"
+
+_QUESTION = re.compile(r"[^.!?。！？\n]*[?？]")
+_LONGEST_BARE_ANSWER = 120
+_MOST_BARE_WORDS = 6
 
 
 def find_secrets(text: str) -> list[Span]:
@@ -27,6 +32,26 @@ def looks_secret(text: str) -> bool:
 def mask_secrets(text: str) -> str:
     """Each value becomes `[secret]`; the words around it stay."""
     return mask_spans(text, find_secrets(text))
+
+
+def answered_secrets(question: str, answer: str) -> list[Span]:
+    """Where the secrets in `answer` are, given that a bare `4821` is one when a PIN was asked for."""
+    shift = len(question) + 1
+    return [
+        (max(start - shift, 0), end - shift)
+        for start, end in find_secrets(f"{question} {answer}")
+        if end > shift
+    ]
+
+
+def could_be_bare_secret(text: str) -> bool:
+    return len(text) <= _LONGEST_BARE_ANSWER and len(text.split()) <= _MOST_BARE_WORDS
+
+
+def mask_answer(previous: str, answer: str) -> str:
+    """Masks a short answer to a `previous` message that asks for a secret."""
+    asked = _QUESTION.findall(previous[-400:]) if could_be_bare_secret(answer) else None
+    return mask_spans(answer, answered_secrets(asked[-1], answer)) if asked else answer
 
 
 def mask_spans(text: str, spans: Sequence[Span]) -> str:

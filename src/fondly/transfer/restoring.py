@@ -1,6 +1,7 @@
 """Restores Fondly's own export. It adds what is missing, and changes nothing that is already there."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import sqlalchemy as sa
@@ -18,6 +19,7 @@ from fondly.storage.database import Row, upsert
 from fondly.storage.tables.conversations import conversations, messages, relations
 from fondly.storage.tables.facts import fact_sources, facts, forgotten_facts
 from fondly.storage.tables.identity import end_users
+from fondly.text.secrets import mask_answer
 from fondly.transfer.exported import ExportedConversation, ExportedFact, ExportedMessage, ExportFile
 from fondly.transfer.marks import batches, claim_marks, known_marks
 from fondly.transfer.restored_person import Destination, prepare_destination
@@ -32,6 +34,7 @@ class Restoration(Feature):
         self._core = core
         self._access = access
         self._export = export
+        self._previous = ""
 
     def run(self, user_id: str | None, progress: Progress) -> Report:
         self._to = prepare_destination(self._core, self._access, self._export, user_id)
@@ -101,11 +104,15 @@ class Restoration(Feature):
             known = known_marks(connection, person.id, (each.id for each in batch))
         if not (fresh := [each for each in batch if each.id not in known]):
             return 0
+        masked = [
+            mask_answer(*pair) for pair in pairwise([self._previous, *(each.content for each in fresh)])
+        ]
+        self._previous = fresh[-1].content
         said = [
             Utterance(
-                each.role, each.name, each.content, each.created_at, each.emotions, each.forgotten_spans or ()
+                each.role, each.name, content, each.created_at, each.emotions, each.forgotten_spans or ()
             )
-            for each in fresh
+            for each, content in zip(fresh, masked, strict=True)
         ]
         encoded = recall.encode_messages(said, person.timezone)
         with self.database.write() as connection:

@@ -79,7 +79,7 @@ class Ledger(Feature):
             if settled := self._already_in_hand(connection, session, said):
                 return settled
         new = NewMessage(role="user", content=said.text, emotions=said.emotions)
-        [encoded] = self._transcripts.encode([new], session.timezone)
+        [encoded] = self._transcripts.encode([new], session.timezone, session_id)
         with self.database.write() as connection:
             session, agent = rows.lock_session(connection, access, session_id)
             if settled := self._already_in_hand(connection, session, said):

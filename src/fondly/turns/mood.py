@@ -11,47 +11,53 @@ INSTRUCTION = (
     "like [mood: curious 0.6]. The tag is removed before the user sees your reply."
 )
 
-_BODY = r"(?P<body>[^\[\]()<>{}\n]{0,80})"
-_LABELLED = rf"\s{{0,3}}(?:mood|emotion)\s{{0,3}}[:=]{_BODY}"
-_TAG = regex.compile(
-    rf"<mood>{_BODY}</mood>|\[\[{_LABELLED}\]\]|(?P<stars>\*{{1,2}})\[{_LABELLED}\](?P=stars)|[\[(<{{]{_LABELLED}[\])>}}]"
-    rf"|[\[<]mood[\s\"]{_BODY}[\]>]",
-    regex.IGNORECASE,
+_BODY = r"(?P<body>[^\[\]<>{}\n]{0,80}?)"
+_LABELLED = rf" {{0,3}}(?:mood|emotion) {{0,3}}[:=]{_BODY}"
+_ANYWHERE = (
+    rf"(?P<wrap>\*\*|\*|`|)\[ ?mood ?[:= ]{_BODY}\](?P=wrap)|\[\[{_LABELLED}\]\]"
+    rf"|<mood>{_BODY}</mood>|<mood[: ]{_BODY}>"
 )
-_OPENING = re.compile(r"[\[(<{*]")
+# Anywhere else, these could be the reply's own words or code.
+_ONLY_AT_THE_START = (
+    rf"\[{_LABELLED}\]|[(<{{]{_LABELLED}[)>}}]|\**mood\**:\**{_BODY}\n"
+    r"|\[(?P<body>[a-z]{2,20},? [01]?\.\d+)\]"
+)
+_TAG = regex.compile(_ANYWHERE, regex.IGNORECASE)
+_LEADING_TAG = regex.compile(f"{_ANYWHERE}|{_ONLY_AT_THE_START}", regex.IGNORECASE)
 _CUT_OFF_TAG = re.compile(r"\W+\s*(?:mood|emotion)\b|\[m\w*\Z", re.IGNORECASE)
+_OPENING = re.compile(r"[\[<*`]")
 _NUMBER = re.compile(r"(-?\d*\.?\d+)\s*(%|/\s*10\b)?")
 _WORD = re.compile(r"(?!(?:intensity|strength|label)\b)\b[^\W\d_][^\W\d]*(?:-\w+)?")
 
 
 class MoodFilter:
-    """Holds back only what may yet turn out to be a tag."""
+    """Holds back only what may yet turn out to be a tag. One that is `expected` may be put more loosely."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, expected: bool) -> None:
         self.mood: Mood | None = None
         self._held = ""
+        self._at_the_start = expected
 
     def feed(self, delta: str) -> str:
         rest, shown = self._held + delta, ""
         self._held = ""
-        while rest:
-            at = next(
-                (
-                    found.start()
-                    for found in _OPENING.finditer(rest)
-                    if _TAG.match(rest, found.start(), partial=True)
-                ),
-                None,
-            )
-            if at is None:
+        while rest := rest.lstrip() if self._at_the_start else rest:
+            if self._at_the_start:
+                pattern, at = _LEADING_TAG, 0
+            elif opening := _OPENING.search(rest):
+                pattern, at = _TAG, opening.start()
+            else:
                 return shown + rest
-            tag = _TAG.match(rest, at)
-            shown += rest[:at]
-            if tag is None:
-                self._held = rest[at:]
+            shown, rest = shown + rest[:at], rest[at:]
+            if tag := pattern.match(rest):
+                self.mood = self.mood or read_mood(tag["body"])
+                rest = rest[tag.end() :]
+            elif pattern.match(rest, partial=True):
+                self._held = rest
                 break
-            self.mood = self.mood or read_mood(tag["body"])
-            rest = rest[tag.end() :]
+            else:
+                shown, rest = shown + rest[0], rest[1:]
+            self._at_the_start = False
         return shown
 
     def flush(self) -> str:

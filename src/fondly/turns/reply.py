@@ -29,7 +29,7 @@ class Reply:
         self.recall: dict[str, Any] | None = None
         self.emit = emit
         self._reports_mood = reports_mood
-        self._tags = MoodFilter()
+        self._tags = MoodFilter(expected=reports_mood)
         self._splitter = sentences.SentenceSplitter()
         # Delivered only once words follow it, so that the reply has no space at either end.
         self._space = ""
