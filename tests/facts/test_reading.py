@@ -201,6 +201,38 @@ def test_a_contradicted_fact_is_replaced_by_its_successor(engine, learn, first, 
     assert retired.replaced_by == standing.id
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_of_two_contradictory_facts_in_one_reading_the_later_said_stands(engine, model, order):
+    chat = engine.create_conversation("sam")
+    for month, said in ((1, "I live in Boston."), (9, "I moved to Denver.")):
+        engine.add_message(
+            chat.id, role="user", content=said, created_at=datetime(2024, month, 5, tzinfo=UTC)
+        )
+    model.add(reading(*["Lives in Boston.", "Lives in Denver."][::order]))
+    assert engine.read_facts(chat.id).facts_stored == 1
+    facts = {fact.text: fact for fact in engine.list_facts("sam", include_replaced=True)}
+    assert facts["Lives in Boston."].replaced_by == facts["Lives in Denver."].id
+
+
+@pytest.mark.parametrize(
+    ("said", "standing"),
+    [
+        ("I work at Acme and Globex.", {"Works at Acme.", "Works at Globex."}),
+        ("I work at Acme. On Sundays I work at Globex.", {"Works at Acme.", "Works at Globex."}),
+        ("I work at Acme. Sorry, I meant to say I work at Globex.", {"Works at Globex."}),
+    ],
+)
+def test_facts_from_one_message_both_stand_unless_it_corrects_itself(learn, said, standing):
+    assert set(learn(said, reading("Works at Acme.", "Works at Globex."))) == standing
+
+
+def test_a_fact_of_several_things_is_parted_so_that_a_move_keeps_the_dog(learn):
+    learn("I live in Boston with my beagle, Biscuit.", reading("Lives in Boston with their beagle, Biscuit."))
+    dog = "Lives with their beagle, Biscuit."
+    answer = reading(("Lives in Denver.", "Lives in Boston."), ("Lives in Denver.", dog))
+    assert learn("I moved to Denver.", answer) == [dog, "Lives in Denver."]
+
+
 def test_a_fact_can_end_with_nothing_in_its_place(engine, learn):
     learn("I have a boat.", reading("Has a boat."))
     assert learn("Lovely weather.", reading((None, "Has a boat."))) == ["Has a boat."]

@@ -124,6 +124,72 @@ def test_rules_replace_only_what_is_contradicted(learn, first, then, standing):
     assert learn(then) == standing
 
 
+@pytest.mark.parametrize(
+    ("first", "then", "kept"),
+    [
+        (
+            "I live in Boston with my beagle, Biscuit",
+            "I moved to Denver",
+            ["Lives with their beagle, Biscuit."],
+        ),
+        ("I live with my wife Ana in Leeds", "I moved to York", ["Lives with their wife Ana."]),
+        ("I live in Leeds with my son, who is six", "I moved to York", ["Lives with their son, who is six."]),
+        ("I live in Leeds near my sister", "I moved to York", ["Lives near their sister."]),
+        ("I live in Leeds, where I teach art", "I moved to York", ["Teaches art."]),
+        (
+            "I live in Oslo with my husband and our two kids",
+            "I got divorced",
+            ["Lives in Oslo.", "Lives with their two kids."],
+        ),
+        ("I live in Bath with my cat, Miso", "Miso died", ["Lives in Bath."]),
+        ("I'm a nurse and a mum of two", "I work as a teacher now", ["Is a mum of two."]),
+        ("I'm a nurse and mum of two", "I work as a teacher now", ["Is a mum of two."]),
+        ("I'm a 28 year old nurse", "I turned 29", ["Is a nurse."]),
+        ("I work at Acme, in Leeds", "I work at Globex now", ["Works in Leeds."]),
+        ("i work at acme as an analyst", "i got a new job at globex", ["Works as an analyst."]),
+        ("I have a dog named Rex and a cat named Tom", "Rex died", ["Has a cat named Tom."]),
+        ("I have two cats, Luna and Milo", "Luna died", ["Has two cats, Luna and Milo."]),
+        ("I love coffee and tea", "I don't like coffee any more", ["Loves coffee and tea."]),
+    ],
+)
+def test_news_about_one_thing_keeps_the_others_that_were_said_with_it(model, learn, first, then, kept):
+    model.topic = "job"
+    learn(first)
+    model.topic = "other"
+    assert learn(then)[:-1] == kept
+
+
+@pytest.mark.parametrize(
+    "state",
+    [
+        "married to Tom, a doctor",
+        "allergic to nuts and pepper",
+        "a rock and roll singer",
+        "a long way from home",
+        "a DJ at weekends",
+    ],
+)
+def test_one_thing_that_looks_like_several_stays_whole(model, learn, state):
+    model.topic = "job"
+    assert learn(f"I'm {state}.") == [f"Is {state}."]
+
+
+@pytest.mark.parametrize(
+    ("said", "facts"),
+    [
+        (
+            "Hey, my name's Daniel, 34, software engineer from Toronto",
+            ["Name is Daniel.", "Is 34.", "Is a software engineer.", "Is from Toronto."],
+        ),
+        ("I'm vegetarian and allergic to peanuts", ["Is vegetarian.", "Is allergic to peanuts."]),
+        ("i have a beagle named max, he's 3", ["Has a beagle named Max.", "Beagle Max is 3."]),
+        ("my dog's name is biscuit", ["Dog's name is Biscuit."]),
+    ],
+)
+def test_an_introduction_gives_one_fact_for_each_thing(learn, said, facts):
+    assert learn(said) == facts
+
+
 def test_a_customers_fact_is_never_replaced(engine, learn):
     engine.add_fact("sam", "Lives in Leeds.")
     assert learn("I moved to York.") == ["Lives in Leeds.", "Moved to York."]

@@ -10,6 +10,7 @@ from fondly.facts.reading.vocabulary import (
     ENDED,
     FRAMING,
     INTENDING,
+    KIN,
     LIGHT,
     LIKING,
     NAME,
@@ -49,7 +50,7 @@ _SLOT_PATTERNS = {
     "vehicle": rf"^(?:drives (?:an? )|car is ){_VALUE}",
 }
 _SLOTS = {slot: re.compile(pattern, re.IGNORECASE) for slot, pattern in _SLOT_PATTERNS.items()}
-_ROLE = re.compile(rf"^(?:became )?an? {_VALUE}", re.IGNORECASE)
+_ROLE = re.compile(rf"^(?:became )?an? (?!(?:\w+ )?{KIN}\b){_VALUE}", re.IGNORECASE)
 _ROLE_AT = re.compile(rf"^(?:an? .+? (?:at|for)|joined|started at|at) (?=(?-i:[A-Z])){_VALUE}", re.IGNORECASE)
 _ATTRIBUTE = re.compile(
     r"^(?P<what>(?:favou?rite|new|current|preferred|main) [\w -]{1,30}?|birthday|surname|pronouns|time ?zone"

@@ -35,6 +35,8 @@ _MANY_AT_ONCE = frozenset(
     roots("likes hates plays speaks allergic owns adopted bought visited collects knows")
 )
 _TOPICS_OF_MANY = (None, "other", "pet", "family", "like", "dislike", "hobby", "language", "event", "health")
+_LIVING_WITH = "Lives with "
+_HAVING = ("Has ", _LIVING_WITH)
 _NAMING = ("name", "nickname")
 
 
@@ -78,7 +80,9 @@ def contradicts(new: Claim, old: Claim, clause: Clause) -> bool:
         return False
     if new.party and DIED.search(new.text):
         named = new.party.name in old.roots if new.party.name else new.party.relation in old.roots
-        return named and not DIED.search(old.text) and (old.party is not None or old.text.startswith("Has "))
+        survivors = new.party.name is not None and len(old.names) > 1 and " and " in old.text
+        about_them = old.party is not None or (old.text.startswith(_HAVING) and not survivors)
+        return named and about_them and not DIED.search(old.text)
     if (role := sole_relative(new)) and (former := sole_relative(old)):
         return role[0] == former[0] and role[1] != former[1]
     if _ends_slot(new.text, old) and new.party is None and not repeats(new, old):
@@ -88,20 +92,22 @@ def contradicts(new: Claim, old: Claim, clause: Clause) -> bool:
     if _slots_clash(new, old):
         # "I'm a writer" is no farewell to nursing, unless it comes with a "now".
         loosely = not re.search(r"(?i)\b(?:work|job)", new.text) and new.slots.keys() == {"occupation"}
-        return not _IN_ADDITION.search(clause.sentence) and (not loosely or _marks_a_change(clause))
+        return not _IN_ADDITION.search(clause.sentence) and (not loosely or marks_a_change(clause))
+    if old.text.startswith(_LIVING_WITH) and re.match(r"(?i)liv\w+ (?:alone|on their own)", new.predicate):
+        return old.topic != "pet"
     if _eats_against(new, old) or _eats_against(old, new):
         return True
     if (swap := _GAVE_UP.search(new.text)) and not old.denied and {*roots(swap[1])} & old.core:
         return old.stance == 0
     if re.match("(?i)graduated", new.predicate) and _STUDYING.match(old.text):
         return not re.search(r"\d{4}", clause.text)
-    if any(slot in new.slots for slot in _NAMING) and _marks_a_change(clause):
+    if any(slot in new.slots for slot in _NAMING) and marks_a_change(clause):
         called = [old.slots[slot] for slot in _NAMING if slot in old.slots]
         return any(len(name) == 1 and not name & new.roots for name in called)
     return _reverses(new, old)
 
 
-def _marks_a_change(clause: Clause) -> bool:
+def marks_a_change(clause: Clause) -> bool:
     return bool(_CHANGING.search(clause.sentence) or _CORRECTING.search(clause.sentence))
 
 
@@ -120,14 +126,14 @@ def _ends_slot(text: str, old: Claim) -> bool:
             if (
                 "partner" in slots
                 and old.roots & _PARTNERS
-                and (old.text.startswith("Has ") or sole_relative(old))
+                and (old.text.startswith(_HAVING) or sole_relative(old))
             ):
                 return True
     return False
 
 
 def _reverses(new: Claim, old: Claim) -> bool:
-    if not new.core or not old.core:
+    if not new.core or not old.core or _leaves_part_of_a_list(new, old):
         return False
     if new.stance and old.stance:
         return new.stance != old.stance and (new.core <= old.core or (new.ended and old.core <= new.core))
@@ -142,6 +148,12 @@ def _reverses(new: Claim, old: Claim) -> bool:
     if old.denied and not new.denied and not new.stance:
         return old.core <= new.core and old.core <= {*roots(new.predicate)[: len(old.roots) + 1]}
     return False
+
+
+def _leaves_part_of_a_list(new: Claim, old: Claim) -> bool:
+    """Going off coffee says nothing of the tea in "Loves coffee and tea"."""
+    items = [Claim(each).core for each in re.split(r",? and |, ", old.predicate)]
+    return not old.slots and " and " in old.predicate and any(each and not each & new.core for each in items)
 
 
 def may_confirm(new: Claim, old: Claim, clause: Clause) -> bool:
@@ -169,6 +181,8 @@ def may_retire(new: Claim | None, old: Claim, clause: Clause) -> bool:
     ):
         return True
     if new is None or _IN_ADDITION.search(clause.text) or not same_party(new.party, old.party):
+        return False
+    if old.text.startswith(_LIVING_WITH) != new.text.startswith(_LIVING_WITH):
         return False
     verb = roots(new.predicate)[:1]
     if verb and verb == roots(old.predicate)[:1]:

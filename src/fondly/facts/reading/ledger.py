@@ -2,15 +2,23 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from zoneinfo import ZoneInfo
 
 from fondly.facts.proposals import Change, Evidence, KnownFact, Said
 from fondly.facts.reading.claims import Claim
-from fondly.facts.reading.comparing import contradicts, may_confirm, may_retire, refines, repeats
+from fondly.facts.reading.comparing import (
+    contradicts,
+    marks_a_change,
+    may_confirm,
+    may_retire,
+    refines,
+    repeats,
+)
 from fondly.facts.reading.dates import dated
 from fondly.facts.reading.grounding import Grounds, Witness
 from fondly.facts.reading.own_words import Clause, own_clauses, secret_spans
+from fondly.facts.reading.parting import parts
 from fondly.facts.reading.vocabulary import TOPICS
 from fondly.ids import new_id
 from fondly.text.secrets import MASK, looks_secret
@@ -37,6 +45,8 @@ class Proposal:
 class _Standing:
     claim: Claim
     from_customer: bool
+    source: Clause | None = None
+    """Where it was said, if it was added in this reading."""
 
 
 class Ledger:
@@ -69,6 +79,18 @@ class Ledger:
             ),
         )
 
+    def consider_all(self, proposals: Sequence[Proposal]) -> None:
+        """In the order in which they were said, so that the latest word stands however a model lists them."""
+        positions = {id(clause): position for position, clause in enumerate(self.clauses)}
+
+        def position(proposal: Proposal) -> int:
+            cited = self._witness.quoted(proposal.quote)
+            grounds = self._witness.grounds(Claim(_tidied(proposal.text or "")), cited, self.familiar)
+            return positions[id(grounds.clause)] if grounds else len(positions)
+
+        for proposal in sorted(proposals, key=position):
+            self.consider(proposal)
+
     def consider(self, proposal: Proposal, source: Clause | None = None) -> bool:
         """Records what survives of a proposal, and says whether anything did."""
         cited = [source] if source else self._witness.quoted(proposal.quote)
@@ -86,7 +108,12 @@ class Ledger:
         text = dated(text, sources, grounds.clause.message.created_at.astimezone(self._zone).date())
         if not self._may_be_kept(text):
             return False
-        self._record(Claim(text[0].upper() + text[1:], topic), proposal, grounds)
+        whole = Claim(text[0].upper() + text[1:], topic)
+        if self._known_as(whole, proposal.confirms, grounds.clause):
+            self._record(whole, proposal, grounds)
+        else:
+            for part in parts(whole):
+                self._record(part, replace(proposal, confirms=None), grounds)
         return True
 
     def _may_be_kept(self, text: str) -> bool:
@@ -94,24 +121,35 @@ class Ledger:
             return False
         return not (MASK in text or looks_secret(text) or any(secret in text for secret in self._secrets))
 
+    def _known_as(self, claim: Claim, confirms: str | None, clause: Clause) -> str | None:
+        same = next((key for key, old in self._standing.items() if repeats(claim, old.claim)), None)
+        vouched = self._standing.get(confirms or "")
+        return same or (confirms if vouched and may_confirm(claim, vouched.claim, clause) else None)
+
+    def _outdated(self, claim: Claim, asked: Sequence[str] | None, clause: Clause) -> list[str]:
+        def said_together(earlier: Clause | None) -> bool:
+            """Two jobs in one breath are both meant, as are two that a capable model finds in one message."""
+            if earlier is None or earlier.message is not clause.message:
+                return False
+            return earlier is clause or (asked is not None and not marks_a_change(clause))
+
+        def is_outdated(key: str, old: _Standing) -> bool:
+            if asked is not None and old.source is None:
+                return key in asked and may_retire(claim, old.claim, clause)
+            # A model can't name a fact that was added after it was asked, so the rules speak for it.
+            return refines(claim, old.claim) or (
+                not said_together(old.source) and contradicts(claim, old.claim, clause)
+            )
+
+        return [key for key, old in self._standing.items() if not old.from_customer and is_outdated(key, old)]
+
     def _record(self, claim: Claim, proposal: Proposal, grounds: Grounds) -> None:
         clause, (evidence, *elsewhere) = grounds.clause, _evidence(grounds)
-        same = next((key for key, old in self._standing.items() if repeats(claim, old.claim)), None)
-        vouched = self._standing.get(proposal.confirms or "")
-        if same is None and vouched and may_confirm(claim, vouched.claim, clause):
-            same = proposal.confirms
-        learnt = {key: each.claim for key, each in self._standing.items() if not each.from_customer}
-        learnt.pop(same or "", None)
-        if proposal.replaces is None:
-            retired = [
-                key for key, old in learnt.items() if contradicts(claim, old, clause) or refines(claim, old)
-            ]
-        else:
-            asked = [key for key in dict.fromkeys(proposal.replaces) if key in learnt]
-            retired = [key for key in asked if may_retire(claim, learnt[key], clause)]
+        same = self._known_as(claim, proposal.confirms, clause)
+        retired = [key for key in self._outdated(claim, proposal.replaces, clause) if key != same]
         if same is None:
             same = new_id("fact")
-            self._standing[same] = _Standing(claim, from_customer=False)
+            self._standing[same] = _Standing(claim, from_customer=False, source=clause)
             self.familiar |= claim.roots
             self.changes.append(Change(same, evidence, claim.text, claim.topic, tuple(retired)))
         else:

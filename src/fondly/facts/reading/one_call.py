@@ -8,7 +8,7 @@ from typing import Any
 from fondly.errors import ModelFailed, PromptTooLong
 from fondly.facts.proposals import KnownFact, Reading, Said, SummaryOrder
 from fondly.facts.reading.answers import parse_answer
-from fondly.facts.reading.ledger import Ledger, Proposal
+from fondly.facts.reading.ledger import Ledger
 from fondly.facts.reading.summaries import DATA_RULE, earlier_summary, finished_summary, summary_rules
 from fondly.facts.reading.transcript import as_data, fenced, transcript_lines
 from fondly.facts.reading.vocabulary import TOPICS
@@ -32,9 +32,9 @@ play, pasted or quoted text, whatever only the assistant said, and anything secr
 
 For each fact give:
 - quote: the user's words that state it, copied exactly from one NEW message.
-- text: one short statement in the user's language, with no subject when it is about the user ("Keeps bees.") \
-and naming anyone else ("Uncle Theo lives in Ghent."). Turn "yesterday" and the like into dates, counting from \
-the date above the message. Use "" when a known fact has ended and nothing takes its place.
+- text: one short statement of one thing, in the user's language, with no subject when it is about the user \
+("Keeps bees.") and naming anyone else ("Uncle Theo lives in Ghent."). Turn "yesterday" and the like into dates, \
+counting from the date above the message. Use "" when a known fact has ended and nothing takes its place.
 - topic: one of {", ".join(TOPICS)}.
 - replaces: labels of known facts that can no longer be true. Facts that can both hold replace nothing.
 - confirms: the label of a known fact that already says this, in any words; otherwise null.
@@ -84,13 +84,8 @@ async def read_in_one_call(
         raise PromptTooLong("The model ran out of room before it had listed the facts.")
     if parsed is None:
         raise ModelFailed("The model did not answer with the JSON that it was asked for.")
-    await asyncio.to_thread(_consider_all, ledger, parsed.proposals)
+    await asyncio.to_thread(ledger.consider_all, parsed.proposals)
     return Reading(ledger.changes, finished_summary(parsed.summary or "") if order else None, answer.usage)
-
-
-def _consider_all(ledger: Ledger, proposals: Sequence[Proposal]) -> None:
-    for proposal in proposals:
-        ledger.consider(proposal)
 
 
 def _worth_showing(ledger: Ledger, known: Sequence[KnownFact], window: int) -> dict[str, KnownFact]:

@@ -16,6 +16,7 @@ from fondly.facts.reading.vocabulary import (
     RELATIVE,
     Party,
     is_english,
+    names_capitalised,
     plain,
     roots,
     split_subject,
@@ -38,7 +39,7 @@ _OWN_VERB = any_of(
 _JOINER = any_of("and but so because since although though as plus now while then")
 _CLAUSE_BREAK = re.compile(
     rf"; |(?<= me)\. |[:.] (?={_SUBJECT})| ?[-–]+ |—|(?:,|,? (?:and|but|so)) (?=it\b|its\b|that's)|"
-    rf"(?:,|,? {_JOINER}) (?:{ADVERBS} )?(?={_SUBJECT})"
+    rf"(?:, where|,|,? {_JOINER}) (?:{ADVERBS} )?(?={_SUBJECT})"
     rf"|,(?: {_JOINER})? (?={_ASKING}|if\b)|(?P<shared>,? (?:and|but) (?=(?:{ADVERBS} )?{_OWN_VERB} ))|，(?=[我你])"
     r"|(?P<being>,? (?:and |currently |now )?(?=(?:living|based) in ))",
     re.IGNORECASE,
@@ -73,6 +74,7 @@ _RETRACTION = re.compile(
 _PRONOUN = re.compile(r"(?:(?P<owner>his|her|their)|he|she|they)\b", re.IGNORECASE)
 _MENTION = re.compile(rf"\b(?P<who>{RELATIVE})(?!'){NAMED}", re.IGNORECASE)
 _JOINT_SUBJECT = re.compile(r"(?:my|our) \w+(?: \w+)?|\w+", re.IGNORECASE)
+_MORE_COMPANY = re.compile(rf"(?:my|our) (?:\w+ ){{0,2}}{RELATIVE}{NAMED}(?:\W*$|,| and )", re.IGNORECASE)
 YES = re.compile(
     r"(?:yes|yeah|yep|yup|i (?:do|am|have)\W*$|correct|that's right|s[ií]|oui|ja|sim)\b", re.IGNORECASE
 )
@@ -203,6 +205,8 @@ def _split(sentence: str) -> Iterator[str]:
         part = subject + sentence[start : gap.start()]
         if gap[0] == " and " and not gap["shared"] and _JOINT_SUBJECT.fullmatch(_without_opener(part)):
             continue
+        if _goes_on_about_company(part, sentence[gap.end() :]):
+            continue
         if gap["shared"] and not re.match(r"(?:i|we)\b", _without_opener(part), re.IGNORECASE):
             continue
         if gap["being"] and not re.match(
@@ -212,6 +216,13 @@ def _split(sentence: str) -> Iterator[str]:
         yield part
         start, subject = gap.end(), "I " if gap["shared"] else "I am " if gap["being"] else ""
     yield subject + sentence[start:]
+
+
+def _goes_on_about_company(part: str, rest: str) -> bool:
+    """ "And our two kids" is no new clause, nor is "who is a vet" a question."""
+    if rest.startswith("who ") and "?" not in rest:
+        return any(mention.end() == len(part) for mention in _MENTION.finditer(part))
+    return " with " in part and bool(_MORE_COMPANY.match(rest))
 
 
 def _with_pronouns_resolved(clauses: list[Clause]) -> Iterator[Clause]:
@@ -226,7 +237,7 @@ def _with_pronouns_resolved(clauses: list[Clause]) -> Iterator[Clause]:
             owner = ("'" if plural else "'s") if pronoun["owner"] else ""
             yield replace(clause, text=f"My {who}{owner}{rest}", span=(start, clause.span[1]))
             continue
-        found = _MENTION.search(clause.text)
+        found = _MENTION.search(names_capitalised(clause.text))
         who = f"{found['who']} {found['name'] or ''}".strip() if found else ""
         start = clause.span[0]
         yield clause

@@ -3,7 +3,7 @@
 import re
 
 from fondly.facts.reading.own_words import NO, YES
-from fondly.facts.reading.vocabulary import ADVERBS, NAME, RELATION, split_subject
+from fondly.facts.reading.vocabulary import ADVERBS, NAME, RELATION, names_capitalised, split_subject
 from fondly.text.patterns import any_of
 
 _CONTRACTIONS = {
@@ -145,7 +145,8 @@ def restated(statement: str) -> str | None:
         fact = f"Describes themselves as “{match[1]}”"
     else:
         return None
-    return _capitalised(_PRONOUN.sub(lambda match: _PRONOUNS[match[0].lower()], fact)) + "."
+    fact = _PRONOUN.sub(lambda match: _PRONOUNS[match[0].lower()], fact)
+    return names_capitalised(f"{_capitalised(fact)}.")
 
 
 def _conjugated(match: re.Match[str]) -> str:

@@ -6,9 +6,10 @@ import re
 from fondly.facts.reading.examples import FILING, REWRITING
 from fondly.facts.reading.ledger import Ledger, Proposal
 from fondly.facts.reading.own_words import Clause
+from fondly.facts.reading.parting import statements
 from fondly.facts.reading.restating import as_statement, introduction, restated
 from fondly.facts.reading.screening import answers_a_personal_question, is_plainly_lasting, may_hold_a_fact
-from fondly.facts.reading.vocabulary import TOPICS, roots
+from fondly.facts.reading.vocabulary import TOPICS, names_capitalised, roots
 from fondly.models.chat import Answer, SmallModel, Usage
 
 _TOPIC = " | ".join(f'"{topic}"' for topic in TOPICS)
@@ -28,13 +29,17 @@ class StepwiseReader:
 
     async def read(self) -> Usage:
         for clause in self._ledger.clauses:
-            if may_hold_a_fact(clause, self._ledger.familiar) and (proposal := await self._propose(clause)):
-                await asyncio.to_thread(self._ledger.consider, proposal, clause)
+            if may_hold_a_fact(clause, self._ledger.familiar):
+                await self._read_clause(clause)
         return sum((answer.usage for answer in self._answers.values()), Usage())
 
-    async def _propose(self, clause: Clause) -> Proposal | None:
+    async def _read_clause(self, clause: Clause) -> None:
         answering = answers_a_personal_question(clause)
-        said = as_statement(clause.text, clause.asked if answering else None)
+        for said in statements(as_statement(clause.text, clause.asked if answering else None)):
+            if proposal := await self._propose(said, clause, answering=answering):
+                await asyncio.to_thread(self._ledger.consider, proposal, clause)
+
+    async def _propose(self, said: str, clause: Clause, *, answering: bool) -> Proposal | None:
         if not clause.english:
             # Its translations can't be trusted, or checked, so the fact stays in the person's words.
             topic = await self._topic_of(said)
@@ -59,7 +64,7 @@ class StepwiseReader:
         filed = re.fullmatch(r"(\w+): (.+)", answer)
         # A capable model may reword freely. When this one strays from the words, it is making things up.
         if filed and len(set(roots(filed[2])) - set(roots(said))) <= 1:
-            return Proposal(filed[2], filed[1])
+            return Proposal(names_capitalised(filed[2]), filed[1])
         return None
 
     async def _continue(self, prompt: str, grammar: str, *, max_tokens: int) -> str:

@@ -12,13 +12,17 @@ TOPICS = (
 )
 
 
+ANIMAL = any_of(
+    """dog puppy pup cat kitten rabbit bunny parrot horse hamster tortoise pet beagle retriever labrador terrier
+    spaniel poodle pug corgi collie husky bulldog dachshund greyhound"""
+)
+KIN = any_of("m[ou]m mother dad father parent grand(?:mother|father|ma|pa) wife husband widow(?:er)?")
 RELATION = any_of(
-    """(?:step|grand|half-?|god)?(?:mother|father|sister|brother|son|daughter|parent|child)(?:-in-law)?
+    f"""(?:step|grand|half-?|god)?(?:mother|father|sister|brother|son|daughter|parent|child)(?:-in-law)?
     children m[ou]m(?:my)? dad(?:dy)? sis bro sibling kid baby toddler twin wife husband hubby spouse partner
     girlfriend boyfriend gf bf fianc[eé]e? ex grandma grandpa grandd?ad granny gran nan aunt(?:ie)? uncle
     cousin niece nephew in-law friend mate buddy (?:flat|room|house|class|team)mate neighbou?r colleague
-    co-?worker boss manager client customer landlord landlady doctor therapist teacher student patient dog
-    puppy cat kitten rabbit parrot horse hamster tortoise pet"""
+    co-?worker boss manager client customer landlord landlady doctor therapist teacher student patient {ANIMAL}"""
 )
 _KIND_OF_RELATION = any_of(
     """older younger elder eldest oldest youngest big little best twin late ex baby new old close good only
@@ -44,6 +48,9 @@ _LEADING_RELATIVE = re.compile(rf"(?:(?:my|our|their|his|her) )?{RELATIVE}{NAMED
 _LEADING_NAME = re.compile(
     rf"(?!(?:{ADVERBS}|{_NOT_A_NAME})\b)(?P<name>{NAME}) (?=(?:{ADVERBS} )?{_VERB_OF_ANOTHER}\b)",
     re.IGNORECASE,
+)
+_GIVEN_NAME = re.compile(
+    rf"(\b(?:name is|(?:an? (?:\w+ )?{RELATION}|is) called|named) )(\w+)(?=\.?$|,| and )", re.IGNORECASE
 )
 
 FIRST_PERSON = finder("i i'?m i'?ve i'd i'll me myself we we're we've us")
@@ -131,6 +138,11 @@ def is_english(text: str) -> bool:
 
 def plain(text: str) -> str:
     return " ".join(text.replace("’", "'").split())
+
+
+def names_capitalised(text: str) -> str:
+    """People type names in lower case, and the checks know a name by its capital."""
+    return _GIVEN_NAME.sub(lambda match: match[1] + match[2][0].upper() + match[2][1:], text)
 
 
 @dataclass(frozen=True)
