@@ -45,6 +45,7 @@ def test_they_leave_prompts_when_something_is_forgotten(engine, model, chat, mes
     FORGETTINGS[how](engine, engine.add_fact("sam", "Lives in Lisbon"))
     engine.reply(chat, "Well?", tools=TOOLS)
     assert "Lisbon" not in last_prompt(model)
+    assert stored(engine) == []
 
 
 @pytest.mark.parametrize("how", FORGETTINGS)

@@ -15,7 +15,9 @@ from fondly.ids import new_id
 from fondly.resources import Feature
 from fondly.storage.database import Row, upsert
 from fondly.storage.paging import Page, Paging, fetch_page
+from fondly.storage.tables.conversations import conversations
 from fondly.storage.tables.identity import end_users
+from fondly.storage.tables.knowledge import unanswered_calls
 from fondly.values import Input, JsonObject, Record, Reference, Text, Title, parse
 
 _PREFIX = "eu_"
@@ -97,6 +99,9 @@ def require_nothing_forgotten(person: Row, forget_epoch: int) -> None:
 def advance_forget_epoch(connection: sa.Connection, person_id: str) -> None:
     statement = end_users.update().where(end_users.c.id == person_id)
     connection.execute(statement.values(forget_epoch=end_users.c.forget_epoch + 1))
+    # Calls kept from an earlier epoch are never shown again, and belong to no transcript.
+    theirs = sa.select(conversations.c.id).where(conversations.c.end_user_id == person_id)
+    connection.execute(unanswered_calls.delete().where(unanswered_calls.c.conversation_id.in_(theirs)))
 
 
 def as_end_user(row: Row) -> EndUser:
