@@ -1,6 +1,7 @@
 """Workers, signals and limits of the real command."""
 
 import resource
+import signal
 import threading
 from contextlib import ExitStack, closing, contextmanager
 
@@ -11,7 +12,7 @@ from websockets import ConnectionClosed
 from fondly.storage.database import Database
 from tests.support.commands import environment, paused, serving
 from tests.support.metrics import figure
-from tests.support.provider import MockProvider
+from tests.support.provider import Hang, MockProvider
 from tests.support.server import API_KEY, PATIENCE_SECONDS, Customer, eventually
 
 
@@ -24,9 +25,9 @@ def provider():
 @pytest.fixture
 def serve(provider, tmp_path):
     @contextmanager
-    def start(*arguments, **options):
-        settings = {"FONDLY_DATA_DIR": tmp_path, "FONDLY_API_KEY": API_KEY, "TMPDIR": tmp_path}
-        with serving(*arguments, env=environment(settings, provider.environment), **options) as server:
+    def start(*arguments, **settings):
+        settings |= {"FONDLY_DATA_DIR": tmp_path, "FONDLY_API_KEY": API_KEY, "TMPDIR": tmp_path}
+        with serving(*arguments, env=environment(settings, provider.environment)) as server:
             yield server, Customer(server, API_KEY)
 
     return start
@@ -67,6 +68,21 @@ def test_a_stopping_server_turns_work_away_and_ends_its_turn_first(serve, provid
         assert closed.value.rcvd.code == 1012
         assert server.process.wait(PATIENCE_SECONDS) == 0
         eventually(lambda: not any(map(is_running, children)))
+    assert '"error"' not in server.log
+
+
+def test_turns_are_taken_during_the_delay_and_a_second_interrupt_does_not_wait(serve, provider):
+    with serve(FONDLY_SHUTDOWN_DELAY_SECONDS=3600) as (server, customer):
+        sam = customer.person()
+        stream = sam.connect(sam.session(customer.agent(extract_facts=False)))
+        server.process.send_signal(signal.SIGINT)
+        eventually(lambda: server.http.get("/readyz").status_code == 503)
+        assert stream.turn("Hello.")[-1]["type"] == "turn.end"
+        provider.add(Hang())
+        stream.send("message", text="Take for ever.")
+        stream.until("turn.start")
+        server.process.send_signal(signal.SIGINT)
+        assert server.process.wait(PATIENCE_SECONDS) == 0
     assert '"error"' not in server.log
 
 
