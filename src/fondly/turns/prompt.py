@@ -111,9 +111,24 @@ class Prompter(Feature):
                 recalled = self._recall.context(
                     begun.access.organization_id, begun.session.id, query, already
                 )
+            if (
+                room.small_model
+                and not (recalled.memories or briefing or tools)
+                and self._is_unknown(begun, query)
+            ):
+                text += wording.ADMIT_IGNORANCE
         last = wording.new_message(briefing + text, recalled.text if recalled else "", small=room.small_model)
         history_tokens = prefix.history_tokens + estimate_tokens(begun.message.content)
         return Prompt([*prefix.messages, ChatMessage("user", last)], recalled, history_tokens)
+
+    def _is_unknown(self, begun: Begun, query: ContextQuery) -> bool:
+        """Whether they ask something about themselves that not even the rest of the prompt answers."""
+        if begun.session.user_name or begun.access.context or not wording.asks_about_themselves(query.query):
+            return False
+        only_the_question = AlreadyInPrompt(begun.message.seq, frozenset())
+        return not self._recall.context(
+            begun.access.organization_id, begun.session.id, query, only_the_question
+        ).memories
 
     def prefix(
         self,

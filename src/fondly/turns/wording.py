@@ -23,9 +23,9 @@ _GROUND_RULES = (
 _SMALL_GROUND_RULES = (
     'You are talking to the user. Things the user told you are about them, not you, so say "you" and "your".'
 )
-# Without this the embedded model makes an answer up. It goes only on questions about the person's own life,
-# because on any other the model says it too.
-_SMALL_ADMIT_IGNORANCE = """ (If I never told you, reply "You haven't told me that yet.")"""
+# Without this the embedded model makes an answer up. It goes only on a question about the person's own life
+# that nothing answers, because the model often says it even with the answer in front of it.
+ADMIT_IGNORANCE = """ (If I never told you, reply "You haven't told me that yet.")"""
 _ABOUT_THEMSELVES = re.compile(
     r"\W*(?:(?:and|so|ok|okay|hey|hi)\W+)?(?:(?:wh(?:at|ich|ere|o|en)|how (?:old|many|long))\b"
     r".*\b(?:(?:do|did|am|was|have) i|my)|do you (?:know|remember|recall)\b.*\b(?:i|me|my))\b",
@@ -37,7 +37,7 @@ _WANTS_ADVICE = re.compile(
 _OPENS_WITH_VERB = re.compile(r"[A-Z][a-z]*s (?!(?:is|are|was|were|has|have|lives|works)\b)")
 
 
-def _asks_about_themselves(text: str) -> bool:
+def asks_about_themselves(text: str) -> bool:
     last_line = text[-200:].rstrip().rpartition("\n")[2]
     question = re.split(r"[.!?]\s+", last_line)[-1]
     return bool(_ABOUT_THEMSELVES.match(question)) and not _WANTS_ADVICE.search(question)
@@ -89,8 +89,6 @@ def conversation_so_far(summary: str | None) -> list[str]:
 def new_message(text: str, memories: str, *, small: bool) -> str:
     """The last message of a prompt. All that changes from turn to turn is here, so that the rest stays cached."""
     if small:
-        if _asks_about_themselves(text):
-            text += _SMALL_ADMIT_IGNORANCE
         return f"From earlier chats:\n{fence('memories', memories)}\n\n{text}" if memories else text
     recalled = (
         f"Recalled from earlier, and unseen by the user:\n{fence('memories', memories)}\n\n"
