@@ -233,6 +233,11 @@ def test_a_fact_of_several_things_is_parted_so_that_a_move_keeps_the_dog(learn):
     assert learn("I moved to Denver.", answer) == [dog, "Lives in Denver."]
 
 
+def test_a_long_list_of_companions_is_kept_whole(learn):
+    company = f"in Rome with {'Ana, ' * 60}and whoever else turns up."
+    assert learn(f"I live {company}", reading(f"Lives {company}")) == [f"Lives {company}"]
+
+
 def test_a_fact_can_end_with_nothing_in_its_place(engine, learn):
     learn("I have a boat.", reading("Has a boat."))
     assert learn("Lovely weather.", reading((None, "Has a boat."))) == ["Has a boat."]

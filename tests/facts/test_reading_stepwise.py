@@ -183,6 +183,7 @@ def test_one_thing_that_looks_like_several_stays_whole(model, learn, state):
         ),
         ("I'm vegetarian and allergic to peanuts", ["Is vegetarian.", "Is allergic to peanuts."]),
         ("i have a beagle named max, he's 3", ["Has a beagle named Max.", "Beagle Max is 3."]),
+        ("I live in a flat with a garden", ["Lives in a flat with a garden."]),
         ("my dog's name is biscuit", ["Dog's name is Biscuit."]),
     ],
 )

@@ -45,7 +45,7 @@ _COMPANION = (
 )
 _AT_HOME = re.compile(
     r"(?P<home>(?:(?:is|has|currently|recently) )*(?:lives|living|based|moved(?! in\b)|relocated)\b.*?)"
-    rf",? (?P<how>with|near(?= their)) (?P<company>{_COMPANION}(?:(?:,? and|,) (?:{_COMPANION}|{_WORD}$))*),?"
+    rf",? (?P<how>with|near(?= their)) (?P<company>{_COMPANION}(?:(?:,? and|,) (?:{_COMPANION}|{_WORD}$)){{0,3}}),?"
     r"(?:(?P<aside>, who\b.+)|(?P<rest> (?:in|on|since|for|last|this) .+))?",
     re.IGNORECASE,
 )
@@ -106,8 +106,9 @@ def _parted(text: str, topic: str | None) -> Iterator[tuple[str, str | None]]:
 
 
 def _is_company(match: re.Match[str]) -> bool:
-    """Whoever one lives with is, but one also moves with a van."""
-    return match["home"].startswith("Lives") or bool(_SOMEONE.search(match["company"]))
+    """One also lives "with a garden" and moves "with their books"."""
+    their_own = match["home"].startswith("Lives") and match["company"].startswith("their ")
+    return their_own or bool(_SOMEONE.search(match["company"]))
 
 
 def _at_work(text: str, topic: str | None) -> list[tuple[str, str | None]]:
