@@ -45,14 +45,17 @@ class Forker:
 
 
 def _fork_for_each_line():
-    import openai  # noqa: F401
+    import openai
 
     from fondly.cli.main import main
     from fondly.recall.coding import load_coder
-    from fondly.server.app import all_routers
+    from fondly.server import running  # noqa: F401
+    from fondly.server.routes import all_routers
     from fondly.settings import Settings
 
     all_routers()
+    # Making a client imports the rest of its library. Nothing is sent.
+    openai.AsyncOpenAI(base_url=os.environ["FONDLY_MODEL_BASE_URL"], api_key="none")
     load_coder(Settings().encoder)
     sys.argv = ["fondly", "serve", "--port", "0"]
     while sys.stdin.readline():

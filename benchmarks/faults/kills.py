@@ -1,12 +1,13 @@
 """Kills a busy server over and over, then checks what it had acknowledged."""
 
+import io
 import itertools
 import random
 import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, redirect_stderr, suppress
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 
@@ -50,6 +51,8 @@ def kill_repeatedly(url, kills, seed=0):
             yield
 
     with (
+        # The mock prints a traceback for each request that a kill cuts short.
+        redirect_stderr(io.StringIO()),
         MockProvider(default=reply) as provider,
         tempfile.TemporaryFile("w+") as log,
         closing(Forker(environment_for(url, **provider.environment, **_SHORT_LEASE), log)) as forker,

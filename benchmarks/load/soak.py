@@ -1,6 +1,7 @@
 """Many open sockets, some of them talking at a steady pace: errors, latency and memory over time."""
 
 import asyncio
+import sys
 import time
 from collections import Counter
 
@@ -29,6 +30,7 @@ async def measure(database, options):
     async with rig(database) as running:
         talkers = [await running.talker(f"person-{number}") for number in range(options.sockets)]
         await talkers[-1].turn("Hello.")
+        print(f"{len(talkers):,} sockets are open.", file=sys.stderr)
         times, errors, memory = [], Counter(), [running.megabytes()]
         start, cpu = time.monotonic(), running.cpu_seconds()
 

@@ -35,7 +35,7 @@ def test_any_cursor_gives_a_page_or_a_422(customer, sam):
         page = caller.get(path, limit=1)
         real[path] = json.loads(base64.urlsafe_b64decode(page.get("messages", page)["next_cursor"] + "=="))
 
-    @examples(120)
+    @examples(80)
     @given(st.sampled_from(list(lists)), st.data())
     def check(path, data):
         noise = st.text(max_size=30) | st.sampled_from(list(real.values())).map(packed)

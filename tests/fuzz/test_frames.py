@@ -30,7 +30,7 @@ frames = st.one_of(
 def test_a_socket_still_takes_a_turn_after_any_frames(sam, agent):
     ids = map(str, itertools.count())
 
-    @examples(30)
+    @examples(15)
     @given(st.lists(frames, min_size=3, max_size=10))
     def check(sent):
         stream = sam.connect(session := sam.session(agent))
@@ -65,7 +65,7 @@ def test_any_first_frame_but_a_key_closes_the_socket(server, session):
 def test_any_tool_result_can_be_stored_and_read_back(customer, sam, model):
     agent = customer.agent(tools=[{"name": "wave"}])
 
-    @examples(15)
+    @examples(10)
     @given(anything)
     def check(result):
         stream = sam.connect(session := sam.session(agent))

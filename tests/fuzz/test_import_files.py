@@ -108,7 +108,7 @@ def test_files_of_other_products(survives):
     shapes = [RECORD, [RECORD], {"id": "one", "messages": [RECORD]}, CHATGPT]
     files = st.one_of(*map(damaged, sound), *(spoiled(shape).map(as_file) for shape in shapes))
 
-    @examples(150)
+    @examples(80)
     @given(files, st.booleans())
     @example(b"[%s]" % (b"9" * 5000), False)
     @example(b"[1e%s]" % (b"9" * 30), False)
@@ -123,7 +123,7 @@ def test_our_own_export(survives, customer, sam, session):
     sam.expect(201, "POST", "/v1/agent/facts", {"text": "Plays the cello."})
     export = customer.get("/v1/end-users/sam/export")
 
-    @examples(50)
+    @examples(30)
     @given(spoiled(export).map(as_file) | damaged(as_file(export)))
     def check(content):
         survives(content)

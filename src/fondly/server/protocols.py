@@ -4,6 +4,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 _MOST_HEADER_BYTES = 64 * 1024
+_MOST_UNREAD_PONGS = 100
 
 
 class BoundedHttp(HttpToolsProtocol):
@@ -27,9 +28,13 @@ class BoundedHttp(HttpToolsProtocol):
 
 
 class BoundedSocket(WebSocketsSansIOProtocol):
+    """Other frames wait for a client that isn't reading, but pongs would pile up."""
+
+    _unread_pongs = 0
+
     def handle_ping(self) -> None:
-        """Pongs would pile up for a client that pings and never reads, so they are dropped while it is behind."""
-        if self.writable.is_set():
-            super().handle_ping()
+        self._unread_pongs = 0 if self.writable.is_set() else self._unread_pongs + 1
+        if self._unread_pongs > _MOST_UNREAD_PONGS:
+            self.transport.abort()
         else:
-            self.conn.data_to_send()
+            super().handle_ping()
