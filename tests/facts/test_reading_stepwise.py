@@ -94,6 +94,21 @@ def test_a_short_answer_is_read_with_its_question(model, learn):
     assert learn("Turku", asked="Where do you live?") == ["Skis.", "Lives in Turku."]
 
 
+@pytest.mark.parametrize(
+    ("asked", "said", "rewriting", "fact"),
+    [
+        ("Hi! What's your name?", "priya", "name: Priya.", "Name is Priya."),
+        ("What should I call you?", "priya", "name: Priya.", "Name is Priya."),
+        ("What's your dog's name?", "rex", "name: Name is rex.", "Dog's name is Rex."),
+        ("What is your favourite film?", "Alien", "like: Alien.", "Favourite film is Alien."),
+        ("What is your favourite film?", "Alien", "like: Likes Alien.", "Likes Alien."),
+    ],
+)
+def test_a_bare_answer_says_what_it_answers(model, learn, asked, said, rewriting, fact):
+    model.rewriting = rewriting
+    assert learn(said, asked=asked) == [fact]
+
+
 @pytest.mark.parametrize("rewriting", ["home: Lives in Dunedin.", "home: Owns a large farm near Turku."])
 def test_a_rewriting_that_strays_from_the_words_is_dropped(model, learn, rewriting):
     model.rewriting = rewriting

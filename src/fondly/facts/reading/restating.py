@@ -77,6 +77,9 @@ _AFTERTHOUGHT = re.compile(rf"(?:,? {_TRAILING}|[^\w)\"”%+#]){{1,8}}$", re.IGN
 _YES_OR_NO_QUESTION = re.compile(
     r"(?:.*, |so |and )?(?P<verb>are|do|have|can) you (?P<rest>(?:(?! or ).)+)\?", re.IGNORECASE
 )
+_WHAT_IS_YOUR = re.compile(
+    r"\bwhat(?:'s| is) your (?P<what>(?:\w+'s )?name|favou?rite(?: \w+){1,2}(?=\?))", re.IGNORECASE
+)
 _SIGNING_IN = re.compile(rf"(?i)(?:(?:this is|it's|(?:the )?name's) ({NAME})|({NAME}) here)(?:,.*)?")
 _IN_THE_ROLE = re.compile(
     r"(?:as|being) (an? (?!kid|child|teen|result|matter|joke|rule|side|example|aside|reminder|follow)[^,]+)(?:,.*)?",
@@ -115,6 +118,17 @@ def introduction(statement: str) -> str | None:
     """For a statement known to give a name, which rules alone can't tell from "I'm Danish"."""
     match = _INTRODUCTION.fullmatch(_spelt_out(statement)) or _SIGNING_IN.fullmatch(statement)
     return f"Name is {_capitalised(match[match.lastindex or 1])}." if match else None
+
+
+def as_answer(fact: str, topic: str, asked: str) -> str:
+    """Puts back what a model left out of a short answer: that "Priya" is a name, and whose."""
+    named = re.fullmatch(r"(?i)name is (.+)", fact)
+    value = named[1] if named else fact
+    if not named and (len(fact.split()) > 2 or re.match(r"(?i)(?:is|has|\w+s) ", fact)):
+        return fact
+    if wanted := _WHAT_IS_YOUR.search(asked):
+        return f"{_capitalised(wanted['what'])} is {value}"
+    return f"Name is {value}" if topic == "name" else fact
 
 
 def _spelt_out(text: str) -> str:

@@ -7,7 +7,7 @@ from fondly.facts.reading.examples import FILING, REWRITING
 from fondly.facts.reading.ledger import Ledger, Proposal
 from fondly.facts.reading.own_words import Clause
 from fondly.facts.reading.parting import statements
-from fondly.facts.reading.restating import as_statement, introduction, restated
+from fondly.facts.reading.restating import as_answer, as_statement, introduction, restated
 from fondly.facts.reading.screening import answers_a_personal_question, is_plainly_lasting, may_hold_a_fact
 from fondly.facts.reading.vocabulary import TOPICS, names_capitalised, roots
 from fondly.models.chat import Answer, SmallModel, Usage
@@ -53,18 +53,20 @@ class StepwiseReader:
             return Proposal(text, topic) if text and (topic or is_plainly_lasting(text)) else None
         if len(said.split()) > _MOST_WORDS_REWRITTEN:
             return None
-        return await self._rewritten(f"Q: {clause.asked} A: {said}" if answering else said)
+        return await self._rewritten(said, clause.asked if answering else None)
 
     async def _topic_of(self, said: str) -> str | None:
         answer = await self._continue(f'{FILING}"{said}":', _TOPIC_GRAMMAR, max_tokens=6)
         return answer if answer in TOPICS else None
 
-    async def _rewritten(self, said: str) -> Proposal | None:
+    async def _rewritten(self, words: str, asked: str | None) -> Proposal | None:
+        said = f"Q: {asked} A: {words}" if asked else words
         answer = await self._continue(f"{REWRITING}Said: {said}\nFact:", _FACT_GRAMMAR, max_tokens=40)
         filed = re.fullmatch(r"(\w+): (.+)", answer)
         # A capable model may reword freely. When this one strays from the words, it is making things up.
         if filed and len(set(roots(filed[2])) - set(roots(said))) <= 1:
-            return Proposal(names_capitalised(filed[2]), filed[1])
+            text = as_answer(filed[2], filed[1], asked) if asked else filed[2]
+            return Proposal(names_capitalised(text), filed[1])
         return None
 
     async def _continue(self, prompt: str, grammar: str, *, max_tokens: int) -> str:
