@@ -1,6 +1,5 @@
 """`fondly chat`: a conversation in the terminal, with no server."""
 
-import getpass
 import sys
 from contextlib import suppress
 from typing import Annotated
@@ -8,7 +7,7 @@ from typing import Annotated
 import typer
 
 from fondly.agents.config import Agent
-from fondly.cli.common import err, out, printable
+from fondly.cli.common import err, out, own_name, printable
 from fondly.conversations.types import Message
 from fondly.engine import Engine
 from fondly.errors import FondlyError, ModelNotConfigured, NotFound
@@ -33,7 +32,7 @@ def chat(
     with suppress(ImportError):
         import readline  # noqa: F401
     with Engine(background=True) as engine:
-        _Terminal(engine, _choose_agent(engine, agent), user or getpass.getuser()).run(resume=not new)
+        _Terminal(engine, _choose_agent(engine, agent), user or own_name()).run(resume=not new)
 
 
 def _choose_agent(engine: Engine, named: str | None) -> Agent:

@@ -1,12 +1,18 @@
 """What the commands share."""
 
+import getpass
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
 
 from fondly.core import Core
+from fondly.errors import InvalidInput
+from fondly.identity.people import NewEndUser
 from fondly.settings import Settings
+from fondly.values import parse
+
+DEFAULT_PORT = 8420
 
 # People's text is printed as it is, never read as markup.
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -18,6 +24,15 @@ _CONTROL_CHARACTERS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)
 def printable(text: str) -> str:
     """Without the control characters that a terminal would obey."""
     return text.translate(_CONTROL_CHARACTERS)
+
+
+def own_name() -> str:
+    """Who one is by default in the terminal and in the web app, so that both know the same things."""
+    try:
+        return parse(NewEndUser, external_id=getpass.getuser()).external_id
+    except (KeyError, OSError, InvalidInput):
+        # A container's user often has no name.
+        return "operator"
 
 
 @contextmanager

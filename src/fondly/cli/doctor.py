@@ -144,8 +144,7 @@ def _model(settings: Settings) -> Findings:
 
 
 def _weights(spec: ModelSpec, settings: Settings) -> Finding:
-    cached = settings.cache_dir / "models" / f"{spec.model.replace('/', '--')}.gguf"
-    weights = Path(spec.model) if spec.is_file else cached
+    weights = spec.weights_path(settings.cache_dir)
     if weights.is_file():
         with weights.open("rb") as file:
             if file.read(4) == b"GGUF":

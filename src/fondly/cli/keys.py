@@ -7,7 +7,7 @@ import typer
 from rich.table import Column, Table
 
 from fondly.cli.common import err, open_core, out, printable
-from fondly.errors import NotFound
+from fondly.cli.organization import access_to
 from fondly.identity.keys import ApiKey, NewApiKey
 from fondly.values import parse
 
@@ -40,10 +40,8 @@ def list_keys(
 ) -> None:
     """List API keys, without their tokens."""
     with open_core() as core:
-        owner = None if organization is None else core.organizations.find(organization)
-        if organization is not None and owner is None:
-            raise NotFound(f"There is no organisation called {organization}.")
-        found, now = core.keys.list_api_keys(owner.id if owner else None), core.resources.clock()
+        owner_id = None if organization is None else access_to(core, organization).organization_id
+        found, now = core.keys.list_api_keys(owner_id), core.resources.clock()
     table = Table(
         Column("id", no_wrap=True), "organisation", "name", "created", "state", box=None, pad_edge=False
     )

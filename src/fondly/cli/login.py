@@ -1,14 +1,14 @@
 """`fondly login`."""
 
-import getpass
 from typing import Annotated
 from urllib.parse import urlsplit
 
 import typer
 
-from fondly.cli.common import err, open_core, out
+from fondly.cli.common import DEFAULT_PORT, err, open_core, out, own_name
+from fondly.cli.organization import Organization, access_to
 from fondly.core import Core
-from fondly.errors import InvalidInput, NotFound
+from fondly.errors import InvalidInput
 from fondly.identity.access import DEFAULT_ORGANIZATION
 from fondly.identity.login import Logins
 from fondly.identity.people import NewEndUser
@@ -18,18 +18,15 @@ from fondly.values import parse
 def login(
     url: Annotated[
         str, typer.Option(help="Where your browser reaches the server.")
-    ] = "http://127.0.0.1:8420",
+    ] = f"http://127.0.0.1:{DEFAULT_PORT}",
     user: Annotated[str | None, typer.Option(help="Who you chat as. By default, your login name.")] = None,
-    organization: Annotated[str, typer.Option("--organization", "--org", help="Its name or id.")] = "default",
+    organization: Organization = "default",
 ) -> None:
     """Print a link that signs you in to the web app."""
     if not url.startswith(("http://", "https://")) or not urlsplit(url).netloc:
         raise InvalidInput.about("--url", "must be an address such as https://fondly.example.com")
     with open_core() as core:
-        owner = core.organizations.find(organization)
-        if owner is None:
-            raise NotFound(f"There is no organisation called {organization}.")
-        link = sign_in_link(core, url, owner.id, user)
+        link = sign_in_link(core, url, access_to(core, organization).organization_id, user)
     err.print("This link works once, within ten minutes:")
     out.print(link)
 
@@ -38,14 +35,5 @@ def sign_in_link(
     core: Core, url: str, organization_id: str = DEFAULT_ORGANIZATION, user: str | None = None
 ) -> str:
     """The code is in the fragment, which a browser never sends, so no proxy logs it."""
-    person = _own_name() if user is None else parse(NewEndUser, external_id=user).external_id
+    person = own_name() if user is None else parse(NewEndUser, external_id=user).external_id
     return f"{url.rstrip('/')}/#code={Logins(core.resources, core.keys).issue(organization_id, person)}"
-
-
-def _own_name() -> str:
-    """The person whom `fondly chat` talks as, so that both know the same things."""
-    try:
-        return parse(NewEndUser, external_id=getpass.getuser()).external_id
-    except (KeyError, OSError, InvalidInput):
-        # A container's user often has no name.
-        return "operator"

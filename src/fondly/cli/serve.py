@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from fondly.cli.common import open_core, out
+from fondly.cli.common import DEFAULT_PORT, open_core, out
 from fondly.cli.login import sign_in_link
 from fondly.core import Core
 from fondly.errors import FondlyError
@@ -17,12 +17,10 @@ from fondly.first_start import demo_agent, first_api_key
 
 log = logging.getLogger(__name__)
 
-_DEFAULT_PORT = 8420
-
 
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535)] = _DEFAULT_PORT,
+    port: Annotated[int, typer.Option(min=0, max=65535)] = DEFAULT_PORT,
     workers: Annotated[int, typer.Option(min=1, max=256, help="How many processes share the port.")] = 1,
 ) -> None:
     """Run the server."""
@@ -81,7 +79,7 @@ def _welcome(core: Core, host: str, port: int) -> None:
             out.print(f"  {label:<15}{value}")
     # A browser can't open the address that means "every interface".
     reachable = f"http://localhost:{port}" if host in ("0.0.0.0", "::", "") else address
-    again = "" if port == _DEFAULT_PORT else f" --url {reachable}"
+    again = "" if port == DEFAULT_PORT else f" --url {reachable}"
     out.print("\nTo start talking, open this link:\n")
     out.print(f"  {sign_in_link(core, reachable)}\n", style="bold")
     out.print(f"It works once, within ten minutes. For another, run `{command} login{again}`.")

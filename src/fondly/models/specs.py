@@ -1,6 +1,7 @@
 """How FONDLY_MODEL and an agent's `model` name a chat model."""
 
 import re
+from pathlib import Path
 from typing import NamedTuple
 
 DEFAULT_LOCAL_REPOSITORY = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -16,6 +17,12 @@ class ModelSpec(NamedTuple):
     @property
     def is_file(self) -> bool:
         return self.provider == "local" and self.model.lower().endswith(".gguf")
+
+    def weights_path(self, cache_dir: Path) -> Path:
+        """Where an embedded model's GGUF file is, or will be once it is fetched."""
+        if self.is_file:
+            return Path(self.model)
+        return cache_dir / "models" / f"{self.model.replace('/', '--')}.gguf"
 
 
 def parse_spec(spec: str) -> ModelSpec:

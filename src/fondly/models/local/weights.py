@@ -24,12 +24,10 @@ _NOT_A_WHOLE_MODEL = re.compile(r"mmproj|imatrix|-\d{5}-of-\d{5}", re.IGNORECASE
 
 def find_weights(spec: ModelSpec, cache_dir: Path, report: Report) -> Path:
     """Once the file is in `cache_dir`, nothing is asked of the network."""
-    if spec.is_file:
-        if not Path(spec.model).is_file():
-            raise ModelNotConfigured(f"There is no file {spec.model}: check the path after local:.")
-        return Path(spec.model)
-    target = cache_dir / "models" / f"{spec.model.replace('/', '--')}.gguf"
+    target = spec.weights_path(cache_dir)
     if not target.is_file():
+        if spec.is_file:
+            raise ModelNotConfigured(f"There is no file {spec.model}: check the path after local:.")
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
             with _alone(target, report) as shared_report:
