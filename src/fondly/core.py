@@ -77,7 +77,6 @@ class Core:
             self.compactor,
             briefer,
             self.web,
-            self.metrics,
         )
         self.background = Background(resources, self.compactor, self.facts, self.keys)
         try:

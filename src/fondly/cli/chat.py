@@ -7,11 +7,10 @@ from typing import Annotated
 import typer
 
 from fondly.agents.config import Agent
-from fondly.cli.common import err, out, own_name, printable
+from fondly.cli.common import choose_agent, err, out, own_name, printable
 from fondly.conversations.types import Message
 from fondly.engine import Engine
 from fondly.errors import FondlyError, ModelNotConfigured, NotFound
-from fondly.first_start import demo_agent
 from fondly.turns.events import Failed, TextDelta
 
 _HELP = "/new starts afresh, /facts shows what is known about you, /quit leaves. Ctrl-C stops a reply."
@@ -32,21 +31,7 @@ def chat(
     with suppress(ImportError):
         import readline  # noqa: F401
     with Engine(background=True) as engine:
-        _Terminal(engine, _choose_agent(engine, agent), user or own_name()).run(resume=not new)
-
-
-def _choose_agent(engine: Engine, named: str | None) -> Agent:
-    demo = demo_agent(engine.core)
-    if named is None and demo:
-        return demo
-    agents = engine.list_agents()
-    matching = [
-        each for each in agents if named and (named == each.id or named.casefold() == each.name.casefold())
-    ]
-    if len(matching) == 1:
-        return matching[0]
-    choices = ", ".join(f"{each.name} ({each.id})" for each in matching or agents) or "none yet"
-    raise NotFound(f"Name one agent with --agent. The choices are: {choices}.")
+        _Terminal(engine, choose_agent(engine.core, agent), user or own_name()).run(resume=not new)
 
 
 class _Terminal:

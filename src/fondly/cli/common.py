@@ -6,8 +6,11 @@ from contextlib import contextmanager
 
 from rich.console import Console
 
+from fondly.agents.config import Agent
 from fondly.core import Core
-from fondly.errors import InvalidInput
+from fondly.errors import InvalidInput, NotFound
+from fondly.first_start import demo_agent
+from fondly.identity.access import Access
 from fondly.identity.people import NewEndUser
 from fondly.settings import Settings
 from fondly.values import parse
@@ -43,3 +46,25 @@ def open_core() -> Iterator[Core]:
         yield core
     finally:
         core.close()
+
+
+def choose_agent(core: Core, named: str | None) -> Agent:
+    """By id, or by name in any case. With neither, the demo agent."""
+    demo = demo_agent(core)
+    if named is None and demo:
+        return demo
+    agents = core.agents.list(Access()).data
+    matching = [
+        each for each in agents if named and (named == each.id or named.casefold() == each.name.casefold())
+    ]
+    if len(matching) == 1:
+        return matching[0]
+    choices = ", ".join(f"{each.name} ({each.id})" for each in matching or agents) or "none yet"
+    problem = (
+        "Several agents have that name"
+        if matching
+        else f"There is no agent called {named}"
+        if named
+        else "The demo agent has been deleted"
+    )
+    raise NotFound(printable(f"{problem}. Choose one with --agent: {choices}."))

@@ -1,5 +1,6 @@
 """`fondly db`: looking after the store."""
 
+import os
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -22,11 +23,15 @@ app = typer.Typer(help="Look after the database.", no_args_is_help=True)
 
 @app.command()
 def backup(
-    target: Annotated[Path, typer.Argument(help="A new file, or a folder to put a dated one in.")],
+    to: Annotated[
+        str, typer.Argument(metavar="TARGET", help="A new file, or a folder to put a dated one in.")
+    ],
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Take a consistent copy of a SQLite store. The server may be running."""
-    target = target.expanduser()
+    target = Path(to).expanduser()
+    if to.endswith(("/", os.sep)) and not target.is_dir():
+        raise InvalidInput(f"There is no folder {to}. Create it first.")
     if target.is_dir():
         target /= f"fondly-{system_clock():%Y%m%dT%H%M%SZ}.db"
     with closing(_open_existing(Settings.load().database)) as database:

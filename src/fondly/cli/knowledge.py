@@ -7,10 +7,9 @@ import typer
 from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Column, Table
 
-from fondly.cli.common import err, open_core, out, printable
+from fondly.cli.common import choose_agent, err, open_core, out, printable
 from fondly.core import Core
-from fondly.errors import InvalidInput, NotFound, TooLarge
-from fondly.first_start import demo_agent
+from fondly.errors import InvalidInput, TooLarge
 from fondly.identity.access import Access
 from fondly.knowledge.types import KnowledgeEntry, NewEntry
 from fondly.values import made_storable, parse
@@ -37,7 +36,7 @@ def add(
         raise InvalidInput("--title names one entry, so it takes one file.")
     refused = False
     with open_core() as core:
-        agent_id = _agent_id(core, agent)
+        agent_id = choose_agent(core, agent).id
         for path in files:
             shown = printable(made_storable(str(path)))
             try:
@@ -68,7 +67,7 @@ def _add_with_progress(core: Core, agent_id: str, new: NewEntry) -> KnowledgeEnt
 def list_entries(agent: AgentOption = None) -> None:
     """List an agent's entries."""
     with open_core() as core:
-        found = core.knowledge.list(Access(), _agent_id(core, agent)).data
+        found = core.knowledge.list(Access(), choose_agent(core, agent).id).data
     table = Table(Column("id", no_wrap=True), "title", "passages", "added", box=None, pad_edge=False)
     for entry in found:
         table.add_row(entry.id, printable(entry.title), f"{entry.passages:,}", f"{entry.created_at:%Y-%m-%d}")
@@ -82,20 +81,7 @@ def remove(
 ) -> None:
     """Delete entries."""
     with open_core() as core:
-        agent_id = _agent_id(core, agent)
+        agent_id = choose_agent(core, agent).id
         for entry_id in entry_ids:
             core.knowledge.delete(Access(), agent_id, entry_id)
             out.print(f"Removed {entry_id}.")
-
-
-def _agent_id(core: Core, wanted: str | None) -> str:
-    if wanted is None:
-        if (demo := demo_agent(core)) is None:
-            raise NotFound("The demo agent has been deleted. Name another with --agent.")
-        return demo.id
-    found = [each.id for each in core.agents.list(Access()).data if wanted in (each.id, each.name)]
-    if not found:
-        raise NotFound(f"There is no agent called {printable(wanted)}.")
-    if len(found) > 1:
-        raise InvalidInput(f"Several agents have that name. Give one of their ids: {', '.join(found)}.")
-    return found[0]

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from fondly.errors import NotFound
-from fondly.storage.database import Database, _as_url
+from fondly.storage.database import Database, as_url
 
 
 def sqlite_path(location: str) -> Path | None:
     """None for PostgreSQL."""
-    url = _as_url(location)
+    url = as_url(location)
     return Path(str(url.database)) if url.get_backend_name() == "sqlite" else None
 
 

@@ -45,7 +45,7 @@ class Database:
     """A migrated store. `location` is a SQLite file's path, or a database URL."""
 
     def __init__(self, location: str | Path) -> None:
-        url = _as_url(str(location))
+        url = as_url(str(location))
         shown = url.difference_update_query(["password", "sslpassword"]).render_as_string()
         self.name = url.database if url.get_backend_name() == "sqlite" else shown
         self.path: Path | None = None
@@ -139,7 +139,7 @@ def upsert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postgr
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
 
 
-def _as_url(location: str) -> sa.URL:
+def as_url(location: str) -> sa.URL:
     try:
         url = sa.make_url(location) if "://" in location else sa.URL.create("sqlite", database=location)
     except (sa.exc.ArgumentError, ValueError):

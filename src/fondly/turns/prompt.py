@@ -18,7 +18,6 @@ from fondly.conversations.passes import covered_seq
 from fondly.conversations.types import ToolCall
 from fondly.facts import rows as fact_rows
 from fondly.identity.access import Access
-from fondly.metrics import Metrics
 from fondly.models.chat import ChatMessage, ToolSpec, estimate_prompt_tokens, estimate_tokens
 from fondly.recall.service import Recall
 from fondly.recall.types import AlreadyInPrompt, Context, ContextQuery
@@ -64,9 +63,8 @@ class Prompt:
 
 
 class Prompter(Feature):
-    def __init__(self, resources: Resources, recall: Recall, metrics: Metrics) -> None:
+    def __init__(self, resources: Resources, recall: Recall) -> None:
         super().__init__(resources)
-        self._metrics = metrics
         self._recall = recall
 
     def build(
@@ -107,7 +105,7 @@ class Prompter(Feature):
                 emotions=[each for each in begun.message.emotions if not each.inferred] or None,
             )
             already = AlreadyInPrompt(min(prefix.from_seq, begun.message.seq), prefix.fact_ids)
-            with self._metrics.recall.time():
+            with self.resources.metrics.recall.time():
                 recalled = self._recall.context(
                     begun.access.organization_id, begun.session.id, query, already
                 )

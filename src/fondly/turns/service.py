@@ -12,7 +12,6 @@ from fondly.conversations.transcripts import Transcripts
 from fondly.errors import FondlyError, NotFound, NothingToCompact, StorageUnavailable
 from fondly.identity.access import Access
 from fondly.identity.credit import Credit
-from fondly.metrics import Metrics
 from fondly.models.chat import SmallModel, Usage, ask
 from fondly.models.registry import ChatModels
 from fondly.recall.coding import reusing_encodings
@@ -49,15 +48,13 @@ class Turns(Feature):
         compactor: Compactor,
         briefer: Briefer,
         web: GuardedClient,
-        metrics: Metrics,
     ) -> None:
         super().__init__(resources)
         self._models = models
-        self._metrics = metrics
         self._compactor = compactor
         self._ledger = Ledger(resources, transcripts, credit)
         self._trimmer = Trimmer(resources, recall)
-        self._prompter = Prompter(resources, recall, metrics)
+        self._prompter = Prompter(resources, recall)
         self._generator = Generator(resources, models, self._prompter, credit, compactor, briefer, web)
         self._tasks = Tasks()
         self._running: dict[str, Turn] = {}
@@ -133,7 +130,7 @@ class Turns(Feature):
     async def _run(
         self, turn: Turn, access: Access, session_id: str, said: Said, options: TurnOptions
     ) -> None:
-        stopwatch = Stopwatch(turn, self._metrics)
+        stopwatch = Stopwatch(turn, self.resources.metrics)
         try:
             while True:
                 if self._refusing:
