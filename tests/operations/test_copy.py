@@ -164,6 +164,7 @@ def test_a_backup_replaces_a_file_only_when_told_to_and_never_the_store(store, t
     (taken := tmp_path / "taken.db").write_text("Mine.")
     assert "--force" in fondly("db", "backup", taken, status=1).stderr
     assert taken.read_text() == "Mine."
+    assert "no folder" in fondly("db", "backup", f"{tmp_path}/missing/", status=1).stderr
     assert "in use" in fondly("db", "backup", tmp_path / "old.db", "--force", status=1).stderr
     # The store is not upgraded or refused, so any release can back it up.
     with store.core.resources.database.write() as connection:
