@@ -13,9 +13,9 @@ from benchmarks.recall.datasets import print_table
 
 _DEFAULTS = {
     soak: {"sockets": 1000, "talking": 200, "seconds": 300},
-    overhead: {"conversations": 3},
+    overhead: {"conversations": 2},
     paging: {"messages": 1_000_000},
-    saturation: {"people": 32, "seconds": 15, "workers": 1},
+    saturation: {"people": 32, "seconds": 10, "workers": 1},
 }
 
 
