@@ -22,7 +22,7 @@ from fondly.facts.reading.vocabulary import (
     split_subject,
 )
 from fondly.text.patterns import any_of, finder
-from fondly.text.secrets import MASK, find_secrets, mask_spans
+from fondly.text.secrets import answered_secrets, MASK, find_secrets, mask_spans
 from fondly.values import Span
 
 _LINE = re.compile(r"[^\n\0]+")
@@ -115,11 +115,7 @@ def secret_spans(said: Sequence[Said], position: int) -> list[Span]:
     """A bare `4821` is a secret when the message before asked for a PIN."""
     text = said[position].text
     question = _question_before(said, position)
-    if question is None:
-        return find_secrets(text)
-    shift = len(question) + 1
-    found = find_secrets(f"{question} {text}")
-    return [(max(start - shift, 0), end - shift) for start, end in found if end > shift]
+    return find_secrets(text) if question is None else answered_secrets(question, text)
 
 
 def own_clauses(said: Sequence[Said]) -> list[Clause]:
