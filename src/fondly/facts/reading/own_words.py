@@ -22,7 +22,7 @@ from fondly.facts.reading.vocabulary import (
     split_subject,
 )
 from fondly.text.patterns import any_of, finder
-from fondly.text.secrets import answered_secrets, MASK, find_secrets, mask_spans
+from fondly.text.secrets import MASK, answered_secrets, find_secrets, mask_spans
 from fondly.values import Span
 
 _LINE = re.compile(r"[^\n\0]+")
