@@ -10,6 +10,10 @@ CHROMIUM_FLAGS = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),
     *("--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"),
+    # Each new window would load two pages for its address bar, at nearly a second of CPU.
+    # The flag replaces Playwright's own, so the second line repeats what matters of that.
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,"
+    "HttpsUpgrades,MediaRouter,OptimizationHints,PaintHolding,Translate",
 ]
 HTML = "<img src=x onerror=\"document.title='owned'\"><script>alert(1)</script>"
 

@@ -11,6 +11,7 @@ class Relay:
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
         self._open = []
+        self._silent = set()
         threading.Thread(target=self._accept, daemon=True).start()
 
     def _accept(self):
@@ -24,24 +25,28 @@ class Relay:
                 far = socket.create_connection((host, int(port)))
                 self._open += [near, far]
                 for pair in ((near, far), (far, near)):
-                    threading.Thread(target=_copy, args=pair, daemon=True).start()
+                    threading.Thread(target=self._copy, args=pair, daemon=True).start()
 
     def go_down(self):
         self.server = None
         while self._open:
             _end(self._open.pop())
 
+    def go_silent(self):
+        """The present connections stay open and carry nothing, as when a phone changes network."""
+        self._silent.update(self._open)
+
     def close(self):
         _end(self._listener)
         self.go_down()
 
-
-def _copy(source, sink):
-    with suppress(OSError):
-        sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        while data := source.recv(65536):
-            sink.sendall(data)
-    _end(sink)
+    def _copy(self, source, sink):
+        with suppress(OSError):
+            sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            while data := source.recv(65536):
+                if source not in self._silent:
+                    sink.sendall(data)
+        _end(sink)
 
 
 def _end(connection):

@@ -81,6 +81,10 @@ def test_markdown_tools_knowledge_and_sources(app, page, model, start_server):
     }
     for selector, words in shown.items():
         expect(app.replies.locator(selector)).to_have_text(words)
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    app.button("Copy this reply").click()
+    expect(page.get_by_text("Copied.")).to_be_visible()
+    assert page.evaluate("navigator.clipboard.readText()") == text
     page.get_by_text("Couldn't use").click()
     expect(page.get_by_text('"near": "home"')).to_be_visible()
     page.get_by_text("Looked up 1 passage").click()
@@ -100,6 +104,9 @@ def test_conversations_are_started_named_and_deleted(app, page, agent, sam, cloc
     app.confirm("Delete")
     expect(app.replies).to_have_count(0)
     assert sam.contents(app.session_id) == ["First things first"]
+    app.button("Delete this message").click()
+    app.confirm("Delete")
+    expect(titles).to_have_text(["New chat", "New chat"])
     app.button("Delete this conversation").click()
     app.confirm("Delete")
     expect(titles).to_have_text(["New chat"])
@@ -118,6 +125,7 @@ def test_failures_are_said_and_lose_nothing(app, page, model, agent, sam, watch)
     expect(page.get_by_role("alert")).to_contain_text("No reply. The model is resting.")
     page.reload()
     app.button("Try again").click()
+    expect(app.input).to_be_focused()
     expect(app.replies).to_have_text(["Awake now."])
     assert sam.contents(app.session_id) == ["Anyone there?", "Awake now."]
 

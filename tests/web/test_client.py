@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from fondly.errors import ModelFailed
 from fondly.models.chat import ToolRequest
 from fondly.testing import Gate
-from tests.support.server import API_KEY
+from tests.support.server import API_KEY, eventually
 
 CONNECT = """async (session) => {
     const { Fondly } = await import("/client/fondly.js");
@@ -46,7 +47,7 @@ def connect(page, relay, customer, minted):
 
 def until(page, condition):
     """`wait_for_function` evaluates text in the page, which the page's policy forbids."""
-    page.evaluate(f"async () => {{ while (!({condition})) await new Promise((go) => setTimeout(go, 20)); }}")
+    eventually(lambda: page.evaluate(condition))
 
 
 def test_a_dropped_connection_neither_loses_nor_doubles(page, connect, relay, server, model, sam, session):
@@ -67,6 +68,21 @@ def test_a_dropped_connection_neither_loses_nor_doubles(page, connect, relay, se
     assert page.evaluate("seen.filter((event) => event.type === 'turn.end').at(-1).client_id") == "own"
 
 
+def test_a_connection_that_dies_unannounced_in_a_reply_is_replaced(page, connect, relay, model, sam, session):
+    gate = Gate()
+    model.add(["One", gate, " reply."], "Two.")
+    page.clock.install()
+    connect(session)
+    page.evaluate("chat.send('First')")
+    until(page, "seen.some((event) => event.text)")
+    relay.go_silent()
+    gate.open()
+    page.evaluate("chat.send('Second')")
+    page.clock.fast_forward("00:21")
+    until(page, "chat.outbox.length === 0")
+    assert sam.contents(session) == ["First", "One reply.", "Second", "Two."]
+
+
 def test_unsent_messages_outlive_the_page(page, connect, relay, server, sam, session):
     connect(session)
     relay.go_down()
@@ -76,6 +92,15 @@ def test_unsent_messages_outlive_the_page(page, connect, relay, server, sam, ses
     until(page, "chat.outbox.length === 0")
     assert sam.contents(session) == ["First", "I see.", "Second", "I see."]
     assert page.evaluate("localStorage.length") == 0
+
+
+def test_of_several_failed_replies_only_the_last_is_offered_again(page, connect, model, session):
+    model.add(ModelFailed("Resting."), ModelFailed("Still resting."))
+    connect(session)
+    page.evaluate("chat.close()")
+    page.evaluate("(id) => { chat = fondly.connect(id); chat.send('A'); chat.send('B'); }", session)
+    until(page, "chat.outbox.at(-1).error")
+    assert page.evaluate("chat.outbox.map((each) => each.text)") == ["B"]
 
 
 def test_a_refused_key_is_replaced(page, connect, clock, minted, sam, session, watch):
@@ -126,7 +151,7 @@ def test_what_can_never_be_sent_is_not_tried_for_ever(page, connect, sam, sessio
     assert page.evaluate("seen.at(-1).error.code") == "not_found"
 
 
-def test_the_example_chats_from_another_origin(page, server, customer):
+def test_the_example_chats_from_another_origin(page, server, customer, watch):
     customer.agent(first_message="Welcome!")
     folder = Path(__file__).parents[2] / "examples" / "browser"
     environment = os.environ | {"FONDLY_URL": server.url, "FONDLY_API_KEY": API_KEY}
@@ -141,5 +166,9 @@ def test_the_example_chats_from_another_origin(page, server, customer):
                 for _ in ("as it is said", "after a reload"):
                     expect(page.locator("#log p")).to_have_text(["Welcome!", "<b>Hello</b>", "I see."])
                     page.reload()
+                watch.tolerate("500", "net::ERR_", "WebSocket connection")
+                server.stop()
+                page.reload()
+                expect(page.get_by_role("status")).to_contain_text("The chat couldn't start")
             finally:
                 backend.kill()

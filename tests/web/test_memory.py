@@ -27,6 +27,7 @@ def test_a_fact_is_learnt_traced_and_forgotten(app, page, model, customer):
 
     app.button("Forget").click()
     app.confirm("Forget")
+    expect(app.section("Facts")).to_be_focused()
     expect(recalled).to_contain_text("no longer remembered")
     expect(page.locator("#memory")).not_to_contain_text("Biscuit")
     app.say("What is my beagle called?")

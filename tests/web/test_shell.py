@@ -5,6 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from fondly.cli.login import sign_in_link
+from fondly.testing import Gate
 
 
 def test_files_come_with_a_strict_policy(server):
@@ -29,6 +30,7 @@ def test_a_link_signs_in_once(app, page, server, agent, watch):
     app.input.fill("A private draft")
     app.button("Sign out").click()
     expect(page.get_by_role("heading", name="Sign in to Fondly")).to_be_visible()
+    expect(page.locator(".command")).to_have_text(f"fondly login --url {server.url}")
     assert page.evaluate("localStorage.length") == 0
     page.goto(link)
     expect(page.get_by_role("alert")).to_contain_text("expired or was already used")
@@ -83,6 +85,19 @@ def test_on_a_phone_the_panels_are_drawers_that_the_keyboard_can_work(app, page,
         app.button("Menu").click()
         app.visit(name)
         assert not page.evaluate(overflow)
+
+
+def test_a_reply_leaves_the_keyboard_in_the_list_of_conversations(app, page, model, agent):
+    gate = Gate()
+    app.sign_in().say("Hello.")
+    model.add(["Wait", gate])
+    app.send("Again.")
+    link = page.locator(".conversations").get_by_role("link", name="Hello.")
+    gate.wait_until_reached()
+    link.evaluate("(link) => { link.focus(); link.classList.add('old'); }")
+    gate.open()
+    expect(page.locator(".old")).to_have_count(0)
+    expect(link).to_be_focused()
 
 
 def test_the_api_reference_loads_nothing_from_elsewhere(page, server, watch):

@@ -92,7 +92,14 @@ export class Sidebar {
       return h("li", null, heading, link(`#/chat/${session.id}`, null, session.title || "New chat"));
     };
     const getPage = (cursor) => asPerson().request("GET", "/v1/agent/sessions", { query: { cursor } });
-    await load(this.#conversations, () => pagedList(getPage, row, "No conversations yet."));
+    let focused;
+    await load(this.#conversations, async () => {
+      const list = await pagedList(getPage, row, "No conversations yet.");
+      focused = this.#conversations.querySelector("a:focus")?.href;
+      return list;
+    });
+    // The list is drawn afresh after each reply, which must not throw the keyboard out of it.
+    [...this.#conversations.querySelectorAll("a")].find((each) => each.href === focused)?.focus();
     this.markCurrent();
   }
 

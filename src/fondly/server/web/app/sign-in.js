@@ -1,9 +1,16 @@
 // What is shown without a key.
 
-import { h, logo } from "./ui/dom.js";
+import { h, logo, withCode } from "./ui/dom.js";
 import { field, form, submit } from "./ui/forms.js";
 import { setTitle } from "./ui/frame.js";
 import { problem } from "./ui/states.js";
+
+const USUAL_ADDRESS = "http://127.0.0.1:8420";
+
+function command() {
+  const address = new URL("..", import.meta.url).href.replace(/\/$/, "");
+  return address === USUAL_ADDRESS ? "fondly login" : `fondly login --url ${address}`;
+}
 
 export function signInPage(trouble, useCode) {
   setTitle("Sign in");
@@ -27,7 +34,8 @@ export function signInPage(trouble, useCode) {
       h("h1", null, "Sign in to Fondly"),
       trouble && problem({ message: trouble }),
       h("p", null, "Run this where the server runs, and open the link that it prints."),
-      h("pre.command", null, "fondly login"),
+      h("pre.command", null, command()),
+      h("small", null, withCode("After `make run`, the program is `.venv/bin/fondly`.")),
       form("stack", act, field("Or paste the link", pasted), h("div.actions", null, submit("Sign in"))),
     ),
   );

@@ -183,8 +183,7 @@ class Chat {
     if (this.status === "closed") throw new FondlyError({ code: "closed", message: "This chat is closed." });
     const known = this.#outbox.messages.find((each) => each.id === id);
     if (known) return known;
-    // A reply that failed is moot once the person has moved on, and the server has their message.
-    this.#outbox.remove((each) => each.error && each.stored);
+    this.#dropMoot();
     const message = this.#outbox.add({ id, text, emotions });
     if (this.#owed.length) this.interrupt();
     this.#outboxChanged();
@@ -203,6 +202,7 @@ class Chat {
 
   interrupt(heardSentences) {
     this.#transmit({ type: "interrupt", heard_sentences: heardSentences });
+    if (this.#owed.length) this.#expectAnswer();
   }
 
   configureAudio({ speak = false, listen = null }) {
@@ -283,7 +283,7 @@ class Chat {
       this.#setStatus("open");
     } else if (event.type === "transcript") this.#owed.push(null);
     else if (event.type === "tool_call") this.#callTool(event);
-    else if (event.type === "turn.start" && message) this.#outbox.update(message, { stored: true });
+    else if (event.type === "turn.start" && message) this.#started(message);
     // The socket closes next, and the message is sent again with a new key.
     else if (event.code === "unauthorized") return;
     const ends = event.type === "turn.end" || (event.type === "error" && event.ends_turn !== false);
@@ -292,6 +292,16 @@ class Chat {
     if (event.type === "error") about.ends_turn = ends;
     this.#emit({ ...event, ...about });
     if (ends || event.type === "ready") this.#outboxChanged();
+  }
+
+  #started(message) {
+    this.#outbox.update(message, { stored: true });
+    this.#dropMoot();
+  }
+
+  /** A reply that failed is moot once the person has moved on, and the server has their message. */
+  #dropMoot() {
+    this.#outbox.remove((each) => each.error && each.stored);
   }
 
   #settle({ type, code, message: problem, retryable, retry_after = 1 }) {

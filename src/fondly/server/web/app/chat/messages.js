@@ -2,7 +2,7 @@
 
 import { avatar, button, fill, h, icon, iconButton, outwardLink } from "../ui/dom.js";
 import { count, when } from "../ui/format.js";
-import { markdown } from "../ui/markdown.js";
+import { copyButton, markdown } from "../ui/markdown.js";
 import { problem } from "../ui/states.js";
 
 const json = (value) => h("pre", { tabindex: 0 }, typeof value === "string" ? value : JSON.stringify(value, null, 2));
@@ -65,6 +65,7 @@ export function storedMessage(message, agent, { inspect, remove }) {
       "span.on-hover",
       null,
       when(message.created_at),
+      message.role !== "user" && copyButton("Copy this reply", message.content),
       iconButton("trash-2", "Delete this message", () => remove(message)),
     );
   if (message.role === "user") return theirs(message.content, h("footer", null, extras));

@@ -62,7 +62,12 @@ class ChatPage {
     const transcript = new Transcript(left, chat, session, agent, {
       inspect: (message) => memory.inspect(message),
       edit: (text) => composer.restore(text),
-      deleted: () => memory.refresh(),
+      retried: () => composer.open(),
+      deleted: async (message) => {
+        memory.refresh();
+        // The words would otherwise live on in the title.
+        if (this.#session.title === shorten(message.content, TITLE_CHARACTERS)) await this.#saveTitle(null);
+      },
     });
     chat.on("outbox", ({ outbox }) => outbox.length && this.#entitle(outbox[0].text));
     chat.on("transcript", ({ text }) => this.#entitle(text));

@@ -68,7 +68,10 @@ export class Transcript {
   /** What follows the stored messages. */
   tail() {
     const waiting = this.#chat.outbox.map((message) => {
-      const retry = () => this.#chat.retry(message.id);
+      const retry = () => {
+        this.#chat.retry(message.id);
+        this.#actions.retried();
+      };
       const edit = () => {
         this.#actions.edit(message.text);
         this.#chat.discard(message.id);
@@ -168,7 +171,7 @@ export class Transcript {
         await asPerson().request("DELETE", `/v1/agent/sessions/${this.#session.id}/messages/${message.id}`);
         this.#replace(message.id, null);
         this.#chat.discard(message.client_id);
-        this.#actions.deleted();
+        await this.#actions.deleted(message);
       },
     });
   }

@@ -23,6 +23,7 @@ export class Facts {
   #rows = null;
   #showAll = false;
   #asked = 0;
+  #latest = null;
   #newest = 0;
 
   /** With an `agent`, only what that agent knows, and each source leads to its message. */
@@ -49,7 +50,12 @@ export class Facts {
     ];
   }
 
-  async refresh() {
+  /** Resolves once the facts are shown, even if a later refresh overtakes this one. */
+  refresh() {
+    return (this.#latest = this.#fetch());
+  }
+
+  async #fetch() {
     const ticket = ++this.#asked;
     try {
       const all = await everyPage(this.#path, { include_replaced: true });
@@ -64,6 +70,7 @@ export class Facts {
           ),
         );
     }
+    if (ticket !== this.#asked) await this.#latest;
   }
 
   #show(facts) {

@@ -76,9 +76,10 @@ export class MemoryPanel {
     left.addEventListener("abort", () => clearInterval(polling));
   }
 
+  /** Resolves once the facts are shown. */
   refresh() {
     const path = `/v1/agent/sessions/${this.#session.id}`;
-    this.#facts.refresh();
+    const facts = this.#facts.refresh();
     this.#showRecall();
     load(this.#relation, async () => {
       const { relation } = await asPerson().readSession(this.#session.id, { limit: 1 });
@@ -87,6 +88,7 @@ export class MemoryPanel {
         : empty("This agent keeps no relation. It can be turned on in its settings.");
     });
     load(this.#plot, async () => trajectoryPlot(await asPerson().request("GET", `${path}/emotions`), this.#agent.name));
+    return facts;
   }
 
   async inspect(reply) {

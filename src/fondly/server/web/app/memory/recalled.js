@@ -3,14 +3,25 @@
 import { button, h, icon, styled } from "../ui/dom.js";
 import { signed, when } from "../ui/format.js";
 
-const COLOURS = 12;
 const NAMED_CHANNELS = 3;
-// A channel keeps the colour that it is first given.
-const colours = new Map();
+// In the order of their colours.
+const CHANNELS = {
+  tokens: "Each word of the question has a like word here",
+  semantic: "Close in meaning",
+  expansion: "Like the other best results",
+  keyword: "Has the question's own words",
+  neighbours: "What was said around it matches",
+  fact: "A fact, set on the scale of messages",
+  time: "When it was said, or whether it is still so",
+  speaker: "Who said it",
+  form: "The kind of statement that the question calls for",
+  emotion: "The feeling matches",
+};
 
 function tinted(element, channel) {
-  if (!colours.has(channel)) colours.set(channel, colours.size % COLOURS);
-  return styled(element, { tint: `var(--channel-${colours.get(channel)})` });
+  const names = Object.keys(CHANNELS);
+  element.title = CHANNELS[channel] ?? channel;
+  return styled(element, { tint: `var(--channel-${names.includes(channel) ? names.indexOf(channel) : names.length})` });
 }
 
 const channelsOf = (memory) =>

@@ -91,7 +91,7 @@ export async function personPage(id) {
   );
 
   const details = {
-    "Your id": person.external_id,
+    "Id in your app": person.external_id,
     "Fondly's id": person.id,
     "Time zone": person.timezone,
     "First seen": day(person.created_at),

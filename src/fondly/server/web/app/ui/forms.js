@@ -59,9 +59,13 @@ export function form(className, act, ...children) {
 
 /** A dialog that stays open until `act` succeeds or it is dismissed. */
 export function ask({ title, body, action, danger = false, act }) {
+  const around = document.activeElement?.closest("section, [role=region]");
   const done = async (fields) => {
     await act(fields);
     dialog.close();
+    // The button that opened the dialog may have gone with what it removed.
+    if (around?.isConnected && (document.activeElement === document.body || dialog.contains(document.activeElement)))
+      around.focus({ preventScroll: true });
   };
   const cancel = button("Cancel", () => dialog.close(), { autofocus: danger });
   const actions = h("div.actions", null, cancel, submit(action, danger ? "danger" : "primary"));

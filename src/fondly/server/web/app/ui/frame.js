@@ -60,7 +60,7 @@ export function page({ title, back, actions }, ...content) {
 export const card = (title, about, ...content) =>
   h(
     "section.card.stack",
-    { "aria-label": title },
+    { "aria-label": title, tabindex: -1 },
     h("header", null, h("h2", null, title), about && h("p", null, about)),
     content,
   );

@@ -16,12 +16,17 @@ const cells = (tag, row) =>
     row.map((cell) => h(tag, { class: cell.align }, inside(cell))),
   );
 
-function codeBlock({ text, lang }) {
+/** Nothing on a page served over plain HTTP, which has no clipboard. */
+export function copyButton(label, text) {
   const copy = reporting(async () => {
     await navigator.clipboard.writeText(text);
     toast("Copied.");
   });
-  const caption = h("figcaption", null, lang || "text", navigator.clipboard && iconButton("copy", "Copy code", copy));
+  return navigator.clipboard && iconButton("copy", label, copy);
+}
+
+function codeBlock({ text, lang }) {
+  const caption = h("figcaption", null, lang || "text", copyButton("Copy code", text));
   return h("figure.code", null, caption, h("pre", { tabindex: 0 }, h("code", null, text)));
 }
 
