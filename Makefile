@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
+# The tests start hundreds of processes, and each would otherwise compile Fondly again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run chat test lint pins
 
 run: .venv/for-running
@@ -11,7 +14,7 @@ chat: .venv/for-running
 	@$(BIN)/fondly chat $(ARGS)
 
 test: .venv/for-testing
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses 4 --dist worksteal $(ARGS)
 
 lint: .venv/for-testing
 	$(BIN)/ruff check .

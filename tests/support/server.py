@@ -133,6 +133,8 @@ class Server:
         self.core = Core(settings, model=model, clock=clock)
         self.app = create_app(self.core, background=background)
         listener = socket.create_server(("127.0.0.1", 0))
+        # asyncio leaves Nagle's algorithm on for such a socket, which would add 40 ms to each request.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.address = f"127.0.0.1:{listener.getsockname()[1]}"
         self.url = f"http://{self.address}"
         config = uvicorn.Config(self.app, log_config=None, ws_max_size=settings.limits.socket.frame_bytes)
