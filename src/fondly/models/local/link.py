@@ -61,8 +61,10 @@ class HostLink:
 
     async def ask(self, lane: Lane, body: dict[str, Any]) -> AsyncGenerator[dict[str, Any]]:
         """Yields `{text}` pieces and then `{done}`."""
+        holding = None
         try:
             reader, writer = await self._open_request({"lane": lane, "body": body})
+            holding = self._holding
             with closing(writer):
                 event: dict[str, Any] = {}
                 while "done" not in event:
@@ -76,6 +78,9 @@ class HostLink:
         except TimeoutError:
             raise ModelFailed("The embedded model's process is not responding.") from None
         except OSError:
+            # A dying process can still accept a connection, so the next request must not go back to it.
+            if holding is self._holding:
+                await self._let_go()
             raise _Gone from None
 
     async def aclose(self) -> None:
