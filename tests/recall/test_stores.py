@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from benchmarks.recall.cases import EVERYDAY, tell_everyday
 from fondly.cli.reindex import reindex
-from fondly.errors import EncoderMismatch, ModelNotConfigured
+from fondly.errors import EncoderMismatch, FondlyError, ModelNotConfigured
 from fondly.recall import index
 from fondly.recall.service import Recall
 from fondly.settings import Settings
@@ -141,6 +141,12 @@ def test_another_encoder_is_refused_until_a_resumable_reindex(
     assert "I play the cello." not in after.recalls("cello")
     with pytest.raises(EncoderMismatch):
         sam.says("Hi")
+
+
+def test_reindexing_the_wrong_store_is_no_success(tmp_path, monkeypatch):
+    monkeypatch.setenv("FONDLY_DATABASE_URL", str(tmp_path / "misspelt.db"))
+    with pytest.raises(FondlyError, match=r"misspelt\.db holds no memories.*FONDLY_DATABASE_URL"):
+        reindex(DEFAULT)
 
 
 def test_a_folder_without_a_model_is_named(person, open_engine, tmp_path):

@@ -1,5 +1,6 @@
 """`fondly reindex`."""
 
+import shlex
 from contextlib import closing
 from typing import Annotated
 
@@ -7,7 +8,9 @@ import typer
 from rich.progress import MofNCompleteColumn, Progress
 
 from fondly.clock import system_clock
+from fondly.errors import InvalidInput
 from fondly.knowledge.shelves import CORPUS
+from fondly.recall.encoder_record import RECORDED
 from fondly.recall.service import Recall
 from fondly.settings import Settings
 from fondly.storage.database import Database
@@ -21,8 +24,13 @@ def reindex(
     """Encode every memory with another encoder. If it is stopped, run it again to go on."""
     settings = Settings.load(**({"encoder": encoder} if encoder else {}))
     with closing(Database(settings.database)) as database:
+        with database.read() as connection:
+            if connection.scalar(RECORDED) is None:
+                raise InvalidInput(
+                    f"{database.name} holds no memories. Set FONDLY_DATABASE_URL to the store to encode."
+                )
         with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), transient=True) as bar:
             task = bar.add_task("Encoding", total=None)
             recall = Recall(database, settings, system_clock)
             recall.reindex(lambda done, total: bar.update(task, completed=done, total=total), also=[CORPUS])
-        typer.echo(f"{database.name} is encoded. Open it with FONDLY_ENCODER={settings.encoder}")
+        typer.echo(f"{database.name} is encoded. Open it with FONDLY_ENCODER={shlex.quote(settings.encoder)}")

@@ -107,10 +107,13 @@ _SOMEONE_ELSE = re.compile(
 )
 _FACT_OPENING = re.compile(r"^(?:the )?(?:user )?(\w+s) ")
 _FIRST_PERSON = {"is": "am", "has": "have", "was": "was"}
+_OWN = re.compile(r"\b(?:i|we|my)\b")
 _SPEAKER = re.compile(r"\b(?:i|we)\b")
 
 
 def asked_circumstance(query: str) -> Circumstance | None:
+    if not _OWN.search(query):
+        return None
     return next((each for each in _CIRCUMSTANCES if each.asked.search(query)), None)
 
 

@@ -82,7 +82,9 @@ class History:
         while self.seq < person.memory_seq:
             until = min(person.memory_seq, self.seq + _LOADED_AT_ONCE)
             bounds = {"person": person.person_id, "tag": tag, "after": self.seq, "until": until}
-            self.extend(connection.execute(_SINCE, bounds).all())
+            # The driver's own tuples: no column needs converting, and a first call reads thousands.
+            with connection.execute(_SINCE, bounds) as result:
+                self.extend(result.cursor.fetchall())
             self.seq = until
 
     def extend(self, rows: Sequence[Sequence[Any]]) -> None:
