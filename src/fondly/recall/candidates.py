@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fondly.models.encoder import Floats
 from fondly.recall.associations import associated_terms
@@ -141,7 +142,7 @@ def pick(scanned: Scan, count: int) -> Rows:
     return _best(scanned, promise, count)
 
 
-def _best(scanned: Scan, promise: Floats, count: int) -> Rows:
+def _best(scanned: Scan, promise: NDArray[np.floating], count: int) -> Rows:
     repeated = scanned.history.repeated.values
     promise[repeated if scanned.in_period is None else repeated & ~scanned.in_period] = -np.inf
     promise[scanned.matcher.hidden] = -np.inf

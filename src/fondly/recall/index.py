@@ -138,10 +138,10 @@ class PassageIndex:
     def _cosines(self, stored: NDArray[np.uint8], vectors: Floats) -> Floats:
         whole = self._whole(vectors)
         product = integer_product(stored, whole) - VECTOR_OFFSET * whole.sum(0, dtype=np.int32)
-        return product.astype(np.float32) / np.float32(2 * self._scale**2)
+        return np.asarray(product.astype(np.float32) / np.float32(2 * self._scale**2), np.float32)
 
     def _whole(self, vectors: Floats) -> NDArray[np.int8]:
-        return np.rint(vectors.T * (2 * self._scale)).clip(-127, 127).astype(np.int8, order="C")
+        return np.ascontiguousarray(np.rint(vectors.T * (2 * self._scale)).clip(-127, 127), np.int8)
 
     def _sign_words(self, positive: NDArray[np.bool_]) -> NDArray[np.uint64]:
         packed = np.zeros((len(positive), 8 * len(self._signs)), np.uint8)

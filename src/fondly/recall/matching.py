@@ -100,7 +100,9 @@ class Matcher:
 
 def relevance(keyword: Floats, cosine: Floats, tokens: Floats) -> Floats:
     """On one scale for any index: under `RELEVANT` a passage has no sign of bearing on the query."""
-    return np.maximum(0.3 * keyword + 0.45 * cosine + 0.6 * tokens - 0.1, 0.55 * keyword)
+    return np.asarray(
+        np.maximum(0.3 * keyword + 0.45 * cosine + 0.6 * tokens - 0.1, 0.55 * keyword), np.float32
+    )
 
 
 RELEVANT = 0.2

@@ -91,7 +91,9 @@ def _admitted(scanned: Scan, examined: Examined, totals: Scores) -> Mask:
             return in_period
         if intent.of_assistant:
             replies: Mask = marks & traits.ASSISTANT > 0
-            return replies & (totals >= np.sort(totals[replies])[-_MOST_RECENT:].min(initial=np.inf))
+            return np.asarray(
+                replies & (totals >= np.sort(totals[replies])[-_MOST_RECENT:].min(initial=np.inf)), bool
+            )
 
     # The more passages there are, the better the best of them matches by chance.
     floor = RELEVANT + 0.02 * max(np.log10(len(scanned.history.index) / 30), 0)
@@ -106,7 +108,7 @@ def _admitted(scanned: Scan, examined: Examined, totals: Scores) -> Mask:
     else:
         sure |= felt & (direct >= _FAINT)
     if not sure.any():
-        return sure
+        return np.asarray(sure, bool)
     # An answer may share nothing with the query but the question that it follows.
     answers = (examined.relevance_before >= _CLEAR) & examined.answers
     if intent.of_assistant:
@@ -120,12 +122,13 @@ def _admitted(scanned: Scan, examined: Examined, totals: Scores) -> Mask:
         )
     elif scanned.felt is None and in_period is None:
         admitted &= totals >= np.sort(totals[admitted])[-_WHEN_UNSURE:][0]
-    return admitted & (
+    kept: Mask = admitted & (
         (totals >= totals[admitted].max() - _ODDS_BELOW_BEST)
         | (direct >= _CLEAR)
         | scanned.associated[rows]
         | felt
     )
+    return kept
 
 
 def _listed(scanned: Scan, examined: Examined, scores: Scores, admitted: Mask) -> list[Recalled]:

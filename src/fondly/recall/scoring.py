@@ -23,7 +23,7 @@ Scores = NDArray[np.float64]
 def fitted_scores(examined: Examined) -> Scores:
     weights = np.zeros((len(CHANNELS), len(WEIGHTS)))
     weights[_CHANNEL_OF, np.arange(len(WEIGHTS))] = list(WEIGHTS.values())
-    return weights @ np.array([examined.features[name] for name in WEIGHTS], float)
+    return np.asarray(weights @ np.array([examined.features[name] for name in WEIGHTS], float), np.float64)
 
 
 def score(scan: Scan, examined: Examined) -> Scores:
@@ -97,11 +97,13 @@ def _put_statements_before_echoes(scan: Scan, examined: Examined, scores: Scores
 def _holds_exact_terms(scan: Scan, examined: Examined) -> NDArray[np.float64]:
     exact = [place for place, term in enumerate(scan.matcher.terms) if term in scan.question.intent.exact]
     bits = scan.matcher.term_bits[examined.rows] & sum(1 << place for place in exact)
-    return np.bitwise_count(bits) / max(len(exact), 1)
+    return np.asarray(np.bitwise_count(bits) / max(len(exact), 1), np.float64)
 
 
 def _age_in_days(scan: Scan, examined: Examined) -> NDArray[np.float64]:
-    return np.abs(scan.question.microseconds - scan.history.time.values[examined.rows]) / DAY
+    return np.asarray(
+        np.abs(scan.question.microseconds - scan.history.time.values[examined.rows]) / DAY, np.float64
+    )
 
 
 def _newness_rank(scan: Scan, examined: Examined) -> NDArray[np.intp]:
