@@ -16,8 +16,8 @@ _CHANGES: dict[str, RelationChange | None] = {
     "insulting me": RelationChange(warmth=-0.2, trust=-0.1, note="They have been rude to me."),
     "being kind to me": RelationChange(warmth=0.15, trust=0.1, note="They have been kind to me."),
     "confiding in me": RelationChange(warmth=0.05, trust=0.1, note="They have confided in me."),
-    "complaining about life": None,
-    "sharing news": None,
+    "sharing good news": None,
+    "sharing a problem": None,
     "asking something": None,
     "chatting": None,
 }
@@ -35,11 +35,11 @@ _EXAMPLES = [
     ("You're a waste of space.", "insulting me", "very hurt"),
     ("Which day did I say the party was?", "asking something", "quite calm"),
     ("Thanks, you always cheer me up.", "being kind to me", "very touched"),
-    ("My stupid landlord ignored me again.", "complaining about life", "quite concerned"),
-    ("We won the final!", "sharing news", "very happy"),
+    ("My stupid landlord ignored me again.", "sharing a problem", "quite concerned"),
+    ("We won the final!", "sharing good news", "very happy"),
     ("Be quiet, nobody cares what you think.", "insulting me", "quite annoyed"),
     ("I've never told anyone, but I feel lonely.", "confiding in me", "quite sad"),
-    ("Hey. I like pasta.", "chatting", "slightly happy"),
+    ("I started a new school and I miss my friends.", "sharing a problem", "quite concerned"),
 ]
 
 
