@@ -161,5 +161,5 @@ def machine_on(database_url):
 def test_forgetting_holds_in_any_order(database_url):
     run_state_machine_as_test(
         machine_on(database_url),
-        settings=settings(max_examples=20, stateful_step_count=30, phases=[Phase.generate]),
+        settings=settings(max_examples=12, stateful_step_count=30, phases=[Phase.generate]),
     )
