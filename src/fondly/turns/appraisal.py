@@ -31,7 +31,7 @@ _SCHEMA = {
     "additionalProperties": False,
 }
 _EXAMPLES = [
-    ("I drive a van for a bakery.", "chatting", "slightly curious"),
+    ("I drive a van for a bakery.", "chatting", "slightly happy"),
     ("You're a waste of space.", "insulting me", "very hurt"),
     ("Which day did I say the party was?", "asking something", "quite calm"),
     ("Thanks, you always cheer me up.", "being kind to me", "very touched"),
@@ -40,6 +40,8 @@ _EXAMPLES = [
     ("Be quiet, nobody cares what you think.", "insulting me", "quite annoyed"),
     ("I've never told anyone, but I feel lonely.", "confiding in me", "quite sad"),
     ("I started a new school and I miss my friends.", "sharing a problem", "quite concerned"),
+    # The model leans towards its last example, so that is an everyday one.
+    ("I'm Lee and I keep chickens.", "chatting", "quite curious"),
 ]
 
 
