@@ -1,13 +1,14 @@
 """Recordings to speak into a socket, and ways to read what comes back."""
 
 import re
-from functools import cache
+from functools import cache, partialmethod
+from unittest.mock import patch
 
 import numpy as np
 from scipy.signal import resample_poly
 
 from fondly.models.speech import piper
-from fondly.models.speech.types import HEARING_RATE, Audio
+from fondly.models.speech.types import HEARING_RATE, Audio, from_voice_extra
 from fondly.settings import Settings
 
 QUESTION = "What is the weather like in London today?"
@@ -22,6 +23,14 @@ def as_pcm(samples):
     return samples.clip(-32768, 32767).astype("<i2").tobytes()
 
 
+def steady_voice():
+    """Piper adds random noise to each utterance, so that now and then a word would be misheard."""
+    library = from_voice_extra("piper")
+    steady = library.SynthesisConfig(noise_scale=0, noise_w_scale=0)
+    synthesize = partialmethod(library.PiperVoice.synthesize, syn_config=steady)
+    return patch.object(library.PiperVoice, "synthesize", synthesize)
+
+
 @cache
 def _speaker():
     return piper.Piper(piper.DEFAULT_VOICE, Settings().cache_dir)
@@ -29,7 +38,8 @@ def _speaker():
 
 @cache
 def recording(text=QUESTION):
-    return at_hearing_rate(_speaker().synthesize(text))
+    with steady_voice():
+        return at_hearing_rate(_speaker().synthesize(text))
 
 
 def silence(seconds):

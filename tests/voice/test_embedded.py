@@ -9,11 +9,11 @@ from fondly.models.speech import files, piper, whisper
 from fondly.models.speech.types import SpeechUnavailable
 from fondly.settings import Settings
 from tests.support.server import of_type
-from tests.voice.sound import QUESTION, at_hearing_rate, push_to_talk, spoken, words
+from tests.voice.sound import QUESTION, at_hearing_rate, push_to_talk, spoken, steady_voice, words
 
 
 def likeness(heard, said):
-    """Piper never says a thing the same way twice, so a word may be misheard."""
+    """Processors round differently, so a word may be misheard on one and not on another."""
     return SequenceMatcher(None, words(heard), words(said)).ratio()
 
 
@@ -21,8 +21,9 @@ def test_a_spoken_question_gets_a_spoken_answer(call, model, tmp_path, monkeypat
     model.add("It is **cold and wet** this morning. 🌧️ You should take your coat with you.")
     stream = call(cache_dir=tmp_path)
     assert [stream.receive()["state"] for _ in range(2)] == ["downloading", "ready"]
-    push_to_talk(stream)
-    events = stream.until()
+    with steady_voice():
+        push_to_talk(stream)
+        events = stream.until()
     [transcript] = of_type(events, "transcript")
     assert likeness(transcript["text"], QUESTION) > 0.8
     assert stream.person.contents(stream.session)[0] == transcript["text"]
