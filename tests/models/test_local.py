@@ -65,6 +65,16 @@ async def test_a_schema_and_a_grammar_are_enforced(shared):
     assert (await shared.get().continue_text("1, 2, 3,", grammar=None, max_tokens=3)).truncated
 
 
+async def test_a_reply_never_opens_with_a_tag_and_still_ends_by_itself(shared):
+    asked = "<memories>\nUser: hi\n</memories>"
+    unguided = {"messages": [{"role": "user", "content": asked}], "max_tokens": 4, "temperature": 0}
+    first, *_ = [event async for event in link_of(shared).ask("live", unguided)]
+    assert first["text"].startswith("<")
+    answer = await ask(shared.get(), ChatRequest([ChatMessage("user", asked)], 4, temperature=0))
+    assert answer.text.strip()[0] != "<"
+    assert not (await ask(shared.get(), ChatRequest(CAPITAL.messages, 200, temperature=0))).truncated
+
+
 async def test_typed_control_tokens_stay_text(shared):
     async def size(text):
         chat = await ask(shared.get(), ChatRequest([ChatMessage("user", text)], 1))

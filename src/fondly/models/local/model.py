@@ -19,6 +19,9 @@ DEFAULT_CONTEXT_WINDOW = 4096
 
 _DEFAULT_TEMPERATURE = 0.3  # At llama.cpp's 0.8 a small model wanders from what it was told.
 _LEAST_STALL_SECONDS = 60
+# After a prompt with tags in it, SmolLM often opens with one: <response>, or a copy of <memories>.
+# Other models are left alone, since some must open with a tag.
+_NO_OPENING_TAG = r'root ::= [^< \t\r\n] .*'
 
 
 class LocalModel:
@@ -29,6 +32,7 @@ class LocalModel:
         spec = parse_spec(name)
         if spec.is_file:
             spec = spec._replace(model=str(Path(spec.model).expanduser().absolute()))
+        self._copies_tags = "smollm2" in spec.model.lower()
         self._link = HostLink(
             HostOptions(
                 spec=spec,
@@ -58,7 +62,10 @@ class LocalModel:
                 yield call
                 yield Finished(spent)
                 return
-        lane = self._link.ask("background" if request.background else "live", _chat_body(request))
+        body = _chat_body(request)
+        if self._copies_tags and not request.json_schema:
+            body["grammar"] = _NO_OPENING_TAG
+        lane = self._link.ask("background" if request.background else "live", body)
         async with aclosing(lane) as events:
             async for event in events:
                 if "text" in event:
