@@ -53,6 +53,7 @@ def examine(scan: Scan, rows: Rows) -> Examined:
     marks, speaker = history.marks.values[pairs], history.speaker.values[pairs]
     replies = (before > 0) & ((speaker[0] != speaker[1]) | ((marks[0] ^ marks[1]) & traits.ASSISTANT > 0))
     answers = replies & (marks[0] & traits.ASKS > 0)
+    lengths = np.log(index.term_count.values[pairs] + 2)
     vectors = index.vectors(rows)
     likeness = index.cosines(rows, vectors)
     features: Features = {
@@ -66,11 +67,15 @@ def examine(scan: Scan, rows: Rows) -> Examined:
         "tokens.rare": tokens[1],
         "tokens.all": matches.sum(1) / max(matches.shape[1], 1),
         "tokens.close": np.maximum(matches - 0.4, 0) @ matcher.token_shares,
+        "tokens.stand_out": (tokens[1] - tokens[1].mean()) / (tokens[1].std() + 0.01),
         "neighbours.tokens_together": together @ matcher.token_shares,
         "neighbours.tokens_stand_out": ((together - matches.mean(0)) / (matches.std(0) + 0.03))
         @ matcher.token_shares,
         "neighbours.tokens_replied_to": replies * tokens[0],
+        "neighbours.tokens_continued": ~replies * tokens[0],
         "neighbours.replies": replies,
+        "neighbours.opens": before == 0,
+        "neighbours.says_more": lengths[1] - lengths[0],
         "neighbours.answers_a_match": answers * np.maximum(tokens[0] - tokens[1], 0),
         "neighbours.answers": answers,
         "neighbours.cosine_before": meaning[1:_OWN].sum(0),
@@ -78,6 +83,7 @@ def examine(scan: Scan, rows: Rows) -> Examined:
         "neighbours.cosine_near": meaning.max(0),
         "neighbours.keywords_near": near,
         "neighbours.first_mention": first_mention,
+        "neighbours.first_mention_when_asked": first_mention * scan.question.intent.when,
         **_time(scan, rows),
         **_speaker(scan, rows),
         **_form(scan, rows),
@@ -107,6 +113,7 @@ def _time(scan: Scan, rows: Rows) -> Features:
     return {
         "time.said_near_then": near_then,
         "time.about_then": about_then,
+        "time.dated": first > 0,
         "time.dated_when_asked": intent.when & ((first > 0) | (record["marks"] & traits.OF_TIME > 0)),
     }
 
@@ -127,11 +134,13 @@ def _form(scan: Scan, rows: Rows) -> Features:
     marks = history.marks.values[rows]
     return {
         "form.length": np.log(history.index.term_count.values[rows] + 2),
+        "form.new_words": np.log1p(history.index.new_term_count.values[rows]),
         "form.passages": np.log(history.passages.values[rows]),
         "form.continues": history.message.values[rows] != rows,
         "form.asks": marks & traits.ASKS > 0,
         "form.only_asks": marks & traits.ONLY_ASKS > 0,
         "form.of_self": marks & traits.OF_SELF > 0,
+        "form.denies": marks & traits.NEGATION > 0,
         "form.event": marks & traits.EVENT > 0,
         "form.preference": marks & traits.PREFERENCE > 0,
         "form.preference_for_request": (marks & (traits.PREFERENCE | traits.ASSISTANT) == traits.PREFERENCE)

@@ -36,6 +36,8 @@ class PassageIndex:
         self.previous = Column(np.intp)
         self.following = Column(np.intp)
         self.term_count = Column(np.float32)
+        self.new_term_count = Column(np.float32)
+        """How many of a row's keywords no earlier row has."""
         self._scale = vector_scale(dimensions)
         self._width = -(-dimensions // 8)
         self._vectors = Column(np.uint8, dimensions)
@@ -51,7 +53,8 @@ class PassageIndex:
 
     @property
     def nbytes(self) -> int:
-        columns = [self.group, self.previous, self.following, self.term_count, self._vectors, *self._signs]
+        columns = [self.group, self.previous, self.following, self.term_count, self.new_term_count]
+        columns += [self._vectors, *self._signs]
         return sum(column.nbytes for column in columns) + self.postings.nbytes + self._listed_bytes
 
     def extend(
@@ -64,7 +67,9 @@ class PassageIndex:
         """Appends passages, given as columns of their `Code`s."""
         first = len(self._tokens)
         self._link(first, groups)
-        self.term_count.extend(self.postings.extend(first, terms))
+        counts, new_counts = self.postings.extend(first, terms)
+        self.term_count.extend(counts)
+        self.new_term_count.extend(new_counts)
         matrix = np.frombuffer(b"".join(vectors), np.uint8).reshape(-1, self.dimensions)
         self._vectors.extend(matrix)
         for column, words in zip(self._signs, self._sign_words(matrix >= VECTOR_OFFSET).T, strict=True):

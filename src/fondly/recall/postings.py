@@ -19,15 +19,17 @@ class Postings:
     def __init__(self) -> None:
         self._main = self._tail = np.empty(0, np.uint64)
 
-    def extend(self, first_row: int, terms: Sequence[bytes]) -> NDArray[np.intp]:
-        """Returns how many keywords each row has."""
+    def extend(self, first_row: int, terms: Sequence[bytes]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Returns how many keywords each row has, and how many of them no earlier row has."""
         counts = np.fromiter(map(len, terms), np.intp, len(terms)) // 4
         hashes = np.frombuffer(b"".join(terms), "<u4").astype(np.uint64)
         rows = np.repeat(np.arange(first_row, first_row + len(terms), dtype=np.uint64), counts)
-        self._tail = _merged(self._tail, np.sort(hashes << _ROW_BITS | rows))
+        pairs = np.sort(hashes << _ROW_BITS | rows)
+        new_counts = np.bincount(self._first_holders(pairs) - first_row, minlength=len(terms))
+        self._tail = _merged(self._tail, pairs)
         if len(self._tail) > _LONGEST_TAIL:
             self._main, self._tail = _merged(self._main, self._tail), np.empty(0, np.uint64)
-        return counts
+        return counts, new_counts
 
     def find(self, terms: Sequence[str]) -> list[Rows]:
         starts = np.array([term_hash(term) for term in terms], np.uint64) << _ROW_BITS
@@ -41,6 +43,13 @@ class Postings:
     @property
     def nbytes(self) -> int:
         return self._main.nbytes + self._tail.nbytes
+
+    def _first_holders(self, pairs: NDArray[np.uint64]) -> Rows:
+        """For each keyword of these sorted pairs that isn't listed yet, the first row that holds it."""
+        firsts = pairs[np.unique(pairs >> _ROW_BITS, return_index=True)[1]]
+        for listed in (self._main, self._tail):
+            firsts = firsts[listed.searchsorted(firsts & ~_ROW_MASK) == listed.searchsorted(firsts)]
+        return (firsts & _ROW_MASK).view(np.int64)
 
 
 def _merged(old: NDArray[np.uint64], new: NDArray[np.uint64]) -> NDArray[np.uint64]:
