@@ -3,7 +3,7 @@
 import re
 import zlib
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -18,6 +18,7 @@ from fondly.text.words import content_terms, fold
 
 VECTOR_OFFSET = 64
 _LONGEST_QUERY = 1200
+_ENCODED_IN_A_ROW = 32
 _WORD = regex.compile(r"\w+(?:['’]\w+)*|\p{Extended_Pictographic}")
 _COMPOUND = re.compile(r"(?<![^\W_])[^\W_]++(?:[-_./:][^\W_]++)+")
 _SEPARATOR = re.compile(r"[-_./:]")
@@ -124,14 +125,21 @@ class Coder:
 
     def passage(self, text: str, heading: str | None = None) -> Code:
         """`heading`, a speaker or a title, colours the vectors but adds no keywords."""
-        return self.passage_and_tokens(text, heading)[0]
+        return next(self.passages_and_tokens([(text, heading)]))[0]
 
-    def passage_and_tokens(self, text: str, heading: str | None = None) -> tuple[Code, Floats]:
-        """Also the encoder's own vectors for the text, from which emotions are read."""
-        line = one_line(text)
-        prefix = f"{heading}: " if heading else ""
+    def passages_and_tokens(self, headed: Sequence[tuple[str, str | None]]) -> Iterator[tuple[Code, Floats]]:
+        """Also the encoder's own vectors for each text, from which emotions are read."""
+        # The encoder empties the processor's caches, so other work is quicker when they don't alternate.
+        for start in range(0, len(headed), _ENCODED_IN_A_ROW):
+            batch = [
+                (text, f"{heading}: " if heading else "", one_line(text))
+                for text, heading in headed[start : start + _ENCODED_IN_A_ROW]
+            ]
+            encoded = [self.encoder.encode(prefix + line) for _, prefix, line in batch]
+            yield from [self._coded(*each, tokens) for each, tokens in zip(batch, encoded, strict=True)]
+
+    def _coded(self, text: str, prefix: str, line: str, tokens: Tokens) -> tuple[Code, Floats]:
         whole = prefix + line
-        tokens = self.encoder.encode(whole)
         (last := _last_passage.get({})).clear()
         last[self.tag, whole] = tokens
         worded = [start < end and not _is_mark(whole[start:end]) for start, end in tokens.spans]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -31,14 +32,23 @@ class EncodedMessage:
 EncodedFact = Code
 
 
-def encode_message(coder: Coder, utterance: Utterance, zone: ZoneInfo) -> EncodedMessage:
-    passages = recallable_passages(utterance.content, utterance.forgotten_spans)
-    codes: list[Code] = []
-    read: list[tuple[str, Floats]] = []
-    for _, text in passages:
-        code, vectors = coder.passage_and_tokens(text, utterance.name)
-        codes.append(code)
-        read.append((text, vectors))
+def encode_messages(coder: Coder, utterances: Sequence[Utterance], zone: ZoneInfo) -> list[EncodedMessage]:
+    cut = [(each, recallable_passages(each.content, each.forgotten_spans)) for each in utterances]
+    coded = coder.passages_and_tokens([(text, each.name) for each, passages in cut for _, text in passages])
+    return [
+        _message(coder, each, passages, list(islice(coded, len(passages))), zone) for each, passages in cut
+    ]
+
+
+def _message(
+    coder: Coder,
+    utterance: Utterance,
+    passages: Sequence[tuple[Span, str]],
+    coded: Sequence[tuple[Code, Floats]],
+    zone: ZoneInfo,
+) -> EncodedMessage:
+    texts, codes = [text for _, text in passages], [code for code, _ in coded]
+    read = [(text, vectors) for text, (_, vectors) in zip(texts, coded, strict=True)]
     emotions = infer_emotions(coder.encoder, read) if utterance.emotions is None else list(utterance.emotions)
 
     felt = np.rint(255 * feeling(emotions, partial(nearest_family, coder.encoder)))
@@ -49,7 +59,6 @@ def encode_message(coder: Coder, utterance: Utterance, zone: ZoneInfo) -> Encode
         (0, wording_of(speaker, text), 0, *span, *days_spoken_of(text, today), marks_of(text) | role, felt)
         for span, text in passages
     ]
-    texts = [text for _, text in passages]
     return EncodedMessage(emotions, utterance.name, texts, codes, np.array(records, TRAITS))
 
 

@@ -30,7 +30,7 @@ _SINCE = (
     .where(memories.c.seq > sa.bindparam("after"), memories.c.seq <= sa.bindparam("until"))
     .order_by(memories.c.seq)
 )
-_LOADED_AT_ONCE = 20_000
+_LOADED_AT_ONCE = 2_500
 # Its ids, its emotions, and its entries in the lists and dictionaries here.
 _ROW_OBJECT_BYTES = 360
 

@@ -46,7 +46,8 @@ class Postings:
 
     def _first_holders(self, pairs: NDArray[np.uint64]) -> Rows:
         """For each keyword of these sorted pairs that isn't listed yet, the first row that holds it."""
-        firsts = pairs[np.unique(pairs >> _ROW_BITS, return_index=True)[1]]
+        hashes = pairs >> _ROW_BITS
+        firsts = np.concatenate([pairs[:1], pairs[1:][hashes[1:] != hashes[:-1]]])
         for listed in (self._main, self._tail):
             firsts = firsts[listed.searchsorted(firsts & ~_ROW_MASK) == listed.searchsorted(firsts)]
         return (firsts & _ROW_MASK).view(np.int64)

@@ -16,7 +16,7 @@ from fondly.recall.asking import Asker, PersonState, look_up, look_up_person, pe
 from fondly.recall.cache import IndexCache
 from fondly.recall.coding import Coder, clipped_query, load_coder, unit
 from fondly.recall.columns import best_rows
-from fondly.recall.encoding import EncodedFact, EncodedMessage, encode_message
+from fondly.recall.encoding import EncodedFact, EncodedMessage, encode_messages
 from fondly.recall.feelings import feeling, listed_family, nearest_family
 from fondly.recall.history import History
 from fondly.recall.intent import read_intent
@@ -90,7 +90,7 @@ class Recall:
         return nearest_family(self.coder.encoder, label) if listed is None else listed
 
     def encode_messages(self, utterances: Sequence[Utterance], timezone: str) -> list[EncodedMessage]:
-        return [encode_message(self.coder, utterance, ZoneInfo(timezone)) for utterance in utterances]
+        return encode_messages(self.coder, utterances, ZoneInfo(timezone))
 
     def store_messages(
         self, connection: sa.Connection, person_id: str, items: Sequence[tuple[Placement, EncodedMessage]]

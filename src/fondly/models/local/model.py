@@ -21,7 +21,7 @@ _DEFAULT_TEMPERATURE = 0.3  # At llama.cpp's 0.8 a small model wanders from what
 _LEAST_STALL_SECONDS = 60
 # After a prompt with tags in it, SmolLM often opens with one: <response>, or a copy of <memories>.
 # Other models are left alone, since some must open with a tag.
-_NO_OPENING_TAG = r'root ::= [^< \t\r\n] .*'
+_NO_OPENING_TAG = r"root ::= [^< \t\r\n] .*"
 
 
 class LocalModel:
