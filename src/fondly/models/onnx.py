@@ -21,9 +21,9 @@ def open_session(model: str | bytes) -> Any:
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
-def integer_product(left: NDArray[np.uint8], right: NDArray[np.int8]) -> NDArray[np.int32]:
-    """`left @ right`. Keep `left` under 128, or processors without VNNI saturate."""
-    product: NDArray[np.int32] = _product_session().run(["y"], {"a": left, "b": right})[0]
+def integer_product(left: NDArray[np.uint8], right: NDArray[np.int8], offset: int = 0) -> NDArray[np.int32]:
+    """`(left - offset) @ right`. Keep `left` under 128, or processors without VNNI saturate."""
+    product: NDArray[np.int32] = _product_session(offset).run(["y"], {"a": left, "b": right})[0]
     return product
 
 
@@ -40,11 +40,12 @@ def _varint(value: int) -> bytes:
 
 
 @cache
-def _product_session() -> Any:
+def _product_session(offset: int) -> Any:
     def tensor(name: str, element: int) -> bytes:
         return field(1, name) + field(2, field(1, field(1, element)))
 
-    node = field(1, "a") + field(1, "b") + field(2, "y") + field(4, "MatMulInteger")
+    node = field(1, "a") + field(1, "b") + field(1, "offset") + field(2, "y") + field(4, "MatMulInteger")
     inputs = field(11, tensor("a", _UINT8)) + field(11, tensor("b", _INT8))
-    graph = field(1, node) + field(2, "product") + inputs + field(12, tensor("y", _INT32))
+    constant = field(5, field(2, _UINT8) + field(8, "offset") + field(9, bytes([offset])))
+    graph = field(1, node) + field(2, "product") + constant + inputs + field(12, tensor("y", _INT32))
     return open_session(field(1, 8) + field(7, graph) + field(8, field(2, 13)))

@@ -55,7 +55,7 @@ def examine(scan: Scan, rows: Rows) -> Examined:
     answers = replies & (marks[0] & traits.ASKS > 0)
     lengths = np.log(index.term_count.values[pairs] + 2)
     vectors = index.vectors(rows)
-    likeness = index.cosines(rows, vectors)
+    likeness = index.likeness(rows)
     features: Features = {
         "keyword.share": matcher.keyword[rows],
         "keyword.in_question": matcher.keyword[rows] * (marks[1] & traits.ASKS > 0),

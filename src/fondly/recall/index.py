@@ -119,6 +119,12 @@ class PassageIndex:
         """A row for each of `rows`, a column for each unit vector."""
         return self._cosines(self._vectors.values.take(rows, axis=0), vectors)
 
+    def likeness(self, rows: Rows) -> Floats:
+        """The cosine of each pair of rows."""
+        stored = self._vectors.values.take(rows, axis=0)
+        product = integer_product(stored, (stored.view(np.int8) - VECTOR_OFFSET).T.copy(), VECTOR_OFFSET)
+        return np.multiply(product, 1 / self._scale**2, dtype=np.float32)
+
     def vectors(self, rows: Rows) -> Floats:
         return (self._vectors.values[rows].astype(np.float32) - VECTOR_OFFSET) / np.float32(self._scale)
 
@@ -141,12 +147,12 @@ class PassageIndex:
         return matches
 
     def _cosines(self, stored: NDArray[np.uint8], vectors: Floats) -> Floats:
-        whole = self._whole(vectors)
-        product = integer_product(stored, whole) - VECTOR_OFFSET * whole.sum(0, dtype=np.int32)
-        return np.asarray(product.astype(np.float32) / np.float32(2 * self._scale**2), np.float32)
+        product = integer_product(stored, self._whole(vectors), VECTOR_OFFSET)
+        return np.multiply(product, 0.5 / self._scale**2, dtype=np.float32)
 
     def _whole(self, vectors: Floats) -> NDArray[np.int8]:
-        return np.ascontiguousarray(np.rint(vectors.T * (2 * self._scale)).clip(-127, 127), np.int8)
+        scaled = np.rint(vectors * (2 * self._scale))
+        return np.ascontiguousarray(np.minimum(np.maximum(scaled, -127), 127).T, np.int8)
 
     def _sign_words(self, positive: NDArray[np.bool_]) -> NDArray[np.uint64]:
         packed = np.zeros((len(positive), 8 * len(self._signs)), np.uint8)
