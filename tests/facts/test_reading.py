@@ -201,6 +201,17 @@ def test_a_contradicted_fact_is_replaced_by_its_successor(engine, learn, first, 
     assert retired.replaced_by == standing.id
 
 
+def test_a_reply_that_says_a_replaced_fact_back_sinks_with_its_statement(engine, learn):
+    said = ["My boss is Tom.", "A: So your boss is called Tom. What is your boss like?"]
+    learn(said, reading("Manager is Tom."))
+    learn("My boss is Priya.", reading(("Manager is Priya.", "Manager is Tom.")))
+    recalled = engine.get_context(engine.create_conversation("sam").id, query="What is my boss called?")
+    assert [each.content for each in recalled.memories if each.kind == "message"] == [
+        "My boss is Priya.",
+        *(line.removeprefix("A: ") for line in said),
+    ]
+
+
 @pytest.mark.parametrize("order", [1, -1])
 def test_of_two_contradictory_facts_in_one_reading_the_later_said_stands(engine, model, order):
     chat = engine.create_conversation("sam")

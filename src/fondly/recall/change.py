@@ -8,8 +8,9 @@ import numpy as np
 from fondly.recall import traits
 from fondly.recall.candidates import Scan
 from fondly.recall.circumstances import could_replace, in_first_person, tells_of
-from fondly.recall.columns import Mask
+from fondly.recall.columns import Mask, Rows
 from fondly.recall.features import Examined
+from fondly.recall.history import History
 from fondly.recall.rendering import Recalled
 from fondly.recall.scoring import TIME, Scores
 from fondly.text.passages import overlaps
@@ -38,11 +39,11 @@ def favour_the_present(
     records = history.traits.values[rows]
     retired = np.zeros(len(rows), bool)
     if outdated:
-        spans = zip(rows.tolist(), records["start"].tolist(), records["end"].tolist(), strict=True)
-        retired[:] = [
-            overlaps((start, end), outdated.get(history.message_ids[row], ())) for row, start, end in spans
-        ]
-        scores[TIME] -= _OUTDATED * retired
+        retired = _among(history, rows, outdated)
+        # A reply tends to say the old state back, and would otherwise take the statement's place.
+        replied_to = history.index.previous.values[history.message.values[rows]]
+        echoes = (records["marks"] & traits.ASSISTANT > 0) & _among(history, replied_to, outdated)
+        scores[TIME] -= _OUTDATED * (retired | echoes)
     if not intent.present or intent.exact or scan.question.forced in ("keyword", "semantic"):
         return
     replacing = _lift_later_statements(scan, examined, scores, retired)
@@ -74,6 +75,15 @@ def set_facts_in_time(scan: Scan, facts: list[Recalled], messages: Sequence[Reca
             each = each._replace(memory=fact.model_copy(update=update))
         placed.append(each)
     return placed
+
+
+def _among(history: History, rows: Rows, passages: Mapping[str, Sequence[Span]]) -> Mask:
+    records = history.traits.values[rows]
+    spans = zip(rows.tolist(), records["start"].tolist(), records["end"].tolist(), strict=True)
+    return np.array(
+        [overlaps((start, end), passages.get(history.message_ids[row], ())) for row, start, end in spans],
+        bool,
+    )
 
 
 def _favour_the_former(scan: Scan, examined: Examined, scores: Scores) -> None:
