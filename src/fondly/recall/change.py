@@ -133,7 +133,8 @@ def _lift_later_statements(scan: Scan, examined: Examined, scores: Scores, retir
         changed = changes & (
             (likeness >= _CHANGED) & (direct >= 0.55 * direct[old]) | (associated & associated[old])
         )
-        restated = (likeness >= _RESTATED) & (direct >= 0.85 * direct[old])
+        # A replaced fact is as good as a word of change.
+        restated = (likeness >= (_CHANGED if retired[old] else _RESTATED)) & (direct >= 0.85 * direct[old])
         if not intent.of_self:
             later &= totals >= totals[old] - _WITHIN_REACH
         newer = np.flatnonzero(
