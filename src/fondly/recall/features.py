@@ -86,6 +86,7 @@ def examine(scan: Scan, rows: Rows) -> Examined:
         "neighbours.first_mention_when_asked": first_mention * scan.question.intent.when,
         **_time(scan, rows),
         **_speaker(scan, rows),
+        "form.length": lengths[1],
         **_form(scan, rows),
     }
     features |= _second_round(scan, rows, direct[1], vectors, likeness, features)
@@ -133,7 +134,6 @@ def _form(scan: Scan, rows: Rows) -> Features:
     history, intent = scan.history, scan.question.intent
     marks = history.marks.values[rows]
     return {
-        "form.length": np.log(history.index.term_count.values[rows] + 2),
         "form.new_words": np.log1p(history.index.new_term_count.values[rows]),
         "form.passages": np.log(history.passages.values[rows]),
         "form.continues": history.message.values[rows] != rows,

@@ -104,20 +104,20 @@ class PassageIndex:
     def scan(self, vector: Floats) -> Floats:
         """Every row's cosine, which in a large index is an estimate for all but the nearest."""
         if len(self) <= EXACT_ROWS:
-            return self._cosines(self._vectors.values, vector[None])[:, 0]
+            return self._cosines(self._vectors.values, vector)
         differing = np.zeros(len(self) + 1, np.int16)
         for column, word in zip(self._signs, self._sign_words(vector[None] >= 0)[0], strict=True):
             differing += np.bitwise_count(column.values ^ word)
         agreement = self.dimensions // 2 - differing
         estimates: Floats = agreement.astype(np.float32) * np.float32(2.5 / self.dimensions)
         nearest = best_rows(estimates, _REFINED_ROWS)
-        estimates[nearest] = self.cosines(nearest, vector[None])[:, 0]
+        estimates[nearest] = self.cosines(nearest, vector)
         estimates[0] = 0
         return estimates
 
-    def cosines(self, rows: Rows, vectors: Floats) -> Floats:
-        """A row for each of `rows`, a column for each unit vector."""
-        return self._cosines(self._vectors.values.take(rows, axis=0), vectors)
+    def cosines(self, rows: Rows, vector: Floats) -> Floats:
+        """Of each row with a unit vector."""
+        return self._cosines(self._vectors.values.take(rows, axis=0), vector)
 
     def likeness(self, rows: Rows) -> Floats:
         """The cosine of each pair of rows."""
@@ -146,8 +146,8 @@ class PassageIndex:
         matches[rows == 0] = 0
         return matches
 
-    def _cosines(self, stored: NDArray[np.uint8], vectors: Floats) -> Floats:
-        product = integer_product(stored, self._whole(vectors), VECTOR_OFFSET)
+    def _cosines(self, stored: NDArray[np.uint8], vector: Floats) -> Floats:
+        product = integer_product(stored, self._whole(vector[None]), VECTOR_OFFSET)[:, 0]
         return np.multiply(product, 0.5 / self._scale**2, dtype=np.float32)
 
     def _whole(self, vectors: Floats) -> NDArray[np.int8]:

@@ -75,9 +75,7 @@ class Matcher:
 
     def cosines(self, rows: Rows) -> Floats:
         """With the query as it is, so that the same number means the same in any index."""
-        return self.index.cosines(rows, self.query.vector[None])[:, 0] * (
-            self.shown[rows] & self.query.understood
-        )
+        return self.index.cosines(rows, self.query.vector) * (self.shown[rows] & self.query.understood)
 
     def token_matches(self, rows: Rows) -> Floats:
         """A row for each of `rows`. Multiplied by `token_shares`, it gives their token scores."""
