@@ -53,6 +53,15 @@ def test_ranking_is_the_same_on_any_database_among_anyone_and_after_a_restart(pe
         assert scored(sam, query) == scored(regular, query) == scored(person(on=open_engine()), query) != []
 
 
+def test_a_long_message_ranks_the_same_when_it_is_loaded_in_parts(person, open_engine, monkeypatch):
+    sam = person()
+    sam.says("I have a dog.")
+    sam.says(" ".join(f"On day {day} of the walk my dog found a stick by the river." for day in range(80)))
+    whole = scored(sam, "What did my dog find?")
+    monkeypatch.setattr("fondly.recall.history._LOADED_AT_ONCE", 2)
+    assert scored(person(on=open_engine()), "What did my dog find?") == whole != []
+
+
 def test_another_process_sees_additions_and_deletions(person, open_engine):
     writer, reader = person(), person(on=open_engine())
     assert reader.recalls("my dog") == []

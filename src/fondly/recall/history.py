@@ -115,10 +115,7 @@ class History:
             column.extend(traits["feeling"][:, family])
         self.dated_rows.extend(first + np.flatnonzero(traits["about_first"]))
         self._note_speakers(names)
-        starts: dict[str, int] = {}
-        self.message.extend([starts.setdefault(each, row) for row, each in enumerate(message_ids, first)])
-        among_new = self.message.values[first:] - first
-        self.passages.extend(np.bincount(among_new)[among_new])
+        self._note_messages(first, message_ids)
         marks = traits["marks"]
         self.standing.extend(
             0.08 * (marks & OF_SELF > 0) - 0.1 * (marks & ONLY_ASKS > 0) - 0.1 * (traits["start"] > 0)
@@ -157,6 +154,15 @@ class History:
                 strict=True,
             )
         ]
+
+    def _note_messages(self, first: int, message_ids: Sequence[str]) -> None:
+        # The last message of the previous batch may go on in this one.
+        starts = {self.message_ids[first - 1]: int(self.message.values[first - 1])}
+        self.message.extend([starts.setdefault(each, row) for row, each in enumerate(message_ids, first)])
+        self.passages.extend(np.zeros(len(message_ids), np.int32))
+        since = self.message.values[first]
+        places = self.message.values[since:] - since
+        self.passages.values[since:] = np.bincount(places)[places]
 
     def _note_speakers(self, names: Sequence[str | None]) -> None:
         numbers = {name: number for number, name in enumerate(self.names)}
