@@ -21,7 +21,19 @@ class Group(BaseModel):
 
 class RequestLimits(Group):
     body_bytes: Size = MIB
+    history_bytes: Size = 16 * MIB
+    """The body of a request to the OpenAI-compatible door, which holds a whole conversation."""
     upload_bytes: Size = 32 * MIB
+    batch_messages: Size = 5000
+    """Messages added by one request."""
+    history_messages: Size = 20_000
+    """Messages in one request to the OpenAI-compatible door."""
+    json_values: Size = 200_000
+    """Objects, lists and scalars in one body or frame."""
+    receive_seconds: Seconds = 20
+    """How long a client may take over a request's headers, or pause in its body."""
+    keep_alive_seconds: Seconds = 75
+    """How long a connection stays open between requests. Load balancers expect more than a minute."""
     message_characters: Size = 200_000
     metadata_bytes: Size = 16 * KIB
     json_nesting: Annotated[int, Field(ge=4, le=100)] = 32
@@ -53,6 +65,14 @@ class SocketLimits(Group):
     """How long a socket may wait before it sends its key."""
     send_seconds: Seconds = 30
     """How long a client may leave its frames unread before it is disconnected."""
+
+
+class ShareLimits(Group):
+    """What one person can hold of one process."""
+
+    sockets: Size = 32
+    requests: Size = 128
+    """Requests in progress at once."""
 
 
 class KeyLimits(Group):
@@ -106,6 +126,7 @@ class ToolLimits(Group):
 
 class KnowledgeLimits(Group):
     entry_characters: Size = 5_000_000
+    pdf_pages: Size = 5000
     prompt_tokens: Size = 1500
     """The room for the passages of one lookup."""
     local_prompt_tokens: Size = 240
@@ -115,6 +136,8 @@ class PageLimits(Group):
     per_message: Size = 3
     body_bytes: Size = 2 * MIB
     """How much of a page is read, once decompressed."""
+    pdf_bytes: Size = 20 * MIB
+    """The largest linked PDF, which can't be read in part."""
     timeout_seconds: Seconds = 10
     prompt_tokens: Size = 6000
     """The room for all of a message's pages."""
@@ -149,6 +172,7 @@ class ErasureLimits(Group):
 class Limits(Group):
     requests: RequestLimits = RequestLimits()
     socket: SocketLimits = SocketLimits()
+    shares: ShareLimits = ShareLimits()
     keys: KeyLimits = KeyLimits()
     agents: AgentLimits = AgentLimits()
     erasure: ErasureLimits = ErasureLimits()
