@@ -76,6 +76,8 @@ class TurnEnd(Record):
     message: Message | None
     """Null when the turn was interrupted before any of it was delivered."""
     usage: Usage
+    finish_reason: Literal["stop", "length"] = "stop"
+    """`length` when the reply was cut at the token limit."""
 
 
 class MessageUpdated(Record):

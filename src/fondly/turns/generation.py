@@ -166,7 +166,7 @@ class Generator(Feature):
                         elif isinstance(event, ToolRequest):
                             calls.append(event)
                         else:
-                            reported = event.usage
+                            reported, reply.truncated = event.usage, event.truncated
             except Exception:
                 failed = True
                 raise

@@ -20,6 +20,7 @@ class Reply:
         self.sentence_ends: list[int] = []
         self.complete = False
         self.interrupted = False
+        self.truncated = False
         self.mood: events.Mood | None = None
         self.relation_change: RelationChange | None = None
         self.usage = Usage()
@@ -77,6 +78,7 @@ class Reply:
             "usage": self.usage.model_dump(),
             "sentence_ends": self.sentence_ends,
             "interrupted": self.interrupted,
+            "truncated": self.truncated,
             "mood": self.mood and self.mood.mood,
             "tool_calls": [call.model_dump(mode="json") for call in self.tool_calls],
             "knowledge": self.lookups and {"lookups": [lookup.model_dump() for lookup in self.lookups]},

@@ -183,7 +183,9 @@ class Turns(Feature):
             if outgrown and session_id not in self._compacting:
                 self._compacting.add(session_id)
                 turn.compaction = self._tasks.spawn(self._compact(begun.access, session_id))
-            return events.TurnEnd(message=message, usage=reply.usage)
+            return events.TurnEnd(
+                message=message, usage=reply.usage, finish_reason="length" if reply.truncated else "stop"
+            )
         finally:
             if self._running.get(session_id) is turn:
                 del self._running[session_id]
@@ -231,4 +233,5 @@ def _replay(turn: Turn, stored: Row) -> None:
     if message.mood:
         turn.emit(events.Mood(mood=message.mood, intensity=message.mood_intensity))
     Reply(turn.emit).recite(message.content)
-    turn.emit(events.TurnEnd(message=message, usage=Usage(**stored.details.get("usage", {}))))
+    usage, truncated = Usage(**stored.details.get("usage", {})), stored.details.get("truncated")
+    turn.emit(events.TurnEnd(message=message, usage=usage, finish_reason="length" if truncated else "stop"))
