@@ -1,0 +1,70 @@
+"""The one place where a user's bytes become text. Nothing is guessed, and nothing is replaced."""
+
+import codecs
+from collections.abc import Callable, Iterator
+from io import BytesIO
+from typing import IO
+
+import webencodings  # type: ignore[import-untyped]
+
+from fondly.errors import InvalidInput
+
+_PIECE = 2**16
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+# Python counts these among its text encodings, but no file is saved in them.
+_NOT_FOR_FILES = ("idna", "punycode", "unicode-escape", "raw-unicode-escape")
+
+
+class Undecodable(InvalidInput):
+    @classmethod
+    def at(cls, line: int, cause: str, example: str) -> "Undecodable":
+        advice = f"Save the file as UTF-8 text, or name its encoding, as in --encoding {example}"
+        return cls(f"line {line}: {cause}. {advice}")
+
+
+def decode(data: bytes, encoding: str | None = None) -> str:
+    """In the named encoding. With none named, UTF-8, unless a byte-order mark says UTF-16."""
+    return "".join(decode_stream(BytesIO(data), encoding))
+
+
+def decode_stream(stream: IO[bytes], encoding: str | None = None) -> Iterator[str]:
+    """As `decode`, a piece at a time. Line ends stay as they are."""
+    data = stream.read(_PIECE)
+    step, line, at_start = _decoder(encoding, data), 1, True
+    while True:
+        try:
+            text = step(data, not data)
+        except UnicodeDecodeError as error:
+            line += _line_ends(error.object[: error.start].decode(error.encoding, "ignore"))
+            cause = f"the byte 0x{error.object[error.start]:02X} isn't valid {encoding or error.encoding}"
+            raise Undecodable.at(line, cause, "cp1252") from None
+        except UnicodeError as error:
+            raise Undecodable.at(line, f"this isn't {encoding} ({error})", "utf-16-le") from None
+        if (nul := text.find("\0")) >= 0:
+            cause = "there is a NUL character, as in a binary file, UTF-32, or UTF-16 with no byte-order mark"
+            raise Undecodable.at(line + _line_ends(text[:nul]), cause, "utf-16-le")
+        yield text.removeprefix("\ufeff") if at_start else text
+        if not data:
+            return
+        line, at_start, data = line + _line_ends(text), False, stream.read(_PIECE)
+
+
+def _decoder(encoding: str | None, opening: bytes) -> Callable[[bytes, bool], str]:
+    if encoding is None:
+        step: Callable[[bytes, bool], str] = webencodings.IncrementalDecoder("utf-8", "strict").decode
+        return step
+    try:
+        "a".encode(encoding)
+        if (codec := codecs.lookup(encoding)).name in _NOT_FOR_FILES:
+            raise LookupError
+    except (LookupError, ValueError):
+        raise InvalidInput.about(
+            "--encoding", f"must be a text encoding, such as cp1252, not {encoding[:40]!r}"
+        ) from None
+    if opening.startswith(_MARKS) and not codec.name.startswith("utf"):
+        raise Undecodable(f"line 1: a byte-order mark says this isn't {encoding}. Leave out --encoding")
+    return codec.incrementaldecoder("strict").decode
+
+
+def _line_ends(text: str) -> int:
+    return text.count("\n") or text.count("\r")
