@@ -93,6 +93,12 @@ class PromptTooLong(ModelFailed):
     retryable = False
 
 
+class ContentRefused(ModelFailed):
+    """The provider refused what was said, so asking again with the same words won't help."""
+
+    retryable = False
+
+
 class ModelNotConfigured(FondlyError):
     code = "model_not_configured"
 

@@ -6,7 +6,7 @@ import traceback
 
 import pytest
 
-from fondly.errors import ModelFailed, PromptTooLong
+from fondly.errors import ContentRefused, ModelFailed, PromptTooLong
 from fondly.models.chat import (
     ChatMessage,
     ChatRequest,
@@ -18,7 +18,7 @@ from fondly.models.chat import (
     ask,
 )
 from fondly.models.hosted import model as hosted
-from tests.support.provider import Chunks, Hang, MockProvider, Refusal, Reply
+from tests.support.provider import CONTENT_REFUSALS, Chunks, Hang, MockProvider, Refusal, Reply
 
 pytestmark = pytest.mark.anyio
 
@@ -249,14 +249,34 @@ async def test_a_server_that_is_down_is_named(connect, kind):
         (Refusal(400, "mock does not support tools"), ModelFailed, "can't call tools"),
         (Refusal(400, "This model's maximum context length is 8192 tokens"), PromptTooLong, "CONTEXT_WINDOW"),
         (Refusal(400, "prompt is too long: 300000 tokens > 200000 maximum"), PromptTooLong, "CONTEXT_WINDOW"),
-        (Reply(ending="declined"), ModelFailed, "declined"),
+        (Refusal(400, "Something else is wrong"), ModelFailed, "HTTP 400"),
     ],
 )
 async def test_a_lasting_fault_says_what_to_do_at_once(provider, connect, kind, fault, error, advice):
     provider.add(fault)
     with pytest.raises(error, match=advice) as failure:
         await ask(connect(kind), HELLO)
+    assert type(failure.value) is error
     assert not failure.value.retryable and len(provider.requests) == 1
+
+
+@pytest.mark.parametrize("way", CONTENT_REFUSALS)
+async def test_refused_content_is_told_from_other_failures(provider, connect, kind, way):
+    model = connect(kind)
+    provider.refuse("Biscuit", way)
+    with pytest.raises(ContentRefused, match="declined") as failure:
+        await ask(model, HELLO)
+    assert (failure.value.code, failure.value.retryable, len(provider.requests)) == ("model_failed", False, 1)
+    assert (await ask(model, ChatRequest([ChatMessage("user", "Hi")], 50))).text == "Hello there."
+
+
+@pytest.mark.parametrize(
+    "data", [chunk("content_filter: PROHIBITED_CONTENT"), {"error": {"code": "content_filter"}}]
+)
+async def test_content_can_be_refused_inside_a_stream(provider, connect, data):
+    provider.add(Chunks([data]))
+    with pytest.raises(ContentRefused):
+        await ask(connect("openai"), HELLO)
 
 
 @pytest.mark.parametrize("status", [400, 401, 500])

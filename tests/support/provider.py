@@ -20,6 +20,7 @@ class Reply:
     deltas: Sequence[str] = ()
     tool_calls: Sequence[ToolRequest] = ()
     reasoning: str = ""
+    refusal: str = ""
     usage: tuple[int, int] | None = (11, 7)
     ending: str = "stop"
     """`stop`, `length` or `declined`; or a fault: `unfinished`, `break`, `error`, `hang` (pings for ever)."""
@@ -30,6 +31,7 @@ class Refusal:
     status: int
     message: str = "Refused."
     headers: dict = field(default_factory=dict)
+    code: str | None = None
 
 
 @dataclass
@@ -55,6 +57,21 @@ class Request:
     def schema(self):
         shape = self.body.get("response_format", {}).get("json_schema")
         return (shape or self.body.get("output_config", {}).get("format", {})).get("schema")
+
+
+CONTENT_REFUSALS = {
+    "openai": Refusal(400, "Your prompt was flagged as violating our usage policy.", code="invalid_prompt"),
+    "azure": Refusal(400, "The response was filtered.", code="content_filter"),
+    "gemini": Refusal(400, "The request was blocked: PROHIBITED_CONTENT", code="INVALID_ARGUMENT"),
+    "anthropic": Refusal(400, "Output blocked by content filtering policy"),
+    "alibaba": Refusal(400, "Input data may be inappropriate.", code="data_inspection_failed"),
+    "deepseek": Refusal(400, "Content Exists Risk"),
+    "openrouter": Refusal(403, "mock requires moderation. Your input was flagged."),
+    "finish reason": Reply(ending="declined"),
+    "finish reason midway": Reply(['{"fa'], ending="declined"),
+    "refusal delta": Reply(refusal="I can't help with that."),
+}
+"""The ways of `MockProvider.refuse`. In Anthropic's dialect the last three are the stop reason `refusal`."""
 
 
 def minimal_instance(schema, root=None):
@@ -95,6 +112,7 @@ class MockProvider:
         self.default = default
         self.closing = threading.Event()
         self._replies = deque(replies)
+        self._refused = {}
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.provider = self
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
@@ -112,8 +130,15 @@ class MockProvider:
     def add(self, *replies):
         self._replies.extend(replies)
 
+    def refuse(self, text, way="azure"):
+        """Refuses every request that holds the text, without using up a queued reply."""
+        self._refused[json.dumps(text)[1:-1]] = CONTENT_REFUSALS[way]
+
     def answer(self, request):
         self.requests.append(request)
+        for text, refusal in self._refused.items():
+            if text in json.dumps(request.body):
+                return refusal
         try:
             reply = self._replies.popleft()
         except IndexError:
@@ -163,7 +188,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
 
     def _refuse(self, refusal):
-        payload = json.dumps(_error(refusal.message)).encode()
+        payload = json.dumps(_error(refusal.message, refusal.code)).encode()
         self._begin(
             refusal.status,
             {"Content-Type": "application/json", "Content-Length": len(payload)} | refusal.headers,
@@ -191,8 +216,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(b"%x\r\n%s\r\n" % (len(text.encode()), text.encode()))
 
 
-def _error(message):
-    return {"type": "error", "error": {"type": "api_error", "message": message}}
+def _error(message, code=None):
+    return {"type": "error", "error": {"type": "api_error", "message": message, "code": code}}
 
 
 def _chat_completions(request, reply):
@@ -203,6 +228,8 @@ def _chat_completions(request, reply):
     yield chunk(role="assistant", content="")
     if reply.reasoning:
         yield chunk(reasoning_content=reply.reasoning)
+    if reply.refusal:
+        yield chunk(refusal=reply.refusal)
     for text in reply.deltas:
         yield chunk(content=text)
     for index, call in enumerate(reply.tool_calls):
@@ -245,6 +272,6 @@ def _messages(request, reply):
         "declined": "refusal",
     }
     if reply.ending in reasons:
-        delta = {"stop_reason": reasons[reply.ending]}
+        delta = {"stop_reason": "refusal" if reply.refusal else reasons[reply.ending]}
         yield {"type": "message_delta", "delta": delta, "usage": {"output_tokens": tokens_out}}
         yield {"type": "message_stop"}

@@ -11,6 +11,9 @@ from fondly.models.hosted.endpoints import Endpoint
 from fondly.models.hosted.model import Draft, DraftCall, Json
 from fondly.models.roles import arguments_object, taking_turns
 
+# Gemini adds its cause after the standard word, and gateways pass on their provider's own.
+_FILTER_REASONS = ("content_filter", "refusal", "safety", "prohibited_content", "sensitive", "guardrail")
+
 
 @dataclass(frozen=True)
 class ChatCompletions:
@@ -70,17 +73,15 @@ class ChatCompletions:
         delta = choice.get("delta") or {}
         for piece in delta.get("tool_calls") or []:
             _add_to_call(piece, draft)
-        content = delta.get("content") or delta.get("refusal") or ""
+        content = delta.get("content") or ""
         if not isinstance(content, str):  # Mistral sends parts, its reasoning among them.
             content = "".join(part["text"] for part in content if part["type"] == "text")
+        draft.declined |= bool(delta.get("refusal"))
         if reason := choice.get("finish_reason"):
             if reason in ("error", "abort"):
                 raise ModelFailed(f"{self.model} failed while it was answering.")
-            draft.ended, draft.truncated, draft.declined = (
-                True,
-                reason == "length",
-                reason == "content_filter",
-            )
+            draft.ended, draft.truncated = True, reason == "length"
+            draft.declined |= reason.lower().startswith(_FILTER_REASONS)
         return content
 
 

@@ -7,13 +7,20 @@ from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 
-from fondly.errors import ModelFailed, PromptTooLong
+from fondly.errors import ContentRefused, ModelFailed, PromptTooLong
 from fondly.models.hosted.endpoints import Endpoint
 
 _OVERFLOW = re.compile(
     r"context[ _](length|window|size|limit)|maximum context|(prompt|input) is too long"
     r"|too many (input )?tokens"
     r"|exceeds the maximum number of tokens|maximum (prompt|model) length|reduce the length of the messages"
+)
+# Providers agree on no status or code for this. These are their own codes and phrases.
+_FILTERED = re.compile(
+    r"content[ _]?(filter|policy|management policy|moderation|exists risk|violates)|responsibleaipolicy"
+    r"|usage (policy|policies|guidelines)|(cyber|bio)_policy|for safety reasons|prohibited_content"
+    r"|block_?reason|blocked (due to|by|for) safety|data_?inspection_?failed|requires moderation"
+    r"|moderation_blocked|guardrail_intervened|violated guardrail"
 )
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance")
 _BAD_KEY = re.compile(r"api[ _]key not valid|invalid[ _]api[ _]key|authentication_error")
@@ -42,10 +49,17 @@ class Trouble:
     def is_overflow(self) -> bool:
         return self.status == 413 or (self.status != 429 and bool(_OVERFLOW.search(self.complaint)))
 
+    @property
+    def is_filtered(self) -> bool:
+        """An error inside a stream has no status, or the stream's."""
+        return self.status in (None, 200, 400, 403, 422, 451) and bool(_FILTERED.search(self.complaint))
+
     def explain(self, name: str, endpoint: Endpoint) -> ModelFailed:
         status, where = self.status, f"{name} at {endpoint.host}"
         if isinstance(self.error, ModelFailed):
             return self.error
+        if self.is_filtered:
+            return ContentRefused(f"{where} declined to answer: its content filter refused the request.")
         if status in (401, 403) or _BAD_KEY.search(self.complaint):
             if not endpoint.key:
                 return _final(f"{where} wants a key: set {endpoint.key_variable}.")

@@ -7,7 +7,7 @@ from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
-from fondly.errors import ModelFailed, ModelNotConfigured
+from fondly.errors import ContentRefused, ModelFailed, ModelNotConfigured
 from fondly.ids import new_id
 from fondly.models.chat import ChatRequest, Finished, ModelEvent, TextDelta, ToolRequest, Usage
 from fondly.models.hosted.endpoints import Endpoint
@@ -96,12 +96,12 @@ class HostedModel:
                 async for text in texts:
                     spoke = True
                     yield TextDelta(text)
+            if draft.declined:
+                raise ContentRefused(f"{self.name} declined to answer.")
             spent = spent + draft.usage if spent and draft.usage else draft.usage
             if spoke or draft.calls or reasons or not draft.truncated:
                 break
             self._reasons = True  # The whole allowance went on reasoning, which providers count against it.
-        if draft.declined and not spoke:
-            raise ModelFailed(f"{self.name} declined to answer.", retryable=False)
         for call in draft.calls.values():
             yield ToolRequest(call.id or new_id("call"), call.name, call.arguments or "{}")
         yield Finished(spent, draft.truncated)
@@ -162,7 +162,7 @@ class HostedModel:
             raise ModelFailed(f"{self.name} stopped before it had finished.")
 
     def _refused_option(self, trouble: Trouble, request: ChatRequest, refused: frozenset[str]) -> str | None:
-        if trouble.status not in (400, 422) or trouble.is_overflow:
+        if trouble.status not in (400, 422) or trouble.is_overflow or trouble.is_filtered:
             return None
         sent = self._dialect.body(request, refused)
         for option, words in self._dialect.options.items():
