@@ -19,7 +19,6 @@ from fondly.server.errors import install_error_handlers
 from fondly.server.gate import Gate
 from fondly.server.observing import Observed
 from fondly.server.paths import KeepUserIdsEscaped
-from fondly.server.rate_limits import RateLimits
 from fondly.server.routes import all_routers
 from fondly.tasks import cancel
 
@@ -49,6 +48,22 @@ class _BrowserAccess:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         is_open = scope["type"] == "http" and scope["path"].startswith(_OPEN_TO_BROWSERS)
         await (self._with_cors if is_open else self._app)(scope, receive, send)
+
+
+class _HeadAsGet:
+    """FastAPI's routes don't take HEAD. The server, which still sees that method, leaves the body out."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") != "HEAD":
+            return await self._app(scope, receive, send)
+        as_get = {**scope, "method": "GET"}
+        try:
+            return await self._app(as_get, receive, send)
+        finally:
+            scope["route"] = as_get.get("route")
 
 
 async def _prepare_model(core: Core) -> None:
@@ -83,10 +98,11 @@ def create_app(core: Core, *, background: bool = True) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         redirect_slashes=False,
     )
-    app.state.gate = Gate(core, RateLimits(core.settings))
+    app.state.gate = Gate(core)
     app.state.drain = Drain(core)
     app.add_middleware(SeeSocketsOut, app.state.drain)
     app.add_middleware(KeepUserIdsEscaped)
+    app.add_middleware(_HeadAsGet)
     app.add_middleware(_BrowserAccess)
     install_error_handlers(app)
     for router in [*all_routers(), socket.router]:

@@ -1,13 +1,22 @@
-"""Reads a request's body within the platform's limits."""
+"""Reads a request's query and body within the platform's limits, before FastAPI is shown them."""
 
-import json
-from typing import Any
+import asyncio
+from collections.abc import AsyncGenerator
+from typing import Annotated, Any
+from urllib.parse import urlencode
 
 from fastapi import Request
+from fastapi.dependencies.utils import get_flat_params
+from fastapi.routing import APIRoute
+from pydantic import TypeAdapter
 from starlette.requests import ClientDisconnect
 
 from fondly.errors import InvalidInput, MalformedJson, TooLarge
-from fondly.limits import RequestLimits
+from fondly.limits import KIB, RequestLimits
+from fondly.resources import Resources
+from fondly.server.parsing import off_the_loop, parse_json, validated
+
+_FORM_STEP_BYTES = 64 * KIB
 
 
 class _ReadRequest(Request):
@@ -16,20 +25,57 @@ class _ReadRequest(Request):
     async def json(self) -> Any:
         return self.parsed
 
+    async def stream(self) -> AsyncGenerator[bytes, None]:
+        """A form is parsed on the event loop, so others are served between its pieces."""
+        for at in range(0, len(self._body), _FORM_STEP_BYTES):
+            yield self._body[at : at + _FORM_STEP_BYTES]
+            await asyncio.sleep(0)
+        yield b""
 
-async def with_body_read(request: Request, limits: RequestLimits, *, uploads: bool) -> Request:
-    is_upload = uploads and request.headers.get("content-type", "").startswith("multipart/form-data")
-    body = await _read_at_most(request, limits.upload_bytes if is_upload else limits.body_bytes)
-    scope = dict(request.scope)
-    if not is_upload:
+
+class RequestReader:
+    """For one route. With `uploads` its body may be a form, and with `histories` a whole conversation."""
+
+    def __init__(self, route: APIRoute, *, uploads: bool, histories: bool) -> None:
+        self._uploads, self._histories = uploads, histories
+        names = {each.alias for each in get_flat_params(route.dependant)}
+        self._parameters = names - route.param_convertors.keys()
+        body = route.body_field.field_info if route.body_field else None
+        self._model = body.annotation if body else None
+        described: Any = Annotated[self._model, body]
+        self._shape: TypeAdapter[Any] | None = TypeAdapter(described) if body else None
+
+    async def read(self, request: Request, resources: Resources) -> Request:
+        # Browsers and proxies add parameters of their own, such as `_=123` to get past a cache.
+        known = [pair for pair in request.query_params.multi_items() if pair[0] in self._parameters]
+        scope = {**request.scope, "query_string": urlencode(known).encode()}
+        if request.method not in ("POST", "PATCH"):
+            return Request(scope, request.receive)
+        limits, label = resources.limits.requests, request.headers.get("content-type", "")
+        read = _ReadRequest(scope, request.receive)
+        if self._uploads and label.startswith("multipart/form-data"):
+            read._body = await _read_at_most(request, limits.upload_bytes)
+            return read
         # A body is JSON whatever its label, since `curl -d` calls it a form. No cookie is used, so this is safe.
         kept = [header for header in scope["headers"] if header[0] != b"content-type"]
         scope["headers"] = [*kept, (b"content-type", b"application/json")]
-    read = _ReadRequest(scope, request.receive)
-    read._body = body
-    if body and not is_upload:
-        read.parsed = parse_json(body, limits)
-    return read
+        most = max(limits.body_bytes, limits.history_bytes) if self._histories else limits.body_bytes
+        read._body = body = await _read_at_most(request, most)
+        if body:
+            read.parsed = await off_the_loop(resources.storage, len(body), lambda: self._parse(body, limits))
+        return read
+
+    def _parse(self, body: bytes, limits: RequestLimits) -> Any:
+        value = parse_json(body, limits)
+        messages = value.get("messages") if isinstance(value, dict) else None
+        most = limits.history_messages if self._histories else limits.batch_messages
+        if isinstance(messages, list) and len(messages) > most:
+            raise InvalidInput.about("messages", f"must hold at most {most:,} messages")
+        if self._shape is None:
+            return value
+        model = validated(self._shape, value)
+        # FastAPI takes a route's own model as it is, but chooses among a union's by what was sent.
+        return model if type(model) is self._model else value
 
 
 async def _read_at_most(request: Request, most: int) -> bytes:
@@ -45,18 +91,3 @@ async def _read_at_most(request: Request, most: int) -> bytes:
     except ClientDisconnect:
         raise MalformedJson("The body was cut short.") from None
     return bytes(body)
-
-
-def _no_constants(name: str) -> None:
-    raise ValueError(f"{name} is not a JSON value")
-
-
-def parse_json(text: str | bytes, limits: RequestLimits) -> Any:
-    try:
-        value = json.loads(text, parse_constant=_no_constants)
-    except RecursionError:
-        raise InvalidInput.about("body", f"must be nested at most {limits.json_nesting} deep") from None
-    except ValueError as error:
-        raise MalformedJson(f"That is not valid JSON: {error}") from None
-    limits.check_nesting("body", value)
-    return value

@@ -2,14 +2,14 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter
 
 from fondly.limits import RequestLimits
-from fondly.server.bodies import parse_json
+from fondly.server.parsing import parse_json, validated
 from fondly.turns.client_calls import ToolResult
 from fondly.turns.ledger import Said
 from fondly.turns.trimming import Interruption
-from fondly.values import Flag, Input, Text, invalid
+from fondly.values import Flag, Input, Text
 
 
 class AuthFrame(Input):
@@ -48,10 +48,4 @@ _FRAME: TypeAdapter[Frame] = TypeAdapter(Annotated[Frame, Field(discriminator="t
 
 
 def parse_frame(text: str, limits: RequestLimits) -> Frame:
-    try:
-        return _FRAME.validate_python(parse_json(text, limits))
-    except ValidationError as error:
-        # The first part of a location is the frame's type.
-        raise invalid(
-            {**problem, "loc": problem["loc"][1:] or ["type"]} for problem in error.errors()
-        ) from None
+    return validated(_FRAME, parse_json(text, limits), tagged=True)

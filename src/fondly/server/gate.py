@@ -1,7 +1,7 @@
 """Who gets in. The key is checked before any of the body is read."""
 
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Request, Response, Security
@@ -12,8 +12,9 @@ from fastapi.security import HTTPBearer
 from fondly.core import Core
 from fondly.errors import Forbidden, Unauthorized
 from fondly.identity.access import Access, Scope
-from fondly.server.bodies import with_body_read
+from fondly.server.bodies import RequestReader
 from fondly.server.errors import documented
+from fondly.server.occupancy import Occupancy
 from fondly.server.rate_limits import RateLimits
 
 KeyKind = Literal["api", "ephemeral", "either"]
@@ -24,10 +25,12 @@ _SCHEMES = {
 }
 
 
-@dataclass(frozen=True)
 class Gate:
-    core: Core
-    rate_limits: RateLimits
+    def __init__(self, core: Core) -> None:
+        self.core = core
+        self.rate_limits = RateLimits(core.settings)
+        self.requests = Occupancy(core.settings.limits.shares.requests, "requests in progress")
+        self.sockets = Occupancy(core.settings.limits.shares.sockets, "sockets open")
 
     async def admit(
         self, token: str | None, kind: KeyKind, scope: Scope | None = None, *, counted: bool = True
@@ -75,23 +78,30 @@ Caller = Annotated[Access, Depends(_access)]
 
 
 def guarded_router(
-    kind: KeyKind | None, tag: str, *, scope: Scope | None = None, uploads: bool = False
+    kind: KeyKind | None,
+    tag: str,
+    *,
+    scope: Scope | None = None,
+    uploads: bool = False,
+    histories: bool = False,
 ) -> APIRouter:
     """A router whose routes all take one kind of key, or with None no key, and a body of bounded size."""
 
     class GuardedRoute(APIRoute):
+        @cached_property
+        def reader(self) -> RequestReader:
+            return RequestReader(self, uploads=uploads, histories=histories)
+
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
             handle = super().get_route_handler()
 
             async def guarded(request: Request) -> Response:
                 gate = gate_of(request)
                 if kind:
-                    request.state.access = await gate.admit(bearer_token(request), kind, scope)
-                if request.method in ("POST", "PATCH"):
-                    request = await with_body_read(
-                        request, gate.core.settings.limits.requests, uploads=uploads
-                    )
-                return await handle(request)
+                    request.state.access = access = await gate.admit(bearer_token(request), kind, scope)
+                    # FastAPI unwinds this stack once the answer is sent, which for a stream is long after `handle`.
+                    request.scope["fastapi_inner_astack"].enter_context(gate.requests.held_by(access))
+                return await handle(await self.reader.read(request, gate.core.resources))
 
             return guarded
 

@@ -19,11 +19,17 @@ _REDIS_TIMEOUT_SECONDS = 0.5
 _REDIS_RETRY_SECONDS = 5
 
 
-def _rate(variable: str, text: str) -> limits.RateLimitItem:
+def _rates(variable: str, text: str) -> list[limits.RateLimitItem]:
+    """The shortest window first, so that a burst which it refuses uses up none of a longer one."""
     try:
-        return limits.parse(text)
+        rates = set(limits.parse_many(text))
     except ValueError:
-        raise InvalidInput.about(variable, "must be a rate, such as 600/minute") from None
+        rates = set()
+    if not rates or not all(rate.amount for rate in rates):
+        raise InvalidInput.about(
+            variable, "must be rates above zero, such as 600/minute or 5/second;100/hour"
+        )
+    return sorted(rates, key=lambda rate: (rate.get_expiry(), rate.amount))
 
 
 def _shared_counts(url: str) -> RateLimiter:
@@ -40,8 +46,8 @@ class RateLimits:
     """While Redis is down, each process counts for itself."""
 
     def __init__(self, settings: Settings) -> None:
-        self._ephemeral = _rate("FONDLY_RATE_LIMIT", settings.rate_limit)
-        self._api = _rate("FONDLY_API_RATE_LIMIT", settings.api_rate_limit)
+        self._ephemeral = _rates("FONDLY_RATE_LIMIT", settings.rate_limit)
+        self._api = _rates("FONDLY_API_RATE_LIMIT", settings.api_rate_limit)
         self._own = FixedWindowRateLimiter(MemoryStorage())
         self._shared = _shared_counts(settings.redis_url) if settings.redis_url else None
         self._shared_down_until = 0.0
@@ -60,10 +66,13 @@ class RateLimits:
         return self._hit(self._own, access)
 
     def _hit(self, counts: RateLimiter, access: Access) -> None:
-        rate, key = self._ephemeral if access.is_ephemeral else self._api, str(access.key_id)
-        if not counts.hit(rate, key):
-            error = RateLimited(f"This key is limited to {rate}.")
-            error.retry_after_seconds = max(
-                1, math.ceil(counts.get_window_stats(rate, key).reset_time - time.time())
-            )
-            raise error
+        rates, key = self._ephemeral if access.is_ephemeral else self._api, str(access.key_id)
+        refusing = next((rate for rate in rates if not counts.hit(rate, key)), None)
+        if refusing is None:
+            return
+        windows = {rate: counts.get_window_stats(rate, key) for rate in rates}
+        spent = [rate for rate in rates if rate is refusing or not windows[rate].remaining]
+        longest = max(spent, key=lambda rate: windows[rate].reset_time)
+        error = RateLimited(f"This key is limited to {longest}.")
+        error.retry_after_seconds = max(1, math.ceil(windows[longest].reset_time - time.time()))
+        raise error

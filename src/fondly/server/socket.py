@@ -1,8 +1,5 @@
 """The streaming socket: it authenticates, and hands each frame to whatever deals with it."""
 
-import asyncio
-from contextlib import suppress
-
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 
 from fondly.errors import FondlyError
@@ -32,16 +29,15 @@ router = APIRouter()
 async def stream(socket: WebSocket, session_id: str = "") -> None:
     # Accepting first is what lets a browser see the close code.
     await socket.accept()
-    caller = SocketCaller(gate_of(socket), session_id, bearer_token(socket))
-    limits = caller.core.settings.limits
-    wire = Wire(socket, limits)
+    gate = gate_of(socket)
+    caller = SocketCaller(gate, session_id, bearer_token(socket))
+    wire = Wire(socket, gate.core.resources)
     try:
         if "authorization" not in socket.headers:
-            with suppress(TimeoutError, FondlyError):
-                first = await asyncio.wait_for(wire.receive(), limits.socket.auth_seconds)
-                caller.token = first.token if isinstance(first, AuthFrame) else None
+            caller.token = await wire.receive_token()
         access = await caller.admit(counted=False)
-        await _Connection(caller, wire, access).serve(access)
+        with gate.sockets.held_by(access):
+            await _Connection(caller, wire, access).serve(access)
     except WebSocketDisconnect:
         pass
     except FondlyError as error:

@@ -8,9 +8,10 @@ from typing import Literal
 from fastapi import WebSocket, WebSocketDisconnect
 
 from fondly.errors import FondlyError, Forbidden, NotFound, Unauthorized
-from fondly.limits import Limits
+from fondly.resources import Resources
 from fondly.server.errors import status_of
-from fondly.server.frames import Frame, parse_frame
+from fondly.server.frames import AuthFrame, Frame, parse_frame
+from fondly.server.parsing import SMALL, off_the_loop
 from fondly.turns.events import Failed
 from fondly.values import Record
 
@@ -27,19 +28,35 @@ class Mishap(Failed):
 
 
 class Wire:
-    def __init__(self, socket: WebSocket, limits: Limits) -> None:
+    def __init__(self, socket: WebSocket, resources: Resources) -> None:
         self._socket = socket
-        self._limits = limits
+        self._limits = resources.limits
+        self._pool = resources.storage
         self._sending = asyncio.Lock()
         self._closed = False
 
     async def receive(self) -> Frame | bytes:
+        sent = await self._read()
+        if isinstance(sent, bytes):
+            return sent
+        return await off_the_loop(self._pool, len(sent), lambda: parse_frame(sent, self._limits.requests))
+
+    async def receive_token(self) -> str | None:
+        """From a first frame of the type `auth`. A stranger's large frame isn't parsed."""
+        with suppress(TimeoutError, FondlyError):
+            sent = await asyncio.wait_for(self._read(), self._limits.socket.auth_seconds)
+            if isinstance(sent, str) and len(sent) <= SMALL:
+                frame = parse_frame(sent, self._limits.requests)
+                return frame.token if isinstance(frame, AuthFrame) else None
+        return None
+
+    async def _read(self) -> str | bytes:
+        # Frames that have already arrived are handed over without a pause, and there may be thousands.
+        await asyncio.sleep(0)
         received = {"type": "websocket.disconnect"} if self._closed else await self._socket.receive()
         if received["type"] == "websocket.disconnect":
             raise WebSocketDisconnect
-        if received.get("text") is None:
-            return bytes(received["bytes"])  # type: ignore[arg-type,unused-ignore]
-        return parse_frame(received["text"], self._limits.requests)
+        return received["bytes"] if received.get("text") is None else received["text"]
 
     async def send(self, event: Record) -> None:
         async with self._sending:

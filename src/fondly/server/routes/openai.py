@@ -15,7 +15,7 @@ from fondly.server.gate import Caller, TheCore, guarded_router
 from fondly.turns.generation import TurnOptions
 from fondly.turns.ledger import Said
 
-router = guarded_router("either", "OpenAI-compatible", scope="agents")
+router = guarded_router("either", "OpenAI-compatible", scope="agents", histories=True)
 router.responses = documented(400, 401, 403, 404, 413, 422, 429, 503, shape=OpenAIErrorBody)
 
 _MODEL_CALL = documented(402, 409, 502, shape=OpenAIErrorBody)

@@ -36,7 +36,7 @@ async def _serve(files: StaticFiles, path: str, request: Request) -> Response:
     return response
 
 
-@router.api_route("/", methods=["GET", "HEAD"])
+@router.get("/")
 async def page(request: Request) -> Response:
     return await _serve(_APP, "index.html", request)
 
