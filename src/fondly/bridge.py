@@ -2,12 +2,14 @@
 
 import asyncio
 import functools
+import os
 import threading
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from concurrent.futures import Future
 from itertools import islice
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
+from fondly.errors import FondlyError
 from fondly.pools import Pool
 from fondly.tasks import cancel
 
@@ -20,11 +22,15 @@ class LoopThread:
     """An event loop of our own, so that blocking callers work even inside someone else's loop."""
 
     def __init__(self) -> None:
+        self._pid = os.getpid()
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="fondly-loop", daemon=True)
         self._thread.start()
 
     def submit(self, work: Coroutine[Any, Any, R]) -> Future[R]:
+        if self._pid != os.getpid():
+            work.close()
+            raise FondlyError("This call began before the process was forked. Make it again.")
         return asyncio.run_coroutine_threadsafe(work, self._loop)
 
     def run(self, work: Coroutine[Any, Any, R]) -> R:

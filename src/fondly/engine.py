@@ -24,6 +24,7 @@ from fondly.conversations.types import (
 from fondly.core import Core
 from fondly.errors import Conflict, FondlyError, InvalidInput
 from fondly.facts.types import Fact, FactPaging, FactText, NewFact
+from fondly.forking import ProcessLocal
 from fondly.identity.access import Access
 from fondly.identity.people import EndUser, EndUserChanges
 from fondly.knowledge.types import KnowledgeEntry, NewEntry
@@ -31,6 +32,7 @@ from fondly.models.chat import ChatModel
 from fondly.recall.types import Context, ContextQuery, Strategy, TokenCounter, Trajectory
 from fondly.relations.standing import Relation
 from fondly.settings import Settings
+from fondly.storage.drivers import absolute
 from fondly.tasks import cancel
 from fondly.turns.client_calls import FunctionCalls, Functions
 from fondly.turns.events import MessageUpdated, TurnEvent
@@ -46,8 +48,42 @@ _OWNER = Access()
 _CLOSED = "This engine has been closed."
 
 
+class _Runtime:
+    """A process's own connections, threads and event loop."""
+
+    def __init__(self, core: Core, background: bool) -> None:
+        self.core = core
+        self._lock = threading.Lock()
+        self._closed = False
+        self._loop: LoopThread | None = None
+        self._background = self.loop.run(self._start_background()) if background else None
+
+    @property
+    def loop(self) -> LoopThread:
+        with self._lock:
+            if self._closed:
+                raise FondlyError(_CLOSED)
+            self._loop = self._loop or LoopThread()
+            return self._loop
+
+    async def _start_background(self) -> asyncio.Task[None]:
+        return asyncio.create_task(self.core.background.run())
+
+    def close(self) -> None:
+        with self._lock:
+            was_closed, self._closed = self._closed, True
+        if was_closed:
+            return
+        if self._loop is not None:
+            if self._background:
+                self._loop.run(cancel(self._background))
+            self._loop.run(self.core.wind_down())
+            self._loop.close()
+        self.core.close()
+
+
 class Engine:
-    """A store of people, conversations and memories, and the agents that draw on it. It is thread-safe.
+    """People, conversations and memories, and the agents that draw on them. Safe across threads and forks.
 
     `database` is a SQLite file's path or a database URL. `model` is spelled as FONDLY_MODEL is, or is a
     `ChatModel`. With `background`, quiet conversations are read for facts. Any other setting can be given by
@@ -67,45 +103,37 @@ class Engine:
         if database is not None:
             settings["database_url"] = os.fspath(database)
         if isinstance(model, str):
-            settings["model"], model = model, None
-        self._open: Core | None = Core(
-            Settings.load(**settings), model=model, clock=clock, count_tokens=count_tokens
+            settings["model"] = model
+        chat_model = None if isinstance(model, str) else model
+        loaded = Settings.load(**settings)
+        # A forked child opens the same store, whatever its working directory is by then.
+        loaded = loaded.model_copy(update={"database_url": absolute(loaded.database)})
+        self._closed = False
+        self._runtime = ProcessLocal(
+            lambda: _Runtime(
+                Core(loaded, model=chat_model, clock=clock, count_tokens=count_tokens), background
+            )
         )
-        self._lock = threading.Lock()
-        self._loop_thread: LoopThread | None = None
-        self._background = self._loop.run(self._start_background()) if background else None
+
+    @property
+    def _running(self) -> "_Runtime":
+        if self._closed:
+            raise FondlyError(_CLOSED)
+        return self._runtime.get()
 
     @property
     def core(self) -> Core:
-        if self._open is None:
-            raise FondlyError(_CLOSED)
-        return self._open
+        return self._running.core
 
     @property
     def _loop(self) -> LoopThread:
-        with self._lock:
-            if self._loop_thread is None:
-                if self._open is None:
-                    raise FondlyError(_CLOSED)
-                self._loop_thread = LoopThread()
-            return self._loop_thread
-
-    async def _start_background(self) -> asyncio.Task[None]:
-        return asyncio.create_task(self.core.background.run())
+        return self._running.loop
 
     def close(self) -> None:
-        """Waits for replies and compactions in progress."""
-        with self._lock:
-            core, self._open = self._open, None
-            loop, self._loop_thread = self._loop_thread, None
-        if core is None:
-            return
-        if loop is not None:
-            if self._background:
-                loop.run(cancel(self._background))
-            loop.run(core.wind_down())
-            loop.close()
-        core.close()
+        """Waits for this process's replies and compactions in progress."""
+        self._closed = True
+        if runtime := self._runtime.made():
+            runtime.close()
 
     def __enter__(self) -> Self:
         return self

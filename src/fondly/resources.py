@@ -1,6 +1,5 @@
 """What every feature is built on."""
 
-import os
 from dataclasses import dataclass, field
 
 from fondly.clock import Clock
@@ -17,8 +16,8 @@ class Resources:
     clock: Clock
     database: Database
     metrics: Metrics = field(default_factory=Metrics)
-    storage: Pool = field(default_factory=lambda: Pool("storage", 8))
-    encoding: Pool = field(default_factory=lambda: Pool("encoding", min(8, (os.cpu_count() or 1) + 2)))
+    storage: Pool = field(default_factory=lambda: Pool("storage", 14))
+    encoding: Pool = field(default_factory=lambda: Pool("encoding", 10))
     """For calls that run the encoder, so that a burst of them leaves `storage` free."""
 
     @property

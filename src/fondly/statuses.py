@@ -17,6 +17,7 @@ _STATUSES: dict[type[FondlyError], int] = {
     errors.ModelNotConfigured: 503,
     errors.EncoderMismatch: 503,
     errors.StorageUnavailable: 503,
+    errors.StoreTooNew: 503,
 }
 _BY_CODE = {
     kind.code: kind

@@ -1,9 +1,13 @@
 """The database and Redis go away, and come back."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
 import pytest
 
+from fondly import StorageUnavailable
+from fondly.identity.people import lock_person
+from fondly.storage.database import Database
 from fondly.testing import Gate
 from tests.support.server import Server, eventually
 from tests.support.servers import Redis
@@ -55,6 +59,20 @@ class TestPostgres:
         with stopped(postgres):
             pass
         assert sam.say(session, "Hello")["message"]["content"] == "I see."
+
+    def test_a_frozen_replica_soon_loses_a_persons_lock_and_holds_up_nobody_else(
+        self, postgres, name, customer, agent, sam, session
+    ):
+        kim = customer.person("kim")
+        frozen = Database(postgres.url(name))
+        with ThreadPoolExecutor(20) as pool, pytest.raises(StorageUnavailable), frozen.write() as connection:
+            lock_person(connection, sam.id)
+            waiting = [pool.submit(sam.open, agent) for _ in range(20)]
+            kim.say(kim.session(agent), "Hello")
+            assert customer.request("GET", "/readyz").status_code == 200
+            assert not any(each.done() for each in waiting)
+            assert {each.result()["id"] for each in waiting} == {session}
+        frozen.close()
 
     def test_a_database_that_turns_read_only_is_written_again_later(self, postgres, name, sam, session):
         """Hosted PostgreSQL does this when its disk fills, and an old primary does after a failover."""

@@ -54,6 +54,23 @@ def test_a_store_from_a_newer_release_is_refused(database, database_url):
         Database(database_url)
 
 
+def test_a_running_process_stops_writing_once_another_upgrades_the_format(engine, database):
+    chat = engine.create_conversation("sam")
+    with database.write() as connection:
+        connection.execute(sa.text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(StoreTooNew, match="9999"):
+        engine.add_message(chat.id, role="user", content="Hello.")
+    assert engine.get_messages(chat.id) == []
+
+
+@pytest.mark.parametrize("encoding", ["LATIN1", "SQL_ASCII"])
+def test_a_database_that_cannot_hold_every_language_is_refused_by_name(postgres, encoding):
+    name = encoding.lower()
+    postgres.execute(f"CREATE DATABASE {name} ENCODING '{encoding}' TEMPLATE template0")
+    with pytest.raises(StorageUnavailable, match=f"{encoding}.*needs UTF8"):
+        Database(postgres.url(name))
+
+
 def test_simultaneous_first_opens_migrate_once(new_database):
     url = new_database(migrated=False)
     with ThreadPoolExecutor(4) as pool:

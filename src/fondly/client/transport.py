@@ -9,6 +9,7 @@ from urllib.parse import quote
 from pydantic_core import to_json, to_jsonable_python
 
 from fondly.errors import FondlyError, InvalidInput, NotFound, RateLimited, TooLarge
+from fondly.forking import ProcessLocal
 from fondly.knowledge.documents import Unreadable
 from fondly.limits import KIB
 from fondly.statuses import error_class
@@ -21,7 +22,7 @@ DEFAULT_URL = "http://127.0.0.1:8420"
 PAGE_SIZE = 200
 
 _CONNECT_SECONDS = 5
-# Under the server's five seconds, so that a request is never sent on a connection that it is closing.
+# Under any server's or proxy's own, so that a request is never sent on a connection that it is closing.
 _KEEP_ALIVE_SECONDS = 3
 _SMALL_BODY_BYTES = 128 * KIB
 _JSON = {"Content-Type": "application/json"}
@@ -74,15 +75,20 @@ class Transport:
         self._url = url
         self._network_errors = httpx2.HTTPError
         self._patient = httpx2.Timeout(timeout, connect=_CONNECT_SECONDS, read=None)
-        self._http = httpx2.Client(
-            base_url=base,
-            headers={"Authorization": f"Bearer {api_key}"},
-            timeout=httpx2.Timeout(timeout, connect=_CONNECT_SECONDS),
-            limits=httpx2.Limits(max_connections=None, keepalive_expiry=_KEEP_ALIVE_SECONDS),
+        self._usual = httpx2.Timeout(timeout, connect=_CONNECT_SECONDS)
+        self._closed = False
+        self._http = ProcessLocal(
+            lambda: httpx2.Client(
+                base_url=base,
+                headers={"Authorization": f"Bearer {api_key}"},
+                limits=httpx2.Limits(max_connections=None, keepalive_expiry=_KEEP_ALIVE_SECONDS),
+            )
         )
 
     def close(self) -> None:
-        self._http.close()
+        self._closed = True
+        if http := self._http.made():
+            http.close()
 
     def call(
         self,
@@ -98,17 +104,17 @@ class Transport:
         if content and len(content) > _SMALL_BODY_BYTES:
             self._require_room(len(content))
         params = {name: value for name, value in to_jsonable_python(query or {}).items() if value is not None}
-        timeout = self._patient if slow else self._http.timeout
+        timeout = self._patient if slow else self._usual
         return self._send(method, path, body, content=content, headers=_JSON, params=params, timeout=timeout)
 
     def upload(self, path: str, name: str, data: bytes, form: Mapping[str, Any]) -> Any:
         return self._send("POST", path, None, files={"file": (name, data)}, data=form, timeout=self._patient)
 
     def _send(self, method: str, path: str, body: Input | None, **options: Any) -> Any:
-        if self._http.is_closed:
+        if self._closed:
             raise FondlyError("This client has been closed.")
         try:
-            response = self._http.request(method, path, **options)
+            response = self._http.get().request(method, path, **options)
         except self._network_errors as error:
             raise ServerUnreachable(
                 f"No answer came from {self._url}: {error or type(error).__name__}"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, partial
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
@@ -52,13 +52,15 @@ class Recall:
         self._own_counter = count_tokens
         self._encoder = encoder_identity(settings.encoder)
         self.cache = IndexCache(settings.index_cache_mb * 2**20)
+        # Not `cached_property`, whose lock a fork can catch held on Python 3.11.
+        self._coder = cache(partial(load_coder, self._encoder))
+        self._renderer = cache(self._new_renderer)
 
-    @cached_property
+    @property
     def coder(self) -> Coder:
-        return load_coder(self._encoder)
+        return self._coder()
 
-    @cached_property
-    def _renderer(self) -> Renderer:
+    def _new_renderer(self) -> Renderer:
         add_up = self._own_counter is None and self.coder.encoder.counts_add_up
         return Renderer(self._own_counter or self.coder.encoder.count_tokens, counts_add_up=add_up)
 
@@ -165,7 +167,7 @@ class Recall:
                     question, hidden=history.rows_from(asker.conversation_id, already.from_seq)
                 )
             strategy, ranked = rank(history, facts, question, budget, already.fact_ids if already else ())
-        return self._renderer.render(ranked, budget, asker.zone, strategy, question.text)
+        return self._renderer().render(ranked, budget, asker.zone, strategy, question.text)
 
     def _question(self, asker: Asker, query: ContextQuery, turns: Sequence[Turn]) -> Question:
         """Runs the encoder, and so holds no index meanwhile."""

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from fondly.errors import NotFound
-from fondly.storage.database import Database, as_url
+from fondly.storage.database import Database
+from fondly.storage.drivers import as_url
 
 
 def sqlite_path(location: str) -> Path | None:

@@ -39,8 +39,8 @@ def copy_store(source: Database, target: Database, progress: Callable[[int, int]
     tables = all_tables().sorted_tables
     with source.read() as watcher:
         version = watcher.exec_driver_sql("PRAGMA data_version").scalar()
-        with source.snapshot() as reader, target.write() as writer:
-            _claim_empty(writer, tables, str(target.name))
+        with source.snapshot() as reader, target.long_write() as writer:
+            _claim_empty(writer, tables, target.name)
             total = sum(
                 reader.execute(sa.select(sa.func.count()).select_from(table)).scalar_one() for table in tables
             )

@@ -9,7 +9,8 @@ import sqlalchemy as sa
 
 from fondly.errors import StorageUnavailable
 from fondly.ids import new_id
-from fondly.storage.database import LOCK_SECONDS, Database
+from fondly.storage.database import Database
+from fondly.storage.drivers import LOCK_SECONDS
 from fondly.storage.info import read_info, write_info
 from fondly.storage.tables.base import store_info
 
