@@ -1,14 +1,18 @@
 """The `fondly` command, run as a user runs it."""
 
+import os
 import re
 import socket
+import subprocess
 
+import httpx2
 import pytest
 
 from fondly import Engine
-from tests.support.commands import fondly, serving
+from fondly.storage.tables.identity import api_keys
+from tests.support.commands import COMMAND, fondly, serving
 from tests.support.provider import MockProvider
-from tests.support.server import Customer
+from tests.support.server import PATIENCE_SECONDS, Customer
 
 
 @pytest.fixture
@@ -20,8 +24,12 @@ def provider(monkeypatch):
 
 
 def test_a_person_is_remembered_across_a_restart_of_the_server(provider):
-    with serving() as first:
-        token = re.search(r"API key +(\S+)", first.welcome)[1]
+    with serving(env=os.environ | {"FORCE_COLOR": "1"}) as first:
+        assert "keys create" in first.welcome and "fondly login" in first.welcome
+        assert "#code=" not in first.welcome + first.log
+        with Engine() as engine, engine.core.resources.database.read() as connection:
+            assert connection.execute(api_keys.select()).all() == []
+        token = fondly("keys", "create").stdout.strip()
         customer = Customer(first, token)
         [demo] = customer.get("/v1/agents")["data"]
         sam = customer.person()
@@ -32,6 +40,24 @@ def test_a_person_is_remembered_across_a_restart_of_the_server(provider):
         sam.say(sam.session(demo["id"]), "What is my dog called?")
     assert "Biscuit" in provider.requests[-1].body["messages"][-1]["content"]
     assert not re.search(f"Biscuit|{token}|{sam.token}", first.log + second.log)
+
+
+def test_a_terminal_is_shown_the_first_key_and_a_link_that_signs_in(provider):
+    screen, terminal = os.openpty()
+    with subprocess.Popen([*COMMAND, "serve", "--port", "0"], stdout=terminal) as process:
+        os.close(terminal)
+        try:
+            welcome = ""
+            while "fondly chat" not in welcome:
+                welcome += os.read(screen, 4096).decode()
+            url, code = re.search(r"(http://[\d.:]+)/#code=([\w-]+)", welcome).groups()
+            token = re.search(r"API key +(\S+)", welcome)[1]
+            with httpx2.Client(base_url=url, timeout=PATIENCE_SECONDS) as http:
+                assert http.post("/v1/login", json={"code": code}).status_code == 201
+                assert http.get("/v1/agents", headers={"Authorization": f"Bearer {token}"}).status_code == 200
+        finally:
+            process.terminate()
+    os.close(screen)
 
 
 def test_a_port_in_use_gets_one_line():

@@ -88,7 +88,7 @@ def test_turns_are_taken_during_the_delay_and_a_second_interrupt_does_not_wait(s
 
 def test_workers_add_up_their_metrics_are_replaced_and_end_with_their_parent(serve, tmp_path):
     with serve("--workers", "2") as (server, customer), closing(Database(tmp_path / "fondly.db")) as store:
-        assert server.welcome.count("#code=") == 1
+        assert server.welcome.count("is listening") == 1
         server.http.headers["Connection"] = "close"
         sam, agent = customer.person(), customer.agent()
         first, second = eventually(lambda: len(found := workers_of(server)) == 2 and found)

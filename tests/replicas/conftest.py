@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support.commands import ServerProcess, environment
+from tests.support.commands import ServerProcess, environment, fondly
 from tests.support.provider import MockProvider, usual_reply
 from tests.support.server import PATIENCE_SECONDS, Customer
 from tests.support.servers import Redis
@@ -40,7 +40,7 @@ class Cluster:
         for server in self.servers:
             server.wait_until_up()
         self.welcomes = "".join(server.welcome for server in self.servers)
-        token = self.welcomes.partition("API key")[2].split()[0]
+        token = fondly("keys", "create", env=self.variables).stdout.strip()
         self.customer = Customer(self.servers[0], token)
 
     def start(self):

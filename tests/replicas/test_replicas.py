@@ -24,8 +24,7 @@ def work_lease(cluster, person):
         return connection.execute(end_users.select().where(end_users.c.id == person.id)).one().work_lease
 
 
-def test_simultaneous_first_starts_make_one_key_and_one_demo_agent(cluster, customer):
-    assert cluster.welcomes.count("shown once") == 1
+def test_simultaneous_first_starts_make_one_demo_agent(cluster, customer):
     for each in cluster.on_each(customer):
         agents = each.get("/v1/agents", limit=200)["data"]
         [demo] = [agent["id"] for agent in agents if agent["name"] == "Juniper"]

@@ -65,7 +65,9 @@ def _listen(host: str, port: int) -> socket.socket:
 def _welcome(core: Core, host: str, port: int) -> None:
     address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     command = sys.argv[0] if Path(sys.argv[0]).stem == "fondly" else "fondly"
-    agent, token = demo_agent(core), first_api_key(core)
+    # Anything else may be a log that others read. rich's own test would take FORCE_COLOR for a terminal.
+    on_terminal = out.file.isatty()
+    agent, token = demo_agent(core), first_api_key(core) if on_terminal else None
     lines = {
         "API reference": f"{address}/docs",
         "Data": core.resources.database.name,
@@ -80,7 +82,12 @@ def _welcome(core: Core, host: str, port: int) -> None:
     # A browser can't open the address that means "every interface".
     reachable = f"http://localhost:{port}" if host in ("0.0.0.0", "::", "") else address
     again = "" if port == DEFAULT_PORT else f" --url {reachable}"
-    out.print("\nTo start talking, open this link:\n")
-    out.print(f"  {sign_in_link(core, reachable)}\n", style="bold")
-    out.print(f"It works once, within ten minutes. For another, run `{command} login{again}`.")
+    if on_terminal:
+        out.print("\nTo start talking, open this link:\n")
+        out.print(f"  {sign_in_link(core, reachable)}\n", style="bold")
+        out.print(f"It works once, within ten minutes. For another, run `{command} login{again}`.")
+    else:
+        out.print("\nThis output is not a terminal, so it is given no key and no sign-in link.")
+        out.print(f"For an API key, run `{command} keys create`, or set FONDLY_API_KEY.")
+        out.print(f"For a link to the web app, run `{command} login{again}`.")
     out.print(f"To talk in a terminal instead, run `{command} chat`.\n")
