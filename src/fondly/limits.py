@@ -73,6 +73,8 @@ class ShareLimits(Group):
     sockets: Size = 32
     requests: Size = 128
     """Requests in progress at once."""
+    large_bodies: Size = 4
+    """How many of those may have a body past `requests.body_bytes`."""
 
 
 class KeyLimits(Group):

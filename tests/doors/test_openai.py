@@ -7,9 +7,10 @@ from openai.types import Model
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 
 from fondly import ModelFailed
-from fondly.testing import Gate
+from fondly.server import sse
+from fondly.testing import Finished, Gate
 from tests.support.prompts import last_prompt
-from tests.support.server import API_KEY
+from tests.support.server import API_KEY, PATIENCE_SECONDS
 
 
 def user(content):
@@ -63,8 +64,52 @@ def test_the_history_decides_between_a_new_conversation_and_the_latest(ask, tran
     ask(user("Not stored."), REPLY, user("Thanks."))
     assert transcripts() == [
         ["My greyhound is called Biscuit.", "I see."],
-        ["What is my greyhound called?", "I see.", "Thanks.", "I see."],
+        ["Hello.\n\nWhat is my greyhound called?", "I see.", "Thanks.", "I see."],
     ]
+
+
+def test_chats_that_are_open_at_once_stay_apart(ask, transcripts, clock, model):
+    model.add("Congratulations.", "Take care.", "Yes?", "Yes?")
+    for text in ("I got the job.", "My knee hurts.", "Hello", "Hi"):
+        ask(user(text))
+        clock.advance(minutes=1)
+    for said, reply in [
+        ("I got the job.", "Congratulations."),
+        ("Hello", "Yes?"),
+        ("My knee hurts.", "Take"),
+    ]:
+        ask(user(said), REPLY | {"content": reply}, user(f"More on: {said}"))
+        clock.advance(minutes=1)
+    assert [each[::2] for each in transcripts()] == [
+        *([said, f"More on: {said}"] for said in ("I got the job.", "My knee hurts.", "Hello")),
+        ["Hi"],
+    ]
+
+
+def test_every_message_since_the_last_reply_is_stored_once(ask, transcripts, model):
+    history = [user("Hello"), user("I have news.")]
+    ask(*history)
+    model.add(*[ModelFailed("Overloaded.")] * 2)
+    history.append(REPLY)
+    for more in (["I moved.", "To Hull."], ["Are you there?"]):
+        history += map(user, more)
+        with pytest.raises(openai.InternalServerError):
+            ask(*history)
+    ask(*history)
+    assert transcripts() == [
+        ["Hello\n\nI have news.", "I see.", "I moved.\n\nTo Hull.", "Are you there?", "I see."]
+    ]
+
+
+def test_a_resent_history_may_be_far_larger_than_other_bodies(ask, transcripts):
+    ask(*[user("word " * 200), REPLY] * 3000, user("And now?"))
+    assert transcripts() == [["And now?", "I see."]]
+
+
+def test_a_reply_cut_at_the_token_limit_says_so(ask, model):
+    model.add(*[["It began", Finished(None, truncated=True)]] * 2)
+    assert ask(user("A story?")).choices[0].finish_reason == "length"
+    assert list(ask(user("Another?"), stream=True))[-1].choices[0].finish_reason == "length"
 
 
 def test_the_header_names_a_conversation_of_this_person_and_agent(ask, connect, customer, agent, transcripts):
@@ -127,7 +172,8 @@ def test_a_failure_in_mid_stream_is_raised(ask, model):
 
 
 @pytest.mark.parametrize("stream", [False, True])
-def test_an_automatic_retry_stores_the_message_once(ask, model, transcripts, stream):
+def test_an_automatic_retry_stores_the_message_once(ask, model, transcripts, stream, monkeypatch):
+    monkeypatch.setattr(sse, "FIRST_WORD_SECONDS", PATIENCE_SECONDS)
     model.add(ModelFailed("Overloaded."))
     list(ask(user("Hello"), retries=1, stream=stream))
     assert transcripts() == [["Hello", "I see."]]

@@ -17,6 +17,13 @@ def test_a_server_is_ready_while_it_can_use_its_store(server):
     assert server.http.get("/healthz").status_code == 200
 
 
+def test_a_server_is_not_ready_once_another_has_upgraded_the_store(server):
+    with server.core.resources.database.write() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    refusal = server.http.get("/readyz")
+    assert (refusal.status_code, refusal.json()) == (503, {"status": "store_too_new"})
+
+
 def test_turns_tokens_sockets_and_the_backlog_are_measured(customer, sam, session, model, clock):
     stream = sam.connect(session)
     usage = stream.turn("I play the cello.")[-1]["usage"]

@@ -107,12 +107,39 @@ def test_unknown_query_parameters_are_ignored_and_head_works_wherever_get_does(
             path = path.replace(f"{{{name}}}", value)
         plain = caller.request("GET", path)
         assert plain.status_code in (200, 403, 404), path
-        assert caller.request("GET", f"{path}?_=123&user_id=x&%ff").status_code == plain.status_code, path
+        assert caller.request("GET", f"{path}?_=123&t=1&cb=2&nocache&%ff").status_code == plain.status_code, (
+            path
+        )
         head = caller.request("HEAD", path)
         assert (head.status_code, head.content) == (plain.status_code, b""), path
         assert head.headers["content-type"] == plain.headers["content-type"]
     sam.expect(422, "GET", "/v1/agent/facts", limit=0, _=1)
     assert customer.request("HEAD", "/v1/ephemeral-keys").status_code == 405
+
+
+def test_what_may_be_a_filter_is_refused_rather_than_ignored(customer, sam):
+    sam.expect(201, "POST", "/v1/agent/facts", {"text": "Plays the cello."})
+    sam.expect(422, "DELETE", "/v1/agent/facts", text="Plays the flute.")
+    sam.expect(422, "GET", "/v1/agent/facts", fact_id="fact_1")
+    customer.expect(422, "GET", "/v1/end-users", serach="noor")
+    sam.expect(422, "GET", "/v1/agent/facts", **dict.fromkeys(map(str, range(101)), 0))
+    assert sam.expect(200, "DELETE", "/v1/agent/facts", _=123) == {"facts_deleted": 1}
+
+
+def test_a_person_has_a_smaller_share_of_large_requests(start_server, model):
+    server = start_server(limits={"shares": {"large_bodies": 1}, "requests": {"body_bytes": 500}})
+    sam, noor, path = server.customer.person(), server.customer.person("noor"), "/v1/chat/completions"
+    small = {"model": server.customer.agent(), "messages": [HELLO]}
+    large = small | {"messages": [HELLO | {"content": "word " * 200}]}
+    model.add([gate := Gate(), "Hello."])
+    key = {"Authorization": f"Bearer {sam.token}"}
+    with server.http.stream("POST", path, headers=key, json=large | {"stream": True}) as held:
+        gate.wait_until_reached()
+        for status, person, body in [(429, sam, large), (200, sam, small), (200, noor, large)]:
+            person.expect(status, "POST", path, body)
+        gate.open()
+        held.read()
+    eventually(lambda: sam.request("POST", path, json=large).status_code == 200)
 
 
 @pytest.mark.parametrize("rates", ["1000/day;3/year", "3/year, 1000 per day", "3/month|3/month|4/year"])

@@ -13,6 +13,7 @@ from websockets.sync.client import connect
 
 from fondly.core import Core
 from fondly.server.app import create_app
+from fondly.server.running import configuration
 from fondly.settings import Settings
 
 API_KEY = "an-api-key-of-24-characters-or-more"
@@ -137,8 +138,7 @@ class Server:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.address = f"127.0.0.1:{listener.getsockname()[1]}"
         self.url = f"http://{self.address}"
-        config = uvicorn.Config(self.app, log_config=None, ws_max_size=settings.limits.socket.frame_bytes)
-        self._uvicorn = uvicorn.Server(config)
+        self._uvicorn = uvicorn.Server(configuration(self.app, settings.limits))
         self._thread = threading.Thread(target=lambda: asyncio.run(self._serve(listener)), daemon=True)
         self._thread.start()
         self._clients = ExitStack()

@@ -23,14 +23,21 @@ _CONVERSATIONS_SEARCHED = 16
 
 
 @dataclass(frozen=True)
+class Sent:
+    text: str
+    fingerprint: str
+    """Equal for messages that end the same history."""
+
+
+@dataclass(frozen=True)
 class Arrival:
     agent: Agent
     user_id: str | None
     session_id: str | None
-    continues: bool
-    """The history holds a reply."""
-    fingerprint: str
-    """Equal for requests with the same history."""
+    said: list[Sent]
+    """The user messages since the last reply. Those that aren't stored yet make one turn."""
+    last_exchange: list[str]
+    """The history's last reply, after the user message before it if there is one. Empty in a new chat."""
     is_retry: bool
     """The caller says that it has sent this request before."""
 
@@ -40,6 +47,7 @@ class Place:
     session_id: str
     client_id: str
     """The id to send the message with. A retry gets its first try's, so the message is stored once."""
+    text: str
 
 
 class Placer(Feature):
@@ -59,16 +67,11 @@ class Placer(Feature):
                 )
                 if earlier := self._first_try(connection, arrival, theirs):
                     return earlier
-                latest = connection.execute(_latest(theirs, 1)).first() if arrival.continues else None
                 new = NewConversation(user_id=person.id)
-                session_id = (
-                    latest.id
-                    if latest
-                    else rows.insert_conversation(
-                        connection, person.id, new, self.now(), agent_id=arrival.agent.id
-                    )
+                session_id = _continued(connection, arrival, theirs) or rows.insert_conversation(
+                    connection, person.id, new, self.now(), agent_id=arrival.agent.id
                 )
-        return Place(session_id, f"{arrival.fingerprint}-{secrets.token_hex(8)}")
+        return _new_turn(session_id, arrival.said)
 
     def _named(self, connection: sa.Connection, access: Access, arrival: Arrival, session_id: str) -> str:
         person = None if arrival.user_id is None else find_person(connection, access, arrival.user_id)
@@ -80,14 +83,40 @@ class Placer(Feature):
     def _first_try(
         self, connection: sa.Connection, arrival: Arrival, among: sa.ColumnElement[bool]
     ) -> Place | None:
-        recent = among & (conversations.c.updated_at >= self.now() - _RETRIED_WITHIN)
-        for session in connection.execute(_latest(recent, _CONVERSATIONS_SEARCHED)).all():
+        """The place of a request whose messages, or the first of them, have been sent before."""
+        positions = {sent.fingerprint: at for at, sent in enumerate(arrival.said, 1)}
+        since = self.now() - _RETRIED_WITHIN
+        if len(arrival.said) == 1:
+            among &= conversations.c.updated_at >= since
+        for session in connection.execute(_latest(among, _CONVERSATIONS_SEARCHED)).all():
             theirs = rows.messages_of(session.id).where(messages.c.role == "user")
             said = connection.execute(theirs.order_by(messages.c.seq.desc()).limit(1)).first()
-            same = said is not None and (said.client_id or "").startswith(arrival.fingerprint)
-            if said and same and (arrival.is_retry or _failed(session, said)):
-                return Place(session.id, said.client_id)
+            if said is None or not (stored := positions.get((said.client_id or "").partition("-")[0])):
+                continue
+            if rest := arrival.said[stored:]:
+                return _new_turn(session.id, rest)
+            if session.updated_at >= since and (arrival.is_retry or _failed(session, said)):
+                return Place(session.id, said.client_id, said.content)
         return None
+
+
+def _new_turn(session_id: str, said: list[Sent]) -> Place:
+    client_id = f"{said[-1].fingerprint}-{secrets.token_hex(8)}"
+    return Place(session_id, client_id, "\n\n".join(sent.text for sent in said))
+
+
+def _continued(connection: sa.Connection, arrival: Arrival, among: sa.ColumnElement[bool]) -> str | None:
+    """The latest conversation that holds the last exchange, or failing that a half of it, or the latest of all."""
+    if not arrival.last_exchange:
+        return None
+    holds = [
+        sa.exists().where(messages.c.conversation_id == conversations.c.id, messages.c.content == text)
+        for text in arrival.last_exchange
+    ]
+    for wanted in (sa.and_(*holds), sa.or_(*holds), sa.true()):
+        if found := connection.execute(_latest(among & wanted, 1)).first():
+            return str(found.id)
+    return None
 
 
 def _latest(among: sa.ColumnElement[bool], count: int) -> sa.Select[*tuple[object, ...]]:

@@ -18,6 +18,7 @@ from fondly.server.draining import Drain, SeeSocketsOut
 from fondly.server.errors import install_error_handlers
 from fondly.server.gate import Gate
 from fondly.server.observing import Observed
+from fondly.server.occupancy import Occupancy
 from fondly.server.paths import KeepUserIdsEscaped
 from fondly.server.routes import all_routers
 from fondly.tasks import cancel
@@ -99,6 +100,7 @@ def create_app(core: Core, *, background: bool = True) -> FastAPI:
         redirect_slashes=False,
     )
     app.state.gate = Gate(core)
+    app.state.large_bodies = Occupancy(core.settings.limits.shares.large_bodies, "large requests in progress")
     app.state.drain = Drain(core)
     app.add_middleware(SeeSocketsOut, app.state.drain)
     app.add_middleware(KeepUserIdsEscaped)

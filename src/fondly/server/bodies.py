@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
+from difflib import get_close_matches
 from typing import Annotated, Any
 from urllib.parse import urlencode
 
@@ -17,6 +18,8 @@ from fondly.resources import Resources
 from fondly.server.parsing import off_the_loop, parse_json, validated
 
 _FORM_STEP_BYTES = 64 * KIB
+_MOST_PARAMETERS = 100
+_LIKENESS = 0.7
 
 
 class _ReadRequest(Request):
@@ -38,32 +41,44 @@ class RequestReader:
 
     def __init__(self, route: APIRoute, *, uploads: bool, histories: bool) -> None:
         self._uploads, self._histories = uploads, histories
-        names = {each.alias for each in get_flat_params(route.dependant)}
-        self._parameters = names - route.param_convertors.keys()
+        self._parameters = {each.alias for each in get_flat_params(route.dependant)}
         body = route.body_field.field_info if route.body_field else None
         self._model = body.annotation if body else None
         described: Any = Annotated[self._model, body]
         self._shape: TypeAdapter[Any] | None = TypeAdapter(described) if body else None
 
     async def read(self, request: Request, resources: Resources) -> Request:
-        # Browsers and proxies add parameters of their own, such as `_=123` to get past a cache.
-        known = [pair for pair in request.query_params.multi_items() if pair[0] in self._parameters]
-        scope = {**request.scope, "query_string": urlencode(known).encode()}
+        scope = {**request.scope, "query_string": self._query(request)}
         if request.method not in ("POST", "PATCH"):
             return Request(scope, request.receive)
         limits, label = resources.limits.requests, request.headers.get("content-type", "")
         read = _ReadRequest(scope, request.receive)
         if self._uploads and label.startswith("multipart/form-data"):
-            read._body = await _read_at_most(request, limits.upload_bytes)
+            read._body = await _read_at_most(request, limits.upload_bytes, limits)
             return read
         # A body is JSON whatever its label, since `curl -d` calls it a form. No cookie is used, so this is safe.
         kept = [header for header in scope["headers"] if header[0] != b"content-type"]
         scope["headers"] = [*kept, (b"content-type", b"application/json")]
         most = max(limits.body_bytes, limits.history_bytes) if self._histories else limits.body_bytes
-        read._body = body = await _read_at_most(request, most)
+        read._body = body = await _read_at_most(request, most, limits)
         if body:
             read.parsed = await off_the_loop(resources.storage, len(body), lambda: self._parse(body, limits))
         return read
+
+    def _query(self, request: Request) -> bytes:
+        """Without what browsers and proxies add, such as `_=123` to get past a cache."""
+        if request.scope["query_string"].count(b"&") >= _MOST_PARAMETERS:
+            raise InvalidInput.about("query", f"must have at most {_MOST_PARAMETERS} parameters")
+        pairs = request.query_params.multi_items()
+        return urlencode([pair for pair in pairs if self._is_meant(pair[0], request.method)]).encode()
+
+    def _is_meant(self, name: str, method: str) -> bool:
+        """What may be a filter is kept, to be refused: without it, too much would be listed or deleted."""
+        if name.startswith("_"):
+            return False
+        if method == "DELETE" or name in self._parameters or name.endswith("_id"):
+            return True
+        return bool(get_close_matches(name.lower(), self._parameters, 1, _LIKENESS))
 
     def _parse(self, body: bytes, limits: RequestLimits) -> Any:
         value = parse_json(body, limits)
@@ -78,16 +93,19 @@ class RequestReader:
         return model if type(model) is self._model else value
 
 
-async def _read_at_most(request: Request, most: int) -> bytes:
+async def _read_at_most(request: Request, most: int, limits: RequestLimits) -> bytes:
     too_large = TooLarge(f"The body must be at most {most:,} bytes.")
     if int(request.headers.get("content-length", 0)) > most:
         raise too_large
     body = bytearray()
     try:
         async for chunk in request.stream():
-            body += chunk
-            if len(body) > most:
+            if len(body) + len(chunk) > most:
                 raise too_large
+            if len(body) <= limits.body_bytes < len(body) + len(chunk):
+                held = request.app.state.large_bodies.held_by(request.state.access)
+                request.scope["fastapi_inner_astack"].enter_context(held)
+            body += chunk
     except ClientDisconnect:
         raise MalformedJson("The body was cut short.") from None
     return bytes(body)

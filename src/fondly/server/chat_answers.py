@@ -1,17 +1,18 @@
 """Agents and turns in the shapes that OpenAI's clients read."""
 
 import json
-from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
+from fastapi import Response
 from fastapi.sse import format_sse_event
 
 from fondly.agents.config import Agent
 from fondly.models.chat import Usage
 from fondly.server.errors import openai_error
+from fondly.server.sse import TurnStream
 from fondly.statuses import status_of
-from fondly.turns.events import Failed, TextDelta, TurnEnd
+from fondly.turns.events import Failed, TextDelta, TurnEnd, TurnEvent
 from fondly.turns.turn import Turn
 from fondly.values import Record
 
@@ -54,7 +55,7 @@ class CompletionChoice(Record):
     index: int = 0
     message: CompletionMessage
     logprobs: None = None
-    finish_reason: Literal["stop"] = "stop"
+    finish_reason: Literal["stop", "length"]
 
 
 class ChatCompletion(Record):
@@ -76,7 +77,8 @@ class Answer:
     async def whole(self) -> ChatCompletion:
         end = await self.turn.outcome()
         choice = CompletionChoice(
-            message=CompletionMessage(content=end.message.content if end.message else "")
+            message=CompletionMessage(content=end.message.content if end.message else ""),
+            finish_reason=end.finish_reason,
         )
         return ChatCompletion(
             id=self.id,
@@ -86,29 +88,26 @@ class Answer:
             usage=CompletionUsage.of(end.usage),
         )
 
-    async def streamed(self, *, with_usage: bool) -> AsyncIterator[bytes]:
-        """Waits for the first word, so that a failure before it is raised and can have a status of its own."""
-        events = (event async for event in self.turn if isinstance(event, TextDelta | TurnEnd | Failed))
-        first = await anext(events)
-        if isinstance(first, Failed):
-            raise first.error
+    async def streamed(self, headers: dict[str, str], *, with_usage: bool) -> Response:
+        """OpenAI's clients retry a failure only if it has a status, so one that comes at once is waited for."""
+        stream = TurnStream(self.turn)
+        await stream.wait_for_first_word()
+        return stream.response(
+            lambda event: self._frames_for(event, with_usage),
+            opening=self._delta({"role": "assistant", "content": ""}),
+            headers=headers,
+        )
 
-        async def frames() -> AsyncIterator[bytes]:
-            yield self._delta({"role": "assistant", "content": ""})
-            yield self._frames_for(first, with_usage)
-            async for event in events:
-                yield self._frames_for(event, with_usage)
-
-        return frames()
-
-    def _frames_for(self, event: TextDelta | TurnEnd | Failed, with_usage: bool) -> bytes:
+    def _frames_for(self, event: TurnEvent, with_usage: bool) -> bytes:
         if isinstance(event, TextDelta):
             return self._delta({"content": event.text})
         if isinstance(event, Failed):
             problem = openai_error(event.error, status_of(event.error), event.code)
             return format_sse_event(data_str=problem.model_dump_json())
+        if not isinstance(event, TurnEnd):
+            return b""
         usage = self._chunk([], CompletionUsage.of(event.usage).model_dump()) if with_usage else b""
-        return self._delta({}, "stop") + usage + format_sse_event(data_str="[DONE]")
+        return self._delta({}, event.finish_reason) + usage + format_sse_event(data_str="[DONE]")
 
     def _delta(self, delta: dict[str, str], finish_reason: str | None = None) -> bytes:
         return self._chunk([{"index": 0, "delta": delta, "logprobs": None, "finish_reason": finish_reason}])

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, ConfigDict, Field
 
+from fondly.conversations.placing import Sent
 from fondly.errors import InvalidInput
 from fondly.values import Input, Name, Text
 
@@ -38,12 +39,15 @@ class RequestMessage(_Lenient):
     role: Literal["system", "developer", "user", "assistant"]
     content: Text | list[ContentPart] | None = None
 
-    def text(self, place: str) -> str:
+    def words(self) -> str:
         if not isinstance(self.content, list):
             return self.content or ""
-        if any(part.type != "text" for part in self.content):
-            raise InvalidInput.about(place, "may hold only text: images, audio and files are not supported")
         return "\n".join(part.text for part in self.content if part.text)
+
+    def text(self, place: str) -> str:
+        if isinstance(self.content, list) and any(part.type != "text" for part in self.content):
+            raise InvalidInput.about(place, "may hold only text: images, audio and files are not supported")
+        return self.words()
 
 
 class StreamOptions(_Lenient):
@@ -54,7 +58,7 @@ class ChatCompletionRequest(_Lenient):
     model: Name
     """An agent's id, or its name."""
     messages: list[RequestMessage] = Field(min_length=1)
-    """The last user message is the turn. System and developer messages add to the agent's instructions."""
+    """The user messages since the last reply are the turn. System and developer messages add instructions."""
     user: Annotated[Text, Field(max_length=128)] | None = None
     """The person. It is needed with an API key."""
     stream: bool | None = None
@@ -74,15 +78,23 @@ class ChatCompletionRequest(_Lenient):
     logit_bias: Annotated[Any, _only({}, because="token ids depend on the agent's model")] = None
     stop: Annotated[Any, _only([], "", because="a reply is stored whole")] = None
 
-    def said(self) -> str:
-        spoken = [(at, each) for at, each in enumerate(self.messages) if each.role not in _INSTRUCTING]
-        if not spoken or spoken[-1][1].role != "user":
+    def said(self) -> list[Sent]:
+        """The user messages since the last reply."""
+        spoken = [each for each in self.messages if each.role not in _INSTRUCTING]
+        if not spoken or spoken[-1].role != "user":
             raise InvalidInput.about("messages", "must end with a user message")
-        at, last = spoken[-1]
-        text = last.text(place := f"messages.{at}.content")
-        if not text.strip():
-            raise InvalidInput.about(place, "must not be blank")
-        return text
+        history, said, after = hashlib.sha256(), [], self._last_reply_at()
+        for at, each in enumerate(self.messages):
+            if each.role in _INSTRUCTING:
+                continue
+            history.update(each.model_dump_json().encode())
+            if each is spoken[-1]:
+                if not (text := each.text(place := f"messages.{at}.content")).strip():
+                    raise InvalidInput.about(place, "must not be blank")
+                said.append(Sent(text, history.hexdigest()[:24]))
+            elif at > after and each.words().strip():
+                said.append(Sent(each.words(), history.hexdigest()[:24]))
+        return said
 
     def instructions(self) -> str:
         return "\n\n".join(
@@ -91,8 +103,11 @@ class ChatCompletionRequest(_Lenient):
             if each.role in _INSTRUCTING
         )
 
-    def holds_a_reply(self) -> bool:
-        return any(each.role == "assistant" for each in self.messages)
+    def last_exchange(self) -> list[str]:
+        if (at := self._last_reply_at()) < 0:
+            return []
+        asked = [each for each in self.messages[:at] if each.role == "user"]
+        return [each.words() for each in (*asked[-1:], self.messages[at])]
 
-    def fingerprint(self) -> str:
-        return hashlib.sha256(self.model_dump_json(include={"messages"}).encode()).hexdigest()[:24]
+    def _last_reply_at(self) -> int:
+        return max((at for at, each in enumerate(self.messages) if each.role == "assistant"), default=-1)

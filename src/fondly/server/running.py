@@ -6,17 +6,33 @@ import signal
 import socket
 import sys
 from contextlib import suppress
+from functools import partial
 from types import FrameType
 
 import uvicorn
+from fastapi import FastAPI
 
 from fondly.core import SHUTDOWN_GRACE_SECONDS, Core
+from fondly.limits import Limits
 from fondly.server.app import create_app
 from fondly.server.draining import Drain
-from fondly.server.protocols import BoundedHttp, BoundedSocket
+from fondly.server.protocols import BoundedSocket, TimedHttp
 from fondly.tasks import cancel
 
 _OPEN_FILES = (65_536, 10_240)  # macOS may allow only the second.
+
+
+def configuration(app: FastAPI, limits: Limits) -> uvicorn.Config:
+    return uvicorn.Config(
+        app,
+        http=partial(TimedHttp, limits.requests),  # type: ignore[arg-type]
+        ws=BoundedSocket,
+        log_config=None,
+        access_log=False,
+        ws_max_size=limits.socket.frame_bytes,
+        ws_per_message_deflate=False,
+        timeout_graceful_shutdown=SHUTDOWN_GRACE_SECONDS,
+    )
 
 
 class Server(uvicorn.Server):
@@ -26,18 +42,7 @@ class Server(uvicorn.Server):
         app = create_app(core)
         self._core = core
         self._drain: Drain = app.state.drain
-        super().__init__(
-            uvicorn.Config(
-                app,
-                http=BoundedHttp,
-                ws=BoundedSocket,
-                log_config=None,
-                access_log=False,
-                ws_max_size=core.settings.limits.socket.frame_bytes,
-                ws_per_message_deflate=False,
-                timeout_graceful_shutdown=SHUTDOWN_GRACE_SECONDS,
-            )
-        )
+        super().__init__(configuration(app, core.settings.limits))
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)

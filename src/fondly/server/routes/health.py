@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from fondly.core import Core
-from fondly.errors import EncoderMismatch, Forbidden, StorageUnavailable, Unauthorized
+from fondly.errors import EncoderMismatch, Forbidden, StorageUnavailable, StoreTooNew, Unauthorized
 from fondly.identity.access import DEFAULT_ORGANIZATION
 from fondly.identity.keys import hash_token
 from fondly.server.gate import TheCore, bearer_token, gate_of
@@ -20,7 +20,7 @@ _DATABASE_SECONDS = 3
 
 
 class Readiness(Record):
-    status: Literal["ready", "stopping", "storage_unavailable", "encoder_mismatch"]
+    status: Literal["ready", "stopping", "storage_unavailable", "store_too_new", "encoder_mismatch"]
 
 
 @router.get("/healthz")
@@ -38,10 +38,16 @@ async def readiness(core: TheCore, request: Request, response: Response) -> Read
 
 
 async def _ask_store(core: Core) -> Readiness:
+    def check() -> None:
+        core.resources.database.require_current()
+        core.recall.check_encoder()
+
     try:
-        await asyncio.wait_for(core.resources.storage.run(core.recall.check_encoder), _DATABASE_SECONDS)
+        await asyncio.wait_for(core.resources.storage.run(check), _DATABASE_SECONDS)
     except (StorageUnavailable, TimeoutError):
         return Readiness(status="storage_unavailable")
+    except StoreTooNew:
+        return Readiness(status="store_too_new")
     except EncoderMismatch:
         return Readiness(status="encoder_mismatch")
     return Readiness(status="ready")

@@ -3,10 +3,9 @@
 from typing import Annotated, Any
 
 from fastapi import Header, Response
-from fastapi.sse import EventSourceResponse
 
 from fondly.agents.naming import agent_called
-from fondly.conversations.placing import Arrival, Placer
+from fondly.conversations.placing import Arrival, Place, Placer
 from fondly.ids import new_id
 from fondly.server.chat_answers import AgentModel, AgentModels, Answer, ChatCompletion
 from fondly.server.chat_requests import ChatCompletionRequest
@@ -42,21 +41,25 @@ async def create_chat_completion(
     x_fondly_session: Annotated[str, Header(description="The conversation to continue.")] = "",
     x_stainless_retry_count: Annotated[str, Header(include_in_schema=False)] = "0",
 ) -> ChatCompletion | Response:
-    """One turn. A history with no assistant message opens a conversation, and any other continues the latest."""
-    text, instructions, storage = request.said(), request.instructions(), core.resources.storage
-    for each in (text, instructions):
-        core.settings.limits.requests.check_message("messages", each)
-    arrival = Arrival(
-        agent=await storage.run(agent_called, core.agents, caller, request.model),
-        user_id=request.user or None,
-        session_id=x_fondly_session or None,
-        continues=request.holds_a_reply(),
-        fingerprint=request.fingerprint(),
-        is_retry=x_stainless_retry_count != "0",
-    )
-    place = await storage.run(Placer(core.resources).place, caller, arrival)
+    """One turn. A history with no assistant message opens a conversation, and any other continues its own."""
+
+    def find_place() -> tuple[Place, str]:
+        said, instructions = request.said(), request.instructions()
+        for each in ("\n\n".join(sent.text for sent in said), instructions):
+            core.settings.limits.requests.check_message("messages", each)
+        arrival = Arrival(
+            agent=agent_called(core.agents, caller, request.model),
+            user_id=request.user or None,
+            session_id=x_fondly_session or None,
+            said=said,
+            last_exchange=request.last_exchange(),
+            is_retry=x_stainless_retry_count != "0",
+        )
+        return Placer(core.resources).place(caller, arrival), instructions
+
+    place, instructions = await core.resources.storage.run(find_place)
     options = TurnOptions(extra_instructions=instructions or None)
-    turn = core.turns.start(caller, place.session_id, Said(text=text, id=place.client_id), options)
+    turn = core.turns.start(caller, place.session_id, Said(text=place.text, id=place.client_id), options)
     answer = Answer(
         new_id("chatcmpl").replace("_", "-"), int(core.resources.clock().timestamp()), request.model, turn
     )
@@ -64,9 +67,5 @@ async def create_chat_completion(
     if not request.stream:
         response.headers.update(session)
         return await answer.whole()
-    frames = await answer.streamed(
-        with_usage=bool(request.stream_options and request.stream_options.include_usage)
-    )
-    return EventSourceResponse(
-        frames, headers=session | {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
-    )
+    with_usage = bool(request.stream_options and request.stream_options.include_usage)
+    return await answer.streamed(session, with_usage=with_usage)

@@ -1,10 +1,9 @@
 """An end user's conversations with agents."""
 
-from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
-from fastapi.sse import EventSourceResponse, format_sse_event
+from fastapi.sse import format_sse_event
 
 from fondly.conversations.compaction import Compaction, CompactionRequest
 from fondly.conversations.types import OpenSession, SessionChanges, SessionInfo, SessionTranscript
@@ -13,6 +12,7 @@ from fondly.relations.standing import Relation
 from fondly.relations.store import RelationSearch
 from fondly.server.errors import documented
 from fondly.server.gate import Caller, TheCore, guarded_router
+from fondly.server.sse import TurnStream
 from fondly.storage.paging import Page, Paging
 from fondly.turns.events import TurnEnd
 from fondly.turns.ledger import Said
@@ -21,7 +21,6 @@ router = guarded_router("ephemeral", "End user: conversations", scope="agents")
 
 _MODEL_CALL = documented(402, 409, 502)
 _MAY_STREAM: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream": {}}}}
-_UNBUFFERED = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
 
 
 class OwnRelationSearch(RelationSearch, OwnEndUser):
@@ -69,15 +68,9 @@ async def take_turn(
     turn = core.turns.start(caller, session_id, said)
     if "text/event-stream" not in request.headers.get("accept", ""):
         return await turn.outcome()
-    events = turn.events_once_begun()
-    first = await anext(events)
-
-    async def stream() -> AsyncIterator[bytes]:
-        yield format_sse_event(data_str=first.model_dump_json(), event=first.type)
-        async for event in events:
-            yield format_sse_event(data_str=event.model_dump_json(), event=event.type)
-
-    return EventSourceResponse(stream(), headers=_UNBUFFERED)
+    stream = TurnStream(turn)
+    await stream.wait_until_begun()
+    return stream.response(lambda event: format_sse_event(data_str=event.model_dump_json(), event=event.type))
 
 
 @router.delete("/agent/sessions/{session_id}/messages/{message_id}", status_code=204)
