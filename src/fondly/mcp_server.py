@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import datetime
+from itertools import accumulate
 from typing import Annotated
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import CallToolResult, TextContent, ToolAnnotations
+from mcp.types import ToolAnnotations
 from pydantic import Field
 
 import fondly
@@ -16,7 +18,7 @@ from fondly.errors import FondlyError
 from fondly.facts.types import Fact, FactPaging, NewFact
 from fondly.identity.access import Access
 from fondly.identity.people import EndUserChanges
-from fondly.recall.types import Context, ContextQuery
+from fondly.recall.types import ContextQuery
 from fondly.values import Record, parse
 
 _INSTRUCTIONS = (
@@ -30,10 +32,19 @@ _ADDS = ToolAnnotations(
 _DELETES = ToolAnnotations(
     read_only_hint=False, destructive_hint=True, idempotent_hint=True, open_world_hint=False
 )
+_PAGE_CHARACTERS = 6000
+
+
+class ListedFact(Record):
+    id: str
+    text: str
+    said_at: datetime
 
 
 class Facts(Record):
-    facts: list[Fact]
+    facts: list[ListedFact]
+    next_cursor: str | None
+    """Send it as `cursor` to get the next page. Null on the last one."""
 
 
 def create_server(core: Core, organization: Access, user_id: str) -> MCPServer[None]:
@@ -53,18 +64,18 @@ def create_server(core: Core, organization: Access, user_id: str) -> MCPServer[N
         except FondlyError as error:
             raise ToolError(error.message) from None
 
-    @server.tool(annotations=_READS)
+    # Clients show a structured answer to the model in place of the text, or as well, so it would overspend.
+    @server.tool(annotations=_READS, structured_output=False)
     def recall(
         query: Annotated[str, Field(description="A question or a topic, in plain words.")],
         max_tokens: Annotated[int, Field(ge=1, description="The most text to return.")] = 1024,
-    ) -> Annotated[CallToolResult, Context]:
+    ) -> str:
         """Find what this person has said before, and what is known about them, that bears on a query."""
         with as_the_person() as access:
             core.settings.limits.requests.check_message("query", query)
             asked = parse(ContextQuery, query=query, max_tokens=max_tokens)
             context = core.recall.person_context(access.organization_id, str(access.end_user_id), asked)
-        text = TextContent(type="text", text=context.text or "Nothing relevant is remembered.")
-        return CallToolResult(content=[text], structured_content=context.model_dump(mode="json"))
+        return context.text or "Nothing relevant is remembered."
 
     @server.tool(annotations=_ADDS)
     def remember(
@@ -75,10 +86,19 @@ def create_server(core: Core, organization: Access, user_id: str) -> MCPServer[N
             return core.facts.state(access, None, parse(NewFact, text=text))[0]
 
     @server.tool(annotations=_READS)
-    def list_facts() -> Facts:
-        """List what is known about this person, oldest first, with each fact's id."""
+    def list_facts(
+        cursor: Annotated[str | None, Field(description="The next_cursor of the previous page.")] = None,
+        limit: Annotated[int, Field(description="The most facts to return, up to 200.")] = 50,
+    ) -> Facts:
+        """List a page of what is known about this person, oldest first, with each fact's id."""
         with as_the_person() as access:
-            return Facts(facts=core.facts.list(access, None, FactPaging(), whole=True).data)
+            while True:
+                page = core.facts.list(access, None, parse(FactPaging, cursor=cursor or None, limit=limit))
+                listed = [ListedFact(id=each.id, text=each.text, said_at=each.said_at) for each in page.data]
+                sizes = accumulate(len(each.model_dump_json()) for each in listed)
+                limit = max(1, sum(size <= _PAGE_CHARACTERS for size in sizes))
+                if limit >= len(listed):
+                    return Facts(facts=listed, next_cursor=page.next_cursor)
 
     @server.tool(annotations=_DELETES)
     def forget(fact_id: Annotated[str, Field(description="An id from list_facts.")]) -> str:
