@@ -23,6 +23,7 @@ ENV PATH=/opt/fondly/bin:$PATH \
     FONDLY_DATA_DIR=/data \
     FONDLY_CACHE_DIR=/models/fondly \
     HF_HOME=/models/huggingface \
+    OLLAMA_HOST=http://host.docker.internal:11434 \
     PYTHONUNBUFFERED=1
 USER 10001
 WORKDIR /data

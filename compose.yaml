@@ -9,10 +9,13 @@ services:
       - path: .env
         required: false
     environment:
-      FONDLY_DATABASE_URL: postgresql://fondly@postgres/fondly
-      FONDLY_REDIS_URL: redis://redis
+      FONDLY_DATABASE_URL: ${FONDLY_DATABASE_URL:-postgresql://fondly@postgres/fondly}
+      FONDLY_REDIS_URL: ${FONDLY_REDIS_URL:-redis://redis}
       # Outside the URL, the password needs no escaping.
-      PGPASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}
+      PGPASSWORD: ${PGPASSWORD:-${POSTGRES_PASSWORD:-}}
+    # The image's OLLAMA_HOST names the host so. On Linux, Docker needs telling.
+    extra_hosts:
+      - host.docker.internal:host-gateway
     ports:
       - 127.0.0.1:8420:8420
     volumes:
