@@ -32,6 +32,9 @@ class Settings(BaseSettings):
     model_base_url: str | None = None
     model_api_key: SecretStr | None = None
     model_context_window: Annotated[int, Field(ge=512)] | None = None
+    model_reasoning_effort: Annotated[
+        Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None, _ANY_CASE
+    ] = None
     model_timeout_seconds: Annotated[float, Field(gt=0)] = 60
     model_retries: Annotated[int, Field(ge=0, le=10)] = 2
     model_threads: Annotated[int, Field(ge=1, le=512)] | None = None

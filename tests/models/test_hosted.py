@@ -287,3 +287,29 @@ async def test_errors_and_logs_hold_neither_key_nor_prompt(provider, connect, ki
         await ask(connect(kind), HELLO)
     shown = "".join(traceback.format_exception(failure.value)) + caplog.text
     assert KEY not in shown and "Biscuit" not in shown
+
+
+@pytest.mark.parametrize(
+    ("kind", "setting", "sent"),
+    [("ollama", None, "none"), ("ollama", "low", "low"), ("openai", None, None), ("openai", "none", "none")],
+)
+async def test_ollama_thinks_only_when_it_is_asked_to(provider, connect, kind, setting, sent):
+    await ask(connect(kind, model_reasoning_effort=setting), HELLO)
+    assert provider.requests[0].body.get("reasoning_effort") == sent
+
+
+@pytest.mark.parametrize(
+    "complaint",
+    ['invalid reasoning value: "none"', 'invalid think value: "none"', '"mock" does not support thinking'],
+)
+async def test_an_ollama_that_refuses_the_switch_is_asked_without_it(provider, connect, complaint):
+    provider.default = lambda sent: Refusal(400, complaint) if "reasoning_effort" in sent.body else "Hi."
+    model = connect("ollama")
+    assert [(await ask(model, HELLO)).text for _ in range(2)] == ["Hi.", "Hi."]
+    assert len(provider.requests) == 3
+
+
+async def test_a_provider_is_told_nothing_of_this_machine(provider, connect, kind):
+    await ask(connect(kind), HELLO)
+    extras = {name for name in provider.requests[0].headers if name.startswith("x-")}
+    assert all(name.endswith(("api-key", "retry-count", "timeout")) for name in extras), extras

@@ -51,6 +51,8 @@ class Request:
     path: str
     headers: dict
     body: dict
+    port: int = 0
+    """The caller's, which tells its connections apart."""
     hung_up: threading.Event = field(default_factory=threading.Event)
 
     @property
@@ -166,7 +168,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        request = Request(self.path, {name.lower(): value for name, value in self.headers.items()}, body)
+        request = Request(
+            self.path,
+            {name.lower(): value for name, value in self.headers.items()},
+            body,
+            self.client_address[1],
+        )
         known = self.path in ("/v1/chat/completions", "/v1/messages")
         reply = self.server.provider.answer(request) if known else Refusal(404)
         try:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from fondly.models.chat import ChatMessage, ChatRequest, Usage
 from fondly.models.hosted.endpoints import Endpoint
-from fondly.models.hosted.model import Draft, DraftCall, Json
+from fondly.models.hosted.model import PLATFORM_HEADERS, Draft, DraftCall, Json
 from fondly.models.roles import arguments_object, taking_turns
 
 _INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
@@ -31,11 +31,13 @@ class AnthropicMessages:
         import anthropic
 
         logging.getLogger("anthropic._base_client").addFilter(_quotes_no_prompt)
+        omitted: dict[str, Any] = dict.fromkeys(PLATFORM_HEADERS, anthropic.Omit())
         return anthropic.AsyncAnthropic(
             base_url=self.endpoint.url,
             api_key=self.endpoint.key or "none",
             timeout=timeout,
             max_retries=0,
+            default_headers=omitted,
             open_telemetry=False,
         )
 

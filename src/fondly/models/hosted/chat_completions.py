@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from fondly.errors import ModelFailed
 from fondly.models.chat import ChatMessage, ChatRequest, Usage
 from fondly.models.hosted.endpoints import Endpoint
-from fondly.models.hosted.model import Draft, DraftCall, Json
+from fondly.models.hosted.model import PLATFORM_HEADERS, Draft, DraftCall, Json
 from fondly.models.roles import arguments_object, taking_turns
 
 # Gemini adds its cause after the standard word, and gateways pass on their provider's own.
@@ -25,6 +25,7 @@ class ChatCompletions:
         "stream_options": ("stream_options", "include_usage"),
         "temperature": ("temperature",),
         "response_format": ("response_format", "json_schema", "structured output"),
+        "reasoning_effort": ("reasoning", "think"),
     }
 
     def connect(self, timeout: float) -> Any:
@@ -32,7 +33,10 @@ class ChatCompletions:
 
         # Given no key, the client would look for OpenAI's and send it to whoever this is.
         key = self.endpoint.key or "none"
-        client = openai.AsyncOpenAI(base_url=self.endpoint.url, api_key=key, timeout=timeout, max_retries=0)
+        omitted: dict[str, Any] = dict.fromkeys(PLATFORM_HEADERS, openai.Omit())
+        client = openai.AsyncOpenAI(
+            base_url=self.endpoint.url, api_key=key, timeout=timeout, max_retries=0, default_headers=omitted
+        )
         if self.endpoint.provider != "openai":
             client.organization = client.project = None
         return client
@@ -49,6 +53,8 @@ class ChatCompletions:
         }
         if request.temperature is not None:
             body["temperature"] = request.temperature
+        if self.endpoint.reasoning_effort:
+            body["reasoning_effort"] = self.endpoint.reasoning_effort
         if request.json_schema:
             shape = {"name": "answer", "schema": request.json_schema}
             body["response_format"] = {"type": "json_schema", "json_schema": shape}

@@ -14,6 +14,8 @@ _USUAL_URLS = {
 }
 # Ollama's default on most machines. It cuts a longer prompt short without saying so.
 _USUAL_WINDOWS = {"openai": 128_000, "anthropic": 200_000, "ollama": 4096}
+# Unless it is told otherwise, Ollama has every model think that can: for minutes, on most machines.
+_USUAL_EFFORTS = {"ollama": "none"}
 _COMPATIBLE_SERVER_WINDOW = 16_384
 _OLLAMA_PORT = 11434
 
@@ -25,6 +27,7 @@ class Endpoint:
     key: str | None = field(repr=False)
     key_variable: str
     is_vendor: bool
+    reasoning_effort: str | None
 
     @property
     def host(self) -> str:
@@ -62,7 +65,8 @@ def find_endpoint(provider: str, settings: Settings) -> Endpoint:
         raise ModelNotConfigured(f"Models from {provider} need a key: set {variables}.")
     if not (key.isascii() and key.isprintable()):
         raise ModelNotConfigured(f"{key_variable} holds a character that no key has: copy the key again.")
-    return Endpoint(provider, url, key or None, key_variable, is_vendor)
+    effort = (settings.model_reasoning_effort if ours else None) or _USUAL_EFFORTS.get(provider)
+    return Endpoint(provider, url, key or None, key_variable, is_vendor, effort)
 
 
 def _api_root(provider: str, url: str, variable: str) -> str:

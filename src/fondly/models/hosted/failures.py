@@ -85,6 +85,11 @@ class Trouble:
         kind = type(self.error).__name__
         if "Timeout" in kind:
             return ModelFailed(f"{where} timed out: if it is only slow, raise FONDLY_MODEL_TIMEOUT_SECONDS.")
+        if kind == "APIConnectionError" and endpoint.provider == "ollama":
+            return ModelFailed(
+                f"The connection to {where} failed: check that Ollama is running, and listens on that "
+                "address. A container can't reach one that listens only on its host's 127.0.0.1."
+            )
         if kind == "APIConnectionError":
             return ModelFailed(
                 f"The connection to {where} failed: check the address, and that it is running."

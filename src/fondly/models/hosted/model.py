@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from fondly.errors import ContentRefused, ModelFailed, ModelNotConfigured
+from fondly.forking import ProcessLocal
 from fondly.ids import new_id
 from fondly.models.chat import ChatRequest, Finished, ModelEvent, TextDelta, ToolRequest, Usage
 from fondly.models.hosted.endpoints import Endpoint
@@ -19,6 +20,12 @@ LONGEST_PAUSE_SECONDS = 10.0
 REASONING_TOKENS = 4096
 # Far more than any tokeniser averages, so that only a server which ignores the limit gets there.
 _MOST_CHARACTERS_A_TOKEN = 16
+
+# The providers' clients would describe this machine in every request.
+PLATFORM_HEADERS = tuple(
+    f"X-Stainless-{name}"
+    for name in ("Lang", "Package-Version", "OS", "Arch", "Runtime", "Runtime-Version", "Async")
+)
 
 Json = dict[str, Any]
 
@@ -39,6 +46,12 @@ class Draft:
     ended: bool = False
     truncated: bool = False
     declined: bool = False
+
+
+@dataclass
+class _Connection:
+    client: Any = None
+    opening: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 class Dialect(Protocol):
@@ -70,16 +83,17 @@ class HostedModel:
         self._endpoint = endpoint
         self._timeout = settings.model_timeout_seconds
         self._retries = settings.model_retries
-        self._client: Any = None
-        self._connecting = asyncio.Lock()
+        self._connection = ProcessLocal(_Connection)
         self._refused: frozenset[str] = frozenset()
         self._reasons = False
 
     async def prepare(self) -> None:
         """Makes the client, away from the event loop. Nothing is sent."""
-        async with self._connecting:
+        connection = self._connection.get()
+        async with connection.opening:
             try:
-                self._client = self._client or await asyncio.to_thread(self._dialect.connect, self._timeout)
+                if connection.client is None:
+                    connection.client = await asyncio.to_thread(self._dialect.connect, self._timeout)
             except Exception as error:
                 raise ModelNotConfigured(
                     f"The client for {self.name} can't be made ({type(error).__name__}): "
@@ -107,7 +121,8 @@ class HostedModel:
         yield Finished(spent, draft.truncated)
 
     async def aclose(self) -> None:
-        client, self._client = self._client, None
+        connection = self._connection.get()
+        client, connection.client = connection.client, None
         if client:
             await client.close()
 
@@ -144,7 +159,7 @@ class HostedModel:
     async def _attempt(self, body: Json, draft: Draft, max_tokens: int) -> AsyncGenerator[str]:
         room = max_tokens * _MOST_CHARACTERS_A_TOKEN
         async with asyncio.timeout(self._timeout):
-            stream = await self._dialect.open(self._client, body)
+            stream = await self._dialect.open(self._connection.get().client, body)
         async with stream:
             while True:
                 # The client's own time-out would be satisfied by keep-alive comments.
