@@ -1,7 +1,11 @@
+import shutil
+
 import pytest
+from huggingface_hub import constants
 
 from fondly.models.registry import ChatModels
 from fondly.settings import Settings
+from tests.support.hub import MockHub
 
 
 @pytest.fixture
@@ -16,3 +20,21 @@ async def open_models():
     yield open_
     for models in opened:
         await models.aclose()
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    """Stands in for Hugging Face, in this process and in those that it starts."""
+    with MockHub(tmp_path / "hub") as mock:
+        for name, value in (mock.environment | {"FONDLY_CACHE_DIR": str(tmp_path / "cache")}).items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.setattr(constants, "ENDPOINT", mock.url)
+        monkeypatch.setattr(
+            constants, "HUGGINGFACE_CO_URL_TEMPLATE", mock.url + "/{repo_id}/resolve/{revision}/{filename}"
+        )
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr("fondly.models.hub.PAUSE_SECONDS", 0)
+        yield mock
+    for folder in ("hub", "cache"):
+        shutil.rmtree(tmp_path / folder, ignore_errors=True)

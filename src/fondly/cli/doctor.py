@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import typer
 
 from fondly.cli.common import out, printable
-from fondly.errors import FondlyError, ModelNotConfigured
+from fondly.errors import FondlyError
 from fondly.models.encoder import encoder_identity, load_encoder
 from fondly.models.hosted.endpoints import find_endpoint
 from fondly.models.specs import DEFAULT_LOCAL_REPOSITORY, ModelSpec, parse_spec
@@ -113,13 +113,11 @@ def _contents(database: DatabaseAsFound, settings: Settings) -> Findings:
 
 
 def _encoder(settings: Settings) -> Findings:
-    from huggingface_hub.errors import LocalEntryNotFoundError
+    from fondly.models.hub import Offline
 
     try:
         load_encoder(settings.encoder)
-    except ModelNotConfigured as error:
-        if not isinstance(error.__cause__, LocalEntryNotFoundError):
-            raise
+    except Offline:
         yield Finding("note", "encoder", f"{settings.encoder} will be downloaded at the first start.")
     else:
         yield Finding("ok", "encoder", f"{settings.encoder} loads.")

@@ -1,6 +1,7 @@
 """The text encoder: an ONNX transformer from the hub or a folder, with a vector for every token."""
 
 import threading
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fondly.errors import ModelNotConfigured
-from fondly.models.onnx import open_session
+from fondly.forking import ProcessLocal
+from fondly.models.onnx import session_per_process
 from fondly.values import Span
 
 Floats = NDArray[np.float32]
@@ -17,7 +19,7 @@ _MODEL_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model
 _TOKENIZER_FILE = "tokenizer.json"
 _MOST_TOKENS = 512
 _loaded: dict[str, "Encoder"] = {}
-_loading = threading.Lock()
+_loading = ProcessLocal(threading.Lock)
 
 
 @dataclass(frozen=True)
@@ -38,9 +40,9 @@ class Encoder:
 
         self.files = (model, tokenizer)
         self.model_bytes = model.stat().st_size
-        self._session = open_session(str(model))
-        self._inputs = [each.name for each in self._session.get_inputs()]
-        self._output = next(each.name for each in self._session.get_outputs() if len(each.shape) == 3)
+        self._session = session_per_process(str(model))
+        self._inputs = [each.name for each in self._session.get().get_inputs()]
+        self._output = next(each.name for each in self._session.get().get_outputs() if len(each.shape) == 3)
         self._counter = Tokenizer.from_file(str(tokenizer))
         self._counter.no_padding()
         self._counter.no_truncation()
@@ -55,7 +57,7 @@ class Encoder:
         encoding = self._tokenizer.encode(text)
         ids = np.array([encoding.ids], dtype=np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        vectors = self._session.run([self._output], {name: feed[name] for name in self._inputs})[0][0]
+        vectors = self._session.get().run([self._output], {name: feed[name] for name in self._inputs})[0][0]
         return Tokens(vectors, encoding.offsets)
 
     def count_tokens(self, text: str) -> int:
@@ -71,7 +73,7 @@ def encoder_identity(name: str) -> str:
 def load_encoder(name: str) -> Encoder:
     """Each encoder is loaded once a process."""
     identity = encoder_identity(name)
-    with _loading:
+    with _loading.get():
         if identity not in _loaded:
             _loaded[identity] = _open(identity)
         return _loaded[identity]
@@ -94,27 +96,23 @@ def _in_folder(folder: Path) -> tuple[Path, Path]:
 
 
 def _from_hub(repository: str) -> tuple[Path, Path]:
-    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+    from fondly.models import hub
 
     def fetch(files: tuple[str, ...]) -> Path:
         for file in files:
-            if isinstance(cached := try_to_load_from_cache(repository, file), str):
-                return Path(cached)
+            if found := hub.cached(repository, file):
+                return found
         for file in files:
-            try:
-                return Path(hf_hub_download(repository, file))
-            except errors.RemoteEntryNotFoundError:
-                continue
+            with suppress(hub.NoSuchFile):
+                return hub.download(repository, file)
         raise _incomplete(repository)
 
     try:
         return fetch(_MODEL_FILES), fetch((_TOKENIZER_FILE,))
-    except (OSError, ValueError) as error:
-        cause = str(error).partition("\n")[0]
-        raise ModelNotConfigured(
-            f"The encoder {repository} is no folder, and can't be downloaded ({cause}). Check the "
-            "connection, or set FONDLY_ENCODER to the hub name or the folder of an ONNX export."
-        ) from error
+    except hub.DownloadFailed as error:
+        raise type(error)(
+            f"The encoder (FONDLY_ENCODER) is missing. {error.message}", retryable=error.retryable
+        ) from None
 
 
 def _incomplete(name: str) -> ModelNotConfigured:

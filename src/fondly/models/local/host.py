@@ -32,7 +32,7 @@ _TIDYING_SECONDS = 3
 
 
 class _Abandoned(BaseException):
-    """Unwinds a download or conversion that nobody waits for, so that it removes its partial file."""
+    """Unwinds a download or conversion that nobody waits for. Only a download keeps its partial file."""
 
 
 class Host:

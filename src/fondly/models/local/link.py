@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+import weakref
 from collections.abc import AsyncGenerator
 from contextlib import closing, suppress
 from typing import Any
@@ -16,9 +17,9 @@ from fondly.models.status import ModelStatus
 
 _POLL_SECONDS = 0.05
 _START_SECONDS = 120
-_QUIET_HUB = {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
 
 _Connection = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+_writers: weakref.WeakSet[asyncio.StreamWriter] = weakref.WeakSet()
 
 
 class _Gone(ModelFailed):
@@ -152,6 +153,7 @@ class HostLink:
 
 async def _connect(address: Address, opening: dict[str, Any]) -> _Connection:
     reader, writer = await asyncio.open_connection(LOOPBACK, address.port, limit=MAX_LINE_BYTES)
+    _writers.add(writer)
     send(writer, {"token": address.token, **opening})
     return reader, writer
 
@@ -173,8 +175,21 @@ def _spawn(options: HostOptions) -> subprocess.Popen[bytes]:
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
-            env=os.environ | _QUIET_HUB,
             start_new_session=True,
         )
     threading.Thread(target=child.wait, name="fondly-model-reaper", daemon=True).start()
     return child
+
+
+def _drop_inherited_connections() -> None:
+    """A forked child's copies would keep the model running, or writing, for a parent that has let go."""
+    for writer in _writers:
+        if not writer.is_closing():
+            # The number stays taken, since the inherited socket object may yet close it.
+            with open(os.devnull, "rb") as nothing:
+                os.dup2(nothing.fileno(), writer.get_extra_info("socket").fileno(), inheritable=False)
+    _writers.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_drop_inherited_connections)

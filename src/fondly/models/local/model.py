@@ -5,6 +5,7 @@ from contextlib import aclosing
 from pathlib import Path
 from typing import Any
 
+from fondly.forking import ProcessLocal
 from fondly.models.chat import Answer, ChatMessage, ChatRequest, Finished, ModelEvent, TextDelta, Usage, ask
 from fondly.models.local.link import HostLink
 from fondly.models.local.tools import choose_tool, may_choose, with_calls_as_text
@@ -33,16 +34,19 @@ class LocalModel:
         if spec.is_file:
             spec = spec._replace(model=str(Path(spec.model).expanduser().absolute()))
         self._copies_tags = "smollm2" in spec.model.lower()
-        self._link = HostLink(
-            HostOptions(
-                spec=spec,
-                data_dir=settings.data_dir.expanduser().absolute(),
-                cache_dir=settings.cache_dir.expanduser().absolute(),
-                context_window=context_window or DEFAULT_CONTEXT_WINDOW,
-                threads=threads,
-                stall_seconds=max(settings.model_timeout_seconds, _LEAST_STALL_SECONDS),
-            )
+        options = HostOptions(
+            spec=spec,
+            data_dir=settings.data_dir.expanduser().absolute(),
+            cache_dir=settings.cache_dir.expanduser().absolute(),
+            context_window=context_window or DEFAULT_CONTEXT_WINDOW,
+            threads=threads,
+            stall_seconds=max(settings.model_timeout_seconds, _LEAST_STALL_SECONDS),
         )
+        self._links = ProcessLocal(lambda: HostLink(options))
+
+    @property
+    def _link(self) -> HostLink:
+        return self._links.get()
 
     @property
     def context_window(self) -> int:

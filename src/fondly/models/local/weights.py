@@ -1,25 +1,22 @@
 """Finds a model's GGUF file, downloading and converting it the first time."""
 
 import errno
-import io
 import os
-import re
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 from filelock import FileLock, Timeout
 
 from fondly.errors import ModelNotConfigured
+from fondly.models import hub
+from fondly.models.local.choice import HEADER_BYTES, choose_gguf
 from fondly.models.specs import ModelSpec
 from fondly.models.status import ModelState
 
 Report = Callable[[ModelState, float | None], None]
-
-_PREFERRED_QUANTISATIONS = ("q4_k_m", "q5_k_m", "q4_k", "q6_k", "q8_0", "q4_0")
-_NOT_A_WHOLE_MODEL = re.compile(r"mmproj|imatrix|-\d{5}-of-\d{5}", re.IGNORECASE)
 
 
 def find_weights(spec: ModelSpec, cache_dir: Path, report: Report) -> Path:
@@ -36,12 +33,6 @@ def find_weights(spec: ModelSpec, cache_dir: Path, report: Report) -> Path:
         except OSError as error:
             raise _cannot_write(error, target.parent) from error
     return target
-
-
-def choose_gguf(files: Sequence[str]) -> str | None:
-    whole = sorted(each for each in files if each.endswith(".gguf") and not _NOT_A_WHOLE_MODEL.search(each))
-    preferred = [each for kind in _PREFERRED_QUANTISATIONS for each in whole if kind in each.lower()]
-    return next(iter(preferred + whole), None)
 
 
 @contextmanager
@@ -90,68 +81,35 @@ def _fetch(repository: str, target: Path, report: Report) -> None:
 
 def _download(repository: str, report: Report) -> Path:
     """A ready GGUF file, or the folder of a checkpoint that can be converted."""
-    import httpx2
-    import huggingface_hub as hub
-    from tqdm import tqdm
-
     from fondly.models.local.convert import CHECKPOINT_FILES, is_convertible
 
-    class Reporter(tqdm):  # type: ignore[type-arg]
-        furthest = 0.0  # The hub may keep two bars for a file: bytes received, and bytes written.
+    shown = 0.0
 
-        def __init__(self, **options: Any) -> None:
-            options.update(file=io.StringIO(), disable=False)
-            super().__init__(**options)
-
-        def update(self, n: float | None = 1) -> None:
-            self.n += n or 0
-            Reporter.furthest = max(Reporter.furthest, self.n / self.total if self.total else 0)
-            report("downloading", min(Reporter.furthest, 1))
-
-    def get(name: str, *, watched: bool = False) -> Path:
-        cached = hub.try_to_load_from_cache(repository, name)
-        if isinstance(cached, str):
-            return Path(cached)
-        _remove_abandoned_downloads(Path(hub.constants.HF_HUB_CACHE), repository)
-        return Path(hub.hf_hub_download(repository, name, tqdm_class=Reporter if watched else None))
+    def on_progress(done: int, size: int) -> None:
+        nonlocal shown
+        if (share := round(done / size, 3)) != shown:
+            shown = share
+            report("downloading", share)
 
     *descriptions, weights = CHECKPOINT_FILES
-    try:
-        at_hand = all(
-            isinstance(hub.try_to_load_from_cache(repository, each), str) for each in CHECKPOINT_FILES
-        )
-        files = CHECKPOINT_FILES if at_hand else hub.list_repo_files(repository)
-        if ready := choose_gguf(files):
-            return get(ready, watched=True)
-        if set(CHECKPOINT_FILES) <= set(files):
-            folder, *_ = [get(name).parent for name in descriptions]
-            if is_convertible(folder):
-                return get(weights, watched=True).parent
-    except hub.errors.RepositoryNotFoundError as error:
-        raise ModelNotConfigured(
-            f"Hugging Face has no model {repository} that you may read: check the name, "
-            "or set HF_TOKEN if it is gated or private."
-        ) from error
-    except (OSError, RuntimeError, httpx2.HTTPError, hub.errors.EntryNotFoundError) as error:
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EACCES, errno.EROFS):
-            raise _cannot_write(error, Path(hub.constants.HF_HUB_CACHE), "HF_HOME") from error
-        raise ModelNotConfigured(
-            f"Downloading {repository} from Hugging Face failed ({type(error).__name__}): check the "
-            "connection and try again, or set FONDLY_MODEL to local:FILE.gguf or a hosted model."
-        ) from error
+
+    def described() -> Path:
+        """Fetching one file can move the cache to a later commit, which lacks the others."""
+        return [hub.download(repository, name) for name in descriptions * 2][-1].parent
+
+    if all(hub.cached(repository, each) for each in CHECKPOINT_FILES):
+        files = dict.fromkeys(CHECKPOINT_FILES, 0)
+    else:
+        files = hub.list_files(repository)
+    if ready := choose_gguf(files, lambda name: hub.read_start(repository, name, HEADER_BYTES)):
+        return hub.download(repository, ready, on_progress)
+    if set(CHECKPOINT_FILES) <= set(files) and is_convertible(described()):
+        hub.download(repository, weights, on_progress)
+        return described()
     raise ModelNotConfigured(
-        f"{repository} has no single-file GGUF and is not a SmolLM checkpoint: "
+        f"{repository} has no chat model in a single GGUF file, and is not a SmolLM checkpoint: "
         "name a GGUF repository, or a file as local:FILE.gguf."
     )
-
-
-def _remove_abandoned_downloads(hub_cache: Path, repository: str) -> None:
-    """The hub's client neither resumes nor removes the gigabytes that a killed process left."""
-    folder = f"models--{repository.replace('/', '--')}"
-    for partial in (hub_cache / folder / "blobs").glob("*.incomplete"):
-        in_use = FileLock(hub_cache / ".locks" / folder / f"{partial.name.partition('.')[0]}.lock")
-        with suppress(Timeout), in_use.acquire(blocking=False):
-            partial.unlink(missing_ok=True)
 
 
 def _need_room(folder: Path, size: float) -> None:
@@ -159,8 +117,8 @@ def _need_room(folder: Path, size: float) -> None:
         raise OSError(errno.ENOSPC, f"it needs {size / 1e9:.1f} GB free")
 
 
-def _cannot_write(error: OSError, folder: Path, variable: str = "FONDLY_CACHE_DIR") -> ModelNotConfigured:
+def _cannot_write(error: OSError, folder: Path) -> ModelNotConfigured:
     return ModelNotConfigured(
         f"The chat model can't be saved in {folder} ({error.strerror or error}): "
-        f"make room there, or set {variable} to another folder."
+        "make room there, or set FONDLY_CACHE_DIR to another folder."
     )

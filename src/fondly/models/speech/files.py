@@ -38,19 +38,9 @@ def install(folder: Path, fill: Callable[[Path], None]) -> None:
 
 
 def download(repository: str, name: str) -> Path:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    import httpx2
-    import huggingface_hub as hub
+    from fondly.models import hub
 
-    if isinstance(cached := hub.try_to_load_from_cache(repository, name), str):
-        return Path(cached)
     try:
-        return Path(hub.hf_hub_download(repository, name))
-    except (hub.errors.RepositoryNotFoundError, hub.errors.RemoteEntryNotFoundError) as error:
-        raise SpeechUnavailable(f"Hugging Face has no {name} in {repository}: check the name.") from error
-    except (OSError, RuntimeError, ValueError, httpx2.HTTPError, hub.errors.EntryNotFoundError) as error:
-        raise SpeechUnavailable(
-            f"Downloading {name} from {repository} failed ({type(error).__name__}): "
-            "check the connection to Hugging Face and the free disk space, and try again.",
-            retryable=True,
-        ) from error
+        return hub.download(repository, name)
+    except hub.DownloadFailed as error:
+        raise SpeechUnavailable(error.message, retryable=error.retryable) from None

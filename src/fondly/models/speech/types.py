@@ -1,11 +1,11 @@
 """What every speech back end has in common."""
 
 import importlib
-import os
 from dataclasses import dataclass
 from types import ModuleType
 
 from fondly.errors import FondlyError
+from fondly.models.onnx import import_runtime
 
 HEARING_RATE = 16_000
 """Samples a second in the audio that clients send."""
@@ -39,8 +39,7 @@ class Audio:
 
 
 def from_voice_extra(module: str) -> ModuleType:
-    # Piper and Whisper both import ONNX Runtime.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import_runtime()  # Before Piper or Whisper does, with its telemetry on.
     try:
         return importlib.import_module(module)
     except ImportError:

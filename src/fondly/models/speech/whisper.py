@@ -1,18 +1,25 @@
 """Embedded recognition, by Whisper."""
 
+import ctypes
 import json
 import os
 import shutil
 import subprocess
 import sys
+import weakref
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from fondly.forking import ProcessLocal
 from fondly.models.speech.files import download, install
 from fondly.models.speech.types import SpeechUnavailable, from_voice_extra
 
 DEFAULT_MODEL = "openai/whisper-base"
+
+_loaded: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 def model_folder(model: str, cache_dir: Path) -> Path:
@@ -30,14 +37,27 @@ class Whisper:
         faster_whisper = from_voice_extra("faster_whisper")
         folder = model_folder(model, cache_dir)
         install(folder, lambda partial: _fetch(model, partial))
-        self._model = faster_whisper.WhisperModel(
-            str(folder), device="cpu", compute_type="int8", cpu_threads=min(4, os.cpu_count() or 1)
-        )
+
+        def load() -> Any:
+            # On a new thread: OpenMP's team for the calling one may have been lost in a fork.
+            with ThreadPoolExecutor(1) as thread:
+                model = thread.submit(
+                    faster_whisper.WhisperModel,
+                    str(folder),
+                    device="cpu",
+                    compute_type="int8",
+                    cpu_threads=min(4, os.cpu_count() or 1),
+                ).result()
+            _loaded.add(model)
+            return model
+
+        self._model = ProcessLocal(load)  # Its worker threads don't survive a fork.
 
     def recognize(self, pcm: bytes, language: str | None) -> str:
         """Takes audio at `HEARING_RATE`. Without a language that it knows, it detects one."""
-        known = language in self._model.supported_languages
-        segments, _ = self._model.transcribe(
+        model = self._model.get()
+        known = language in model.supported_languages
+        segments, _ = model.transcribe(
             np.frombuffer(pcm, "<i2").astype(np.float32) / 32768,
             # `multilingual` detects the language from the one encoding; `language=None` would encode twice.
             language=language if known else "en",
@@ -66,3 +86,13 @@ def _fetch(repository: str, folder: Path) -> None:
     if done.returncode:
         cause = done.stderr.strip().rpartition("\n")[2] or "it ran out of memory or was stopped"
         raise SpeechUnavailable(f"Converting {repository} failed: {cause}")
+
+
+def _never_free_inherited() -> None:
+    """Freeing a model, even at exit, joins threads that a forked child lacks, and that aborts the child."""
+    for model in _loaded:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(model))
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_never_free_inherited)
