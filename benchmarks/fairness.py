@@ -13,13 +13,14 @@ import resource
 import socket
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 import zipfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 
 import httpx2
@@ -264,7 +265,10 @@ def main():
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 10_000), most_files))
     databases = [options.database] if options.database else DATABASES
-    rows = [asyncio.run(measure(each, name, options.seconds)) for each in databases for name in names]
+    rows = []
+    for database, name in product(databases, names):
+        rows.append(asyncio.run(measure(database, name, options.seconds)))
+        print(*rows[-1], sep=" | ", file=sys.stderr)
     print_table(HEADINGS, rows)
     raise SystemExit(any(row[-1] == "no" for row in rows))
 

@@ -87,7 +87,7 @@ class ChatCompletionRequest(_Lenient):
         for at, each in enumerate(self.messages):
             if each.role in _INSTRUCTING:
                 continue
-            history.update(each.model_dump_json().encode())
+            history.update(f"{each.role}\0{each.words()}\0".encode())
             if each is spoken[-1]:
                 if not (text := each.text(place := f"messages.{at}.content")).strip():
                     raise InvalidInput.about(place, "must not be blank")

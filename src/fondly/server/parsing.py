@@ -1,14 +1,17 @@
 """Turns a body or a frame into its model. Each step is bounded by a cheaper one that comes before it."""
 
+import asyncio
 import json
+import time
 from collections.abc import Callable
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from pydantic import TypeAdapter, ValidationError
 
 from fondly.errors import InvalidInput, MalformedJson, TooLarge
 from fondly.limits import KIB, RequestLimits
-from fondly.pools import Pool
+from fondly.pools import Pool, share
 from fondly.values import invalid
 
 T = TypeVar("T")
@@ -19,9 +22,29 @@ _MOST_FIELDS = 1000
 _MOST_DIGITS = 400
 _MOST_PROBLEMS = 20_000
 
+_parsing = WeakValueDictionary[tuple[asyncio.AbstractEventLoop, str | None], asyncio.Lock]()
+
 
 async def off_the_loop(pool: Pool, size: int, parse: Callable[[], T]) -> T:
-    return parse() if size <= SMALL else await pool.run(parse)
+    """Parsing holds the interpreter, so a caller's large texts go one at a time, each followed by as long a rest."""
+    if size <= SMALL:
+        return parse()
+    loop, (key, person) = asyncio.get_running_loop(), share.get()
+    lock, spent = _parsing.setdefault((loop, person or key), asyncio.Lock()), 0.0
+
+    def timed() -> T:
+        nonlocal spent
+        began = time.thread_time()
+        try:
+            return parse()
+        finally:
+            spent = time.thread_time() - began
+
+    await lock.acquire()
+    try:
+        return await pool.run(timed)
+    finally:
+        loop.call_later(spent, lock.release)
 
 
 def parse_json(sent: str | bytes, limits: RequestLimits) -> Any:
@@ -42,7 +65,7 @@ def parse_json(sent: str | bytes, limits: RequestLimits) -> Any:
 
 def _holds_more_values(text: str, most: int) -> bool:
     """Counts the punctuation outside strings, since `json.loads` can't be stopped and holds up every thread."""
-    if len(text) <= most:
+    if sum(map(text.count, ",[{")) < most:
         return False
     # A value and its name have four quotes at most. Past that many, the rest needn't be looked at.
     pieces = text.replace("\\\\", "").replace('\\"', "").split('"', 4 * most)
