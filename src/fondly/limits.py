@@ -165,6 +165,22 @@ class AgentLimits(Group):
     voice: VoiceLimits = VoiceLimits()
 
 
+class ImportLimits(Group):
+    archive_members: Size = 500_000
+    """Files in a zip, with those of the zips in it, or in a folder."""
+    archive_ratio: Size = 200
+    """How many times its own size a zip's conversations may unpack to, once past 8 MiB."""
+    rows: Size = 2_000_000
+    """Rows, lines and messages in one import, empty ones included."""
+    bad_rows: Size = 10_000
+    """Rows that `--skip-bad-rows` skips."""
+    columns: Size = 20_000
+    item_values: Size = 2_000_000
+    """Cells or JSON values in one line or conversation."""
+    item_characters: Size = 64 * MIB
+    """The length of one line or conversation."""
+
+
 class ErasureLimits(Group):
     scrub_at_once_bytes: Annotated[int, Field(ge=0)] = 256 * MIB
     """A SQLite store smaller than this is scrubbed before an erasure returns."""
@@ -177,4 +193,5 @@ class Limits(Group):
     shares: ShareLimits = ShareLimits()
     keys: KeyLimits = KeyLimits()
     agents: AgentLimits = AgentLimits()
+    imports: ImportLimits = ImportLimits()
     erasure: ErasureLimits = ErasureLimits()

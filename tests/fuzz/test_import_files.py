@@ -4,20 +4,14 @@ import io
 import itertools
 import json
 import zipfile
-from contextlib import suppress
-from datetime import UTC, date
 
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from fondly import FondlyError, InvalidInput, NotFound
+from fondly import FondlyError, NotFound
 from fondly.identity.access import Access
-from fondly.limits import RequestLimits
-from fondly.transfer.dates import Dates
-from fondly.transfer.files import sources_in
 from fondly.transfer.importer import Importer
-from fondly.transfer.reading import Reading
 from fondly.transfer.types import ImportOptions
 from tests.fuzz.values import examples, spoiled
 
@@ -36,6 +30,8 @@ MESSAGE = {
 }
 NODES = {"root": {"parent": None, "message": None}, "first": {"parent": "root", "message": MESSAGE}}
 CHATGPT = [{"id": "one", "title": "Cello", "create_time": 1.7e9, "current_node": "first", "mapping": NODES}]
+SAID = {"uuid": "m", "sender": "human", "created_at": 1.7e9, "content": [{"type": "text", "text": "Hi"}]}
+CLAUDE = [{"uuid": "one", "name": "Cello", "account": {"uuid": "a"}, "chat_messages": [SAID]}]
 TABLE = 'role,content,created_at\nuser,"I play, badly.",2023-05-08 10:00\nassistant,Lovely!,25/12/2023\n'
 SPLINTERS = [
     b"",
@@ -53,9 +49,9 @@ SPLINTERS = [
 ]
 
 
-def zipped(content):
+def zipped(content, name="conversations.json"):
     with zipfile.ZipFile(archive := io.BytesIO(), "w") as writer:
-        writer.writestr(zipfile.ZipInfo("conversations.json"), content, zipfile.ZIP_DEFLATED)
+        writer.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
     return archive.getvalue()
 
 
@@ -79,20 +75,26 @@ def survives(server, customer, tmp_path):
     names = (f"person-{number}" for number in itertools.count())
 
     def check(content, options=None):
+        """How many messages were stored. A refusal stores none, and anything else stores what it reports."""
         (path := tmp_path / "history").write_bytes(content)
         name = next(names)
         try:
-            Importer(server.core, Access()).run(path, name, options or ImportOptions(), lambda *_: None)
+            report = Importer(server.core, Access()).run(
+                path, name, options or ImportOptions(), lambda *_: None
+            )
         except FondlyError as error:
             assert not error.retryable and str(error).encode()
-            return
-        with suppress(NotFound):
-            for conversation in server.core.transcripts.of_person(Access(), name).data:
-                path = f"/v1/conversations/{conversation.id}"
-                customer.get(f"{path}/messages")
-                customer.add_messages(conversation.id, "And the viola.")
-                customer.expect(200, "POST", f"{path}/context", {"query": "What do I play?"})
-            customer.get(f"/v1/end-users/{name}/export")
+            with pytest.raises(NotFound):
+                server.core.transcripts.of_person(Access(), name)
+            return 0
+        export = customer.get(f"/v1/end-users/{name}/export")
+        assert sum(len(each["messages"]) for each in export["conversations"]) == report.messages
+        for conversation in export["conversations"]:
+            path = f"/v1/conversations/{conversation['id']}"
+            customer.get(f"{path}/messages")
+            customer.add_messages(conversation["id"], "And the viola.")
+            customer.expect(200, "POST", f"{path}/context", {"query": "What do I play?"})
+        return report.messages
 
     return check
 
@@ -104,8 +106,10 @@ def test_files_of_other_products(survives):
         as_file(RECORD),
         as_file(CHATGPT),
         zipped(as_file(CHATGPT)),
+        zipped(zipped(as_file(CLAUDE)), "Conversations-0001.zip"),
     ]
-    shapes = [RECORD, [RECORD], {"id": "one", "messages": [RECORD]}, CHATGPT]
+    shapes = [RECORD, [RECORD], {"id": "one", "messages": [RECORD]}, CHATGPT, CLAUDE]
+    assert [survives(each) for each in sound + list(map(as_file, shapes))] == [2, 2] + [1] * 9
     files = st.one_of(*map(damaged, sound), *(spoiled(shape).map(as_file) for shape in shapes))
 
     @examples(80)
@@ -122,6 +126,7 @@ def test_our_own_export(survives, customer, sam, session):
     sam.say(session, "I play the cello.", id="1")
     sam.expect(201, "POST", "/v1/agent/facts", {"text": "Plays the cello."})
     export = customer.get("/v1/end-users/sam/export")
+    assert survives(as_file(export)) == 2
 
     @examples(30)
     @given(spoiled(export).map(as_file) | damaged(as_file(export)))
@@ -129,22 +134,3 @@ def test_our_own_export(survives, customer, sam, session):
         survives(content)
 
     check()
-
-
-@pytest.mark.parametrize(
-    ("opening", "filler", "cause"),
-    [
-        (b'[{"content": "', b"a", "a value must be at most"),
-        (b"[", b"[", "too deep"),
-        (b"role,", b"a", "a line must"),
-    ],
-)
-def test_an_endless_value_is_refused_before_it_is_read_whole(tmp_path, opening, filler, cause):
-    with zipfile.ZipFile(
-        path := tmp_path / "export.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1
-    ) as archive:
-        archive.writestr("conversations.json", opening + filler * (2**26 + 2**20) + b"\xff")
-    reading = Reading(ImportOptions(), Dates(None, UTC, date(2025, 1, 1)), RequestLimits())
-    # Reading to the end would meet the byte that can't be decoded.
-    with pytest.raises(InvalidInput, match=cause):
-        list(reading.messages(sources_in(path, None)[0]))

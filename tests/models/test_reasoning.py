@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fondly.models.reasoning import ReasoningFilter
+from fondly.models.reasoning import ReasoningFilter, strip_reasoning
 
 
 def filtered(pieces):
@@ -19,6 +19,7 @@ def filtered(pieces):
         ("Hello.<think>never closed", "Hello."),
         ("<think>cut short</thi", ""),
         ("</think>\nHello.", "Hello."),
+        ("<thought>a</thought>It is <reasoning>b</reasoning>[42].[THINK]c[/THINK]", "It is [42]."),
         ("1 < 2, <b>so</b> <thin", "1 < 2, <b>so</b> <thin"),
         (" I <3 you <", " I <3 you <"),
     ],
@@ -31,3 +32,24 @@ def test_reasoning_goes_wherever_the_text_is_cut(text, shown):
 @given(st.lists(st.sampled_from(["<think>", "</think>", "<", "</", "thi", "nk", "ing>", ">", " ", "a"])))
 def test_the_cuts_never_change_the_result(pieces):
     assert filtered(pieces) == filtered(["".join(pieces)]) == filtered("".join(pieces))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<think>Six `sevens`.</think>\n\nIt is 42.",
+        "They want a number. Six sevens.</think>It is 42.",
+        "[THINK]Six sevens.[/THINK]It is <Reasoning>surely</Reasoning>42.",
+        '<details type="reasoning" done="true">\n> Six sevens.\n</details>\nIt is 42.',
+        "It is 42.\n<thought>Was that",
+    ],
+)
+def test_a_finished_reply_loses_its_reasoning(text):
+    assert strip_reasoning(text) == "It is 42."
+
+
+@pytest.mark.parametrize(
+    "text", ["End it with `</think>`.", "```\n<think>a</think>\n```", " Use a <think> tag. "]
+)
+def test_a_finished_reply_keeps_a_tag_that_it_speaks_of(text):
+    assert strip_reasoning(text) == text

@@ -29,6 +29,12 @@ def load(fondly, tmp_path):
 
 
 @pytest.fixture
+def recalled(engine):
+    """All that a new conversation of sam's recalls for a query."""
+    return lambda query: engine.get_context(engine.create_conversation("sam").id, query=query).text
+
+
+@pytest.fixture
 def stored(engine):
     """One field of each message, conversation by conversation."""
     return lambda field="content", user="sam": [

@@ -1,10 +1,10 @@
-import io
 import json
-import zipfile
 
 import pytest
 
 from fondly import InvalidInput
+from tests.support.provider import MockProvider
+from tests.support.readings import reading
 
 START = 1683547200
 
@@ -29,7 +29,8 @@ def conversation(**fields):
         "call": node("edited", "assistant", "search('cats')", after=21, recipient="web"),
         "result": node("call", "tool", "Cats are small", after=22),
         "thought": node("result", "assistant", after=23, kind="thoughts"),
-        "answer": node("thought", "assistant", "Lovely!\ue200cite\ue202turn0search1\ue201"),
+        "musing": node("thought", "assistant", "They want praise", channel="analysis"),
+        "answer": node("musing", "assistant", "Lovely!\ue200cite\ue202turn0search1\ue201"),
         "photo": node("answer", "user", picture, after=30, kind="multimodal_text"),
         "voice": node("photo", "User", spoken, after=40, kind="multimodal_text"),
     }
@@ -58,14 +59,19 @@ def test_the_other_branches_can_be_added_later(load, stored):
     assert stored() == [["I adopted a cat", "Lovely!", "Thank you", "I adopted a cta"]]
 
 
-def test_the_archive_is_read_as_it_was_downloaded(load, stored):
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("user.json", "{}")
-        for number in range(2):
-            archive.writestr(f"conversations-00{number}.json", json.dumps([conversation(id=f"c{number}")]))
-    load(packed.getvalue(), name="export.zip")
-    assert [len(each) for each in stored()] == [3, 3]
+@pytest.mark.parametrize("was_remembered", [False, True])
+def test_a_chat_marked_not_to_be_remembered_is_only_a_transcript(
+    load, stored, recalled, engine, was_remembered
+):
+    with MockProvider(reading("Adopted a cat.")) as provider:
+        for flag in [False] * was_remembered + [True]:
+            content = json.dumps([conversation(is_do_not_remember=flag)])
+            result = load(content, "--read-facts", name="conversations.json", **provider.environment)
+            assert len(engine.list_facts("sam")) == (not flag)
+    assert "never recalled: 1 conversation" in result.stdout
+    assert stored() == [["I adopted a cat", "Lovely!", "Thank you"]]
+    [chat] = engine.list_conversations("sam")
+    assert "cat" not in engine.get_context(chat.id, query="my cat").text + recalled("my cat")
 
 
 def test_a_broken_conversation_is_placed(load):

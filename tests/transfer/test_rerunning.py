@@ -1,7 +1,9 @@
+import json
 import os
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -68,3 +70,44 @@ def test_facts_are_read_only_on_request(load, engine, clock):
     assert [(fact.text, fact.said_at.year) for fact in engine.list_facts("sam")] == [
         ("Plays the cello.", 2023)
     ]
+
+
+@pytest.mark.parametrize("rest", ["", ",2024-01-01", ",2024-01-01 09:30", ",,1"])
+def test_files_that_open_alike_stay_apart_and_each_can_grow(load, stored, rest):
+    files = [["Hi", "Cats"], ["Hi", "Dogs"], ["Hi", "Dogs", "Pugs"], ["Hi", "Cats", "Manx"], ["Hi", "Eels"]]
+    for said in files * 2:
+        load(HEADER + "".join(f"user,{text}{rest}\n" for text in said))
+    assert sorted(stored()) == sorted(files[2:])
+
+
+def test_files_of_one_day_keep_the_words_they_share(load, stored):
+    for topic in ("Cats", "Dogs") * 2:
+        load(HEADER + f"user,{topic},2024-01-01\nassistant,ok,2024-01-01")
+    assert sorted(stored()) == [["Cats", "ok"], ["Dogs", "ok"]]
+
+
+def test_a_dated_file_that_was_corrected_adds_only_the_correction(load, stored):
+    for word in ("Cta", "Cat"):
+        load(HEADER + f"user,Hi,2024-01-01 09:30\nuser,{word},2024-01-01 09:31\nuser,Bye,2024-01-01 09:32")
+    assert stored() == [["Hi", "Cta", "Bye", "Cat"]]
+
+
+def test_a_file_that_opens_alike_brings_back_nothing_deleted(load, stored, engine):
+    load(HEADER + "user,Hi\nuser,Oops\nuser,Cats")
+    engine.delete_message(stored("id")[0][1])
+    load(HEADER + "user,Hi\nuser,Oops\nuser,Dogs")
+    assert stored() == [["Hi", "Cats"], ["Hi", "Dogs"]]
+
+
+def test_what_the_first_release_imported_is_not_imported_again(fondly, load, stored, tmp_path):
+    recorded = json.loads((Path(__file__).parent / "imported_by_0.1.0.json").read_text())
+    (export := tmp_path / "export.json").write_text(json.dumps(recorded["export"]))
+    fondly("import", export)
+    before = stored()
+    for name, content in recorded["files"].items():
+        assert "Imported 0 messages" in load(content, name=name).stdout, name
+    load("role,content\nuser,Hi\nuser,Eels")
+    load(recorded["files"]["undated.csv"] + "user,More\n")
+    assert sorted(stored()) == sorted(
+        [["Hi", "Eels"], *(each + ["More"] * ("Alone" in each) for each in before)]
+    )

@@ -1,5 +1,6 @@
 import json
 from datetime import UTC, date, datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -55,8 +56,8 @@ def test_files_as_people_save_them_give_the_same_messages(load, stored, engine):
         engine.delete_user("sam")
 
 
-def read_dates(*spellings, order=None):
-    dates = Dates(order, UTC, date(2025, 3, 14))
+def read_dates(*spellings, order=None, zone=None):
+    dates = Dates(order, zone and ZoneInfo(zone), date(2025, 3, 14))
     for each in spellings:
         dates.read(each, "line 2")
     dates.settle()
@@ -69,7 +70,9 @@ def read_dates(*spellings, order=None):
         "2024-03-05 15:04", "2024/03/05 15:04:00", "2024-03-05T16:04:00+0100", "2024-03-05 15:04 UTC",
         "5 Mar 2024 15:04", "March 5, 2024 at 3:04 PM", "05-Mar-24 15:04", "20240305150400", 1709651040,
         "1709651040000", "45356,62777778", "Tue, 05 Mar 2024 15:04:00 GMT", "2024. 3. 5. 15:04",
-        "Tue Mar 05 2024 16:04:00 GMT+0100 (Central European Standard Time)",
+        "Tue Mar 05 2024 16:04:00 GMT+0100 (Central European Standard Time)", "2024-03-05 17:04 (UTC+2)",
+        "2024-03-05 11:34 (GMT\u221203:30)", "2024-03-05 17:04 UTC +2", "2024-03-05 16:04[Europe/Paris]",
+        "2024/03/05 (火) 15:04", "2024-03-05 15.04", "5 March 2024 15.04.00", "2024-03-05 3.04 pm",
     ],
 )  # fmt: skip
 def test_a_time_is_read_however_it_is_spelled(spelling):
@@ -83,6 +86,8 @@ def test_a_time_is_read_however_it_is_spelled(spelling):
         (["13/02/2024", "02/13/2024"], "isn't in the order dmy"),
         (["24/01/15"], "--date-order ymd"),
         (["2024-03-05 10:00 CST"], "--timezone"),
+        (["2024-03-05 10:00 (PDT)"], "'PDT'.*--timezone"),
+        (["2024-03-05 10:00 (Pacific Time)"], "--timezone"),
         (["March 5"], "a year"),
         (["10:00"], "a year"),
         (["2024-02-30"], "not a date"),
@@ -128,8 +133,75 @@ def test_a_bad_row_is_named_and_nothing_is_stored(load, engine):
 
 
 def test_what_is_left_out_is_reported(load, stored):
-    content = "role,content,rating\nsystem,Be kind\nnarrator,Once\nuser,Café,5"
+    content = "role,content,rating\nsystem,Be kind\nnarrator,Once\nuser,Café,5\nbot,Oui"
     result = load(content.encode("cp1252"), "--skip-bad-rows", "--encoding", "cp1252")
-    assert stored() == [["Café"]]
-    assert "line 3" in result.stderr and "1 of 1" in result.stderr
+    assert stored() == [["Café", "Oui"]]
+    assert "line 3" in result.stderr and "2 of 2" in result.stderr
     assert all(each in result.stdout for each in ("system", "1 bad row", "rating"))
+
+
+def test_an_abbreviation_is_read_in_the_zone_that_is_named():
+    twice = read_dates("2023-11-05 01:30 (PDT)", "2023-11-05 01:30 PST", zone="America/Los_Angeles")
+    assert [each.astimezone(UTC).hour for each in twice] == [8, 9]
+    with pytest.raises(InvalidInput, match="PDT, but --timezone is Europe/Paris"):
+        read_dates("2023-05-28 09:30 (PDT)", zone="Europe/Paris")
+
+
+def test_a_zone_in_the_header_or_in_a_column_holds_or_is_refused(load, stored):
+    for heading in ("Timestamp (PST)", "timestamp_pst", "Date (local time)"):
+        with pytest.raises(InvalidInput, match="--timezone"):
+            load(f"role,content,{heading}\nuser,Hi,2023-01-28 09:30")
+    load("role,content,Timestamp (PST)\nuser,A,28.01.2023 09.30", "--timezone", "America/Los_Angeles")
+    load("role,content,Date (DD/MM/YYYY),Time (UTC-8)\nCustomer,B,28/01/2023,09:30")
+    load("role,content,timestamp,timezone\nuser,C,2023-01-28 18:30,Europe/Oslo")
+    load("role,content,created_at_utc\nuser,D,2023-01-28 17:30", "--timezone", "Asia/Tokyo")
+    assert stored("created_at") == [["2023-01-28T17:30:00Z"]] * 4
+
+
+def test_a_conversation_gives_its_time_and_title_to_its_messages(load, stored, engine):
+    said = [{"role": "user", "content": "Hi"}, {"role": "ai", "content": "Yes?", "date": "2023-05-09"}]
+    load(json.dumps({"created_at": "2023-05-08T12:00+02:00", "title": "Greetings", "messages": said}))
+    assert stored("created_at") == [["2023-05-08T10:00:00Z", "2023-05-09T00:00:00Z"]]
+    [conversation] = engine.list_conversations("sam")
+    assert (conversation.title, conversation.created_at.day) == ("Greetings", 8)
+
+
+@pytest.mark.parametrize("separator", ["\t", "|"])
+@pytest.mark.parametrize(
+    "said",
+    [
+        ['"Dune" is my favourite', '"Yes"'],
+        ['"Big is better', "How big?", 'It is 27"', "Nice"],
+        ['"Oh', "Yes"],
+    ],
+)
+def test_quotation_marks_in_an_unquoted_table_are_text(load, stored, said, separator):
+    rows = zip(["role", "user", "agent", "user", "agent"], ["content", *said], strict=False)
+    load("\n".join(map(separator.join, rows)), name="log.txt")
+    assert stored() == [said]
+
+
+def test_a_conversation_named_only_on_its_first_row_goes_on_below_it(load, stored):
+    load(
+        "chat,role,text\na,system,Be kind\n,user,Cats\n,ai,ok\nb,user,Dogs\n,ai,ok\nc,user,1\nc,ai,2\n,user,3"
+    )
+    assert sorted(stored()) == [["1", "2"], ["3"], ["Cats", "ok"], ["Dogs", "ok"]]
+
+
+def test_skipping_never_leaves_nothing_or_one_side(load, stored, engine):
+    log = "role,content,date\nvisitor7,Hi\nagent,Hello\n"
+    for content, cause in [
+        (log, "'visitor7' would lose one side.*--role"),
+        ("role,content,chat\nuser,Hi,a\nai,Yes,a\nuser,Hi,b\nAria,Yes,b", "'Aria' would lose one side"),
+        ("role,content\nunknown,Hi\nagent,Hello", "'unknown' would lose one side"),
+        ("role,content,date\nuser,Hi,soon\nagent,Hello", "every message of the user.*line 2"),
+        ("role,content\nAda,Hi\nAria,Hello", "no message.*line 2"),
+        ("role,content\nsystem,Be kind", "no message"),
+        ('[{"title": "Cats", "turns": []}]', "no message"),
+    ]:
+        with pytest.raises(InvalidInput, match=cause):
+            load(content, "--skip-bad-rows", name="log")
+    with pytest.raises(NotFound):
+        engine.get_user("sam")
+    load(log, "--role", "Visitor*=user")
+    assert stored("role") == [["user", "assistant"]]

@@ -23,30 +23,38 @@ _BAD_ROWS_SHOWN = 50
 
 
 def import_file(
-    file: Annotated[Path, typer.Argument(help="ChatGPT's export, JSON Lines, CSV, or Fondly's own export.")],
+    file: Annotated[Path, typer.Argument(help="An export of ChatGPT, Claude or Fondly, JSON Lines, or CSV.")],
     user: Annotated[str | None, typer.Option(help="Whose history it is. Fondly's own export knows.")] = None,
     read_facts: Annotated[
         bool, typer.Option("--read-facts", help="Have the chat model learn facts from it.")
     ] = False,
     date_order: Annotated[DateOrder | None, typer.Option(help="How to read a date like 01/02/2024.")] = None,
-    timezone: Annotated[str, typer.Option(help="The IANA zone of times that name none.")] = "UTC",
-    encoding: Annotated[
-        str | None, typer.Option(help="For a file that isn't Unicode, such as cp1252.")
+    timezone: Annotated[
+        str | None, typer.Option(help="The IANA zone of times with no offset. Default: UTC.")
     ] = None,
+    encoding: Annotated[str | None, typer.Option(help="For a file that isn't UTF-8, such as cp1252.")] = None,
     conversation: Annotated[str | None, typer.Option(help="The conversation of rows that name none.")] = None,
     all_branches: Annotated[
         bool,
-        typer.Option("--all-branches", help="Also take ChatGPT messages that were edited or regenerated."),
+        typer.Option("--all-branches", help="Also take messages that were edited or regenerated."),
     ] = False,
     skip_bad_rows: Annotated[
         bool, typer.Option("--skip-bad-rows", help="List bad rows and import the rest.")
     ] = False,
+    role: Annotated[
+        list[str] | None, typer.Option(help="The side of one of the file's roles, as in 'visitor*=user'.")
+    ] = None,
+    only: Annotated[
+        list[str] | None, typer.Option(help="Whom to take from a file of several people, by its id for them.")
+    ] = None,
     organization: Organization = "default",
 ) -> None:
     """Bring in history, with its original times. If it is stopped, run it again to go on."""
     from fondly.transfer.importer import Importer
 
-    options = ImportOptions(encoding, date_order, timezone, conversation, all_branches, skip_bad_rows)
+    options = ImportOptions(
+        encoding, date_order, timezone, conversation, all_branches, skip_bad_rows, role or (), only or ()
+    )
     with open_core() as core:
         access = access_to(core, organization)
         importer = Importer(core, access)
@@ -94,6 +102,10 @@ def _describe(report: Report) -> None:
     lines += [
         f"Left out, {why}: {_count(count, 'message')}." for why, count in report.left_out.items() if count
     ]
+    if report.unremembered:
+        lines.append(
+            f"Marked not to be remembered, so never recalled: {_count(report.unremembered, 'conversation')}."
+        )
     if report.bad_rows:
         lines.append(f"Skipped {_count(len(report.bad_rows), 'bad row')}.")
     if report.unused_fields:

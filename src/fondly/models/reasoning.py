@@ -18,12 +18,44 @@ from fondly.models.chat import (
 )
 from fondly.values import made_storable
 
-_TAGS = ("<think>", "</think>", "<thinking>", "</thinking>")
-_TAG = re.compile("|".join(_TAGS), re.IGNORECASE | re.ASCII)
+_NAMES = ("think", "thinking", "thought", "thoughts", "reasoning", "antthinking", "seed:think")
+_OPENING = (*(f"<{name}>" for name in _NAMES), "[think]", "◁think▷", "<|begin_of_thought|>")
+_CLOSING = (*(f"</{name}>" for name in _NAMES), "[/think]", "◁/think▷", "<|end_of_thought|>")
+_TAGS = _OPENING + _CLOSING
+_BEGINNINGS = {tag[:length] for tag in _TAGS for length in range(1, len(tag))}
+_TAG = re.compile("|".join(map(re.escape, _TAGS)), re.IGNORECASE | re.ASCII)
+_CLOSE = re.compile("|".join(map(re.escape, _CLOSING)), re.IGNORECASE | re.ASCII)
+_CODE_OR_TAG = re.compile(
+    rf"(?P<code>```.*?```|`[^`\n]+`(?!\w))|(?P<folded><details type=\"reasoning\")|{_TAG.pattern}",
+    re.IGNORECASE | re.ASCII | re.DOTALL,
+)
+_FOLD_END = re.compile("</details>")
+
+
+def strip_reasoning(text: str) -> str:
+    """A finished reply without its reasoning. A tag that the reply only mentions, or shows as code, stays."""
+    shown: list[str] = []
+    at, exhausted = 0, set[re.Pattern[str]]()
+    while tag := _CODE_OR_TAG.search(text, at):
+        shown.append(text[at : tag.start()])
+        at, closing = tag.end(), _FOLD_END if tag["folded"] else _CLOSE
+        if tag["code"]:
+            shown.append(tag[0])
+        elif tag[0].lower() in _CLOSING:
+            # The chat template held the opening tag.
+            shown.clear()
+        elif closing not in exhausted and (end := closing.search(text, at)):
+            at = end.end()
+        elif shown[-1].endswith((" ", '"', "'", "(")) and shown[-1].strip():
+            exhausted.add(closing)
+            shown.append(tag[0])
+        else:
+            at = len(text)
+    return ("".join(shown) + text[at:]).strip() if at and "".join(shown) != text[:at] else text
 
 
 class ReasoningFilter:
-    """Drops `<think>…</think>` from text that arrives in pieces, cut anywhere."""
+    """Drops `<think>…</think>` and its like from text that arrives in pieces, cut anywhere."""
 
     def __init__(self) -> None:
         self._held = ""
@@ -35,12 +67,11 @@ class ReasoningFilter:
         rest, shown = self._held + text, ""
         while tag := _TAG.search(rest):
             shown += self._show(rest[: tag.start()])
-            self._thinking = not tag[0].startswith("</")
+            self._thinking = tag[0].lower() in _OPENING
             self._trimming = self._between_words
             rest = rest[tag.end() :]
-        cut = rest.rfind("<")
-        if cut < 0 or not any(each.startswith(rest[cut:].lower()) for each in _TAGS):
-            cut = len(rest)
+        begun = (at for at in map(rest.rfind, "<[◁") if at >= 0 and rest[at:].lower() in _BEGINNINGS)
+        cut = min(begun, default=len(rest))
         self._held = rest[cut:]
         return shown + self._show(rest[:cut])
 

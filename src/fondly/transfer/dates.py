@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from itertools import combinations
@@ -11,6 +12,7 @@ from dateutil import parser
 
 from fondly.errors import InvalidInput
 from fondly.transfer.types import BadRow, DateOrder, quoted
+from fondly.transfer.zones import in_zone
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
@@ -18,7 +20,10 @@ _NUMBER = re.compile(r"\d+([.,]\d+)?")
 _COMPACT = re.compile(r"((?:19|20)\d{6})(\d{6})?")
 _THREE_NUMBERS = re.compile(r"(?<![\d:+])(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})(?![\d:])\.?")
 # dateutil reads GMT+1 as POSIX does, an hour behind. People and JavaScript mean an hour ahead.
-_NOISE = re.compile(r"(?:GMT|UTC)(?=[-+])|\([^)]*\)$")
+_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[-+])")
+_NOTE = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
+_DOTTED_TIME = re.compile(r"^([^:]*\d\d[^:]*?[\sT])(\d\d?)\.(\d\d)(?:\.(\d\d))?(?![\d.:])")
+_LONGEST = 200
 _UNLIKE_DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 3))
 _UNREADABLE = "is not a date. Write it as 2024-01-31 14:30"
 
@@ -26,21 +31,36 @@ _UNREADABLE = "is not a date. Write it as 2024-01-31 14:30"
 class Dates:
     """One reading of the file narrows down the order of day and month. After `settle`, the times are final."""
 
-    def __init__(self, order: DateOrder | None, zone: tzinfo, today: date) -> None:
+    def __init__(self, order: DateOrder | None, zone: tzinfo | None, today: date) -> None:
         self._orders: list[DateOrder] = [order] if order else list(get_args(DateOrder))
         self._zone = zone
         self._today = today
         self._told_apart_by: dict[tuple[DateOrder, DateOrder], str] = {}
 
-    def read(self, value: object, place: str) -> datetime:
-        text = unicodedata.normalize("NFKC", str(value)).strip()
+    def read(self, value: object, place: str, notes: Sequence[str] = ()) -> datetime:
+        """`notes` are what headings and other columns say of it, which may be its zone."""
+        text = _normalised(value)
         try:
-            moment = self._parse(text, place)
+            if len(text) > _LONGEST:
+                raise ValueError
+            bare = _DOTTED_TIME.sub(_with_colons, _NOTE.sub("", text).strip().removesuffix(" Uhr"))
+            moment, abbreviation = self._parse(bare, place)
+            return in_zone(moment, [abbreviation, *_NOTE.findall(text), *notes], self._zone)
         except InvalidInput as error:
             raise InvalidInput.about("created_at", f"{quoted(text)} {error}") from None
         except (ValueError, ArithmeticError):
             raise InvalidInput.about("created_at", f"{quoted(text)} {_UNREADABLE}") from None
-        return moment if moment.tzinfo else moment.replace(tzinfo=self._zone)
+
+    def without_notes(self, value: object, place: str) -> datetime | None:
+        """As release 0.1.0 read it, which took no zone from brackets or headings."""
+        with suppress(InvalidInput, ValueError, ArithmeticError):
+            moment, _ = self._parse(_NOTE.sub("", _normalised(value)), place)
+            return in_zone(moment, [], self._zone).astimezone(UTC)
+        return None
+
+    @property
+    def were_in_doubt(self) -> bool:
+        return bool(self._told_apart_by)
 
     def settle(self) -> None:
         for pair, example in self._told_apart_by.items():
@@ -48,22 +68,29 @@ class Dates:
                 options = " or ".join(f"--date-order {order}" for order in self._orders)
                 raise BadRow(f"{example} is an ambiguous date, and no other row settles it. Add {options}.")
 
-    def _parse(self, text: str, place: str) -> datetime:
+    def _parse(self, text: str, place: str) -> tuple[datetime, str]:
+        """With the abbreviation of its zone, if it has one and no offset."""
         if compact := _COMPACT.fullmatch(text):
-            return datetime.fromisoformat(f"{compact[1]}T{compact[2] or '00'}")
+            return datetime.fromisoformat(f"{compact[1]}T{compact[2] or '00'}"), ""
         if _NUMBER.fullmatch(text):
-            return _from_number(float(text.replace(",", ".")))
+            return _from_number(float(text.replace(",", "."))), ""
         with suppress(ValueError):
-            return datetime.fromisoformat(text)
+            return datetime.fromisoformat(text), ""
         if found := _THREE_NUMBERS.search(text):
             day = self._day(found[1], found[3], found[4], f"{place}: {quoted(text)}")
             text = f"{text[: found.start()]}{day.isoformat()}{text[found.end() :]}"
-        text = _NOISE.sub("", text)
+        text, abbreviations = _BEFORE_OFFSET.sub("", text), [""]
+
+        def offset(name: str | None, seconds: int | None) -> int | None:
+            if name and seconds is None:
+                abbreviations.append(name)
+            return seconds
+
         # A part that is missing would be taken from the default, so two defaults would give two answers.
-        one, other = (parser.parse(text, default=each, tzinfos=_offset) for each in _UNLIKE_DEFAULTS)
+        one, other = (parser.parse(text, default=each, tzinfos=offset) for each in _UNLIKE_DEFAULTS)
         if one != other:
             raise InvalidInput("needs a day, a month and a year")
-        return one
+        return one, abbreviations[-1]
 
     def _day(self, first: str, second: str, third: str, example: str) -> date:
         if len(first) == 4:
@@ -101,12 +128,12 @@ class Dates:
             return None
 
 
-def _offset(name: str | None, seconds: int | None) -> int | None:
-    if name and seconds is None:
-        raise InvalidInput(
-            f"names its time zone as {name}, which is ambiguous. Write an offset, or use --timezone"
-        )
-    return seconds
+def _normalised(value: object) -> str:
+    return unicodedata.normalize("NFKC", str(value)).replace("\u2212", "-").strip()
+
+
+def _with_colons(time: re.Match[str]) -> str:
+    return f"{time[1]}{time[2]}:{time[3]}:{time[4] or '00'}"
 
 
 def _from_number(number: float) -> datetime:

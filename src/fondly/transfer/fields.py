@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from fondly.errors import InvalidInput
@@ -20,24 +21,32 @@ _NAMES = {
     "conversation": (
         "conversation", "conversationid", "thread", "threadid", "session", "sessionid", "chat", "chatid",
     ),
+    "title": ("title", "conversationtitle", "chattitle", "subject"),
+    "zone": ("timezone", "tz", "utcoffset"),
     "emotions": ("emotions",),
     "tool_calls": ("toolcalls", "functioncall"),
 }  # fmt: skip
 _ROLES: dict[str, Role | None] = {
-    **dict.fromkeys(("user", "human"), "user"),
+    **dict.fromkeys(("user", "human", "enduser", "customer", "client", "visitor", "guest"), "user"),
+    **dict.fromkeys(("claude", "gemini", "copilot", "chatbot", "aiassistant"), "assistant"),
+    **dict.fromkeys(("reasoning", "thinking", "thought"), None),
     **dict.fromkeys(("assistant", "ai", "bot", "agent", "model", "gpt", "chatgpt"), "assistant"),
     **dict.fromkeys(("system", "developer", "tool", "function", "critic", "unknown"), None),
 }
+NAME_A_ROLE = "Say whose side it is with --role NAME=user or --role NAME=assistant"
+_ZONE_SUFFIX = re.compile(
+    r"(.+?)[\s_-]+\[?((?:utc|gmt)\s*[-+][\d:]+|utc|local|(?!sent|at)[a-z]{1,3}t)\]?", re.I
+)
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     return re.sub(r"\(.*\)|[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 @lru_cache(maxsize=64)
 def locate_fields(headings: tuple[str, ...]) -> dict[str, int]:
     """Where each field stands among a table's headings or an object's keys."""
-    plain = [_plain(heading) for heading in headings]
+    plain = [plain_name(heading) for heading in headings]
     found: dict[str, int] = {}
     for field, names in _NAMES.items():
         free = (name for name in names if name in plain and plain.index(name) not in found.values())
@@ -45,7 +54,27 @@ def locate_fields(headings: tuple[str, ...]) -> dict[str, int]:
             if plain.count(name) > 1:
                 raise InvalidInput.about(field, "is given twice")
             found[field] = plain.index(name)
+    if "created_at" not in found:
+        for at, heading in enumerate(headings):
+            suffixed = _ZONE_SUFFIX.fullmatch(heading[:80])
+            for field in ("created_at", "date", "time"):
+                if suffixed and plain_name(suffixed[1]) in _NAMES[field]:
+                    found.setdefault(field, at)
     return found
+
+
+def has_zone_suffix(heading: str) -> bool:
+    """Whether a time's heading is like `timestamp_utc`."""
+    return not any(plain_name(heading) in _NAMES[field] for field in ("created_at", "date", "time"))
+
+
+@lru_cache(maxsize=64)
+def note_in(heading: str) -> str:
+    """What a time's heading says after its name, as in `Timestamp (PST)` or `timestamp_utc`."""
+    heading = unicodedata.normalize("NFKC", heading)
+    if suffixed := has_zone_suffix(heading) and _ZONE_SUFFIX.fullmatch(heading):
+        return suffixed[2].upper()
+    return heading.partition("(")[2].rpartition(")")[0]
 
 
 def unused(headings: Iterable[str], found: dict[str, int]) -> set[str]:
@@ -56,6 +85,30 @@ def role_of(value: object) -> Role | None:
     """None for what is said to or by a program rather than a person."""
     if value is None:
         raise InvalidInput.about("role", "is missing")
-    if (name := _plain(str(value))) not in _ROLES:
-        raise InvalidInput.about("role", f"must be user or assistant, not {quoted(value)}")
+    if (name := plain_name(str(value))) not in _ROLES:
+        raise InvalidInput.about("role", f"must be user or assistant, not {quoted(value)}. {NAME_A_ROLE}")
     return _ROLES[name]
+
+
+class Roles:
+    """The usual roles, and those that `--role` names."""
+
+    def __init__(self, options: Sequence[str]) -> None:
+        self._named: dict[str, Role | None] = {}
+        for option in options:
+            pattern, _, role = option.casefold().rpartition("=")
+            if not pattern or role not in ("user", "assistant", "system"):
+                raise InvalidInput.about("--role", "must be NAME=user, NAME=assistant or NAME=system")
+            self._named[pattern] = _ROLES[role]
+
+    def pattern_for(self, value: object) -> str | None:
+        name = str(value).strip().casefold()
+        return next((each for each in self._named if name == each or fnmatchcase(name, each)), None)
+
+    def knows(self, value: object) -> bool:
+        name = plain_name(str(value))
+        return bool(self.pattern_for(value)) or (name in _ROLES and name != "unknown")
+
+    def of(self, value: object) -> Role | None:
+        pattern = value is not None and self.pattern_for(value)
+        return self._named[pattern] if pattern else role_of(value)

@@ -1,64 +1,93 @@
 """Reads a file a piece at a time, as lines or as JSON, and knows which line it has reached."""
 
 import io
-import json
-import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 import ijson
 
 from fondly.errors import InvalidInput
-from fondly.transfer.types import BadRow
+from fondly.limits import ImportLimits
+from fondly.text.decoding import Undecodable, decode_stream
+from fondly.transfer.types import BadRow, past_limit
 
-_CHATGPT_MEMBER = re.compile(r"conversations(-\d+)?\.json")
-_UNDECODED = re.compile("[\udc80-\udcff]")
-# A line may hold a whole conversation. Past these sizes nothing could be imported, so no more of it is read.
-_LONGEST_LINE = 2**26
+_LINE_AND_SPACE = re.compile(r"\s*[^\n]*")
+_VALUE_MARKS = ",;\t|[{"
+# No message is nearly this long, and the JSON parser's time grows with the square of a string's length.
 _LONGEST_JSON_STRING = 2**24
 _DEEPEST = 128
-_UNREADABLE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+UNREADABLE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+
+Event = tuple[str, str, Any]
 
 
 class Text:
-    def __init__(self, stream: IO[str]) -> None:
-        self._stream = stream
-        self._at_line_start = True
-        self.line = 0
+    def __init__(self, pieces: Iterator[str], limits: ImportLimits) -> None:
+        self._pieces = pieces
+        self._limits = limits
+        self._newlines = io.IncrementalNewlineDecoder(None, translate=True)
+        self._piece, self._at = "", 0
         self._unparsed = 0
+        self.line = 0
+        self.characters = 0
 
-    def readline(self, most: int) -> str:
+    def next_piece(self) -> str:
+        """Its lines end in a line feed, however the file's do. Empty at the end of the file."""
         try:
-            piece = self._stream.readline(most)
-        except _UNREADABLE as error:
-            raise _unreadable(error) from None
-        if piece:
-            self.line += self._at_line_start
-            self._at_line_start = piece.endswith("\n")
-        if _UNDECODED.search(piece):
-            raise self.undecodable()
-        return piece
+            for piece in self._pieces:
+                if text := self._newlines.decode(piece):
+                    return text
+        except Undecodable as error:
+            raise BadRow(str(error)) from None
+        except UNREADABLE as error:
+            raise unreadable(error) from None
+        return self._newlines.decode("", final=True)
 
     def __iter__(self) -> Iterator[str]:
-        while line := self.readline(_LONGEST_LINE + 1):
-            if len(line) > _LONGEST_LINE:
-                raise BadRow.at(f"line {self.line}", f"a line must be at most {_LONGEST_LINE:,} characters")
-            yield line
+        begun: list[str] = []
+        length = 0
+        while piece := self.next_piece():
+            *whole, rest = piece.split("\n")
+            if self.line + len(whole) > self._limits.rows:
+                raise past_limit("The number of lines", self._limits.rows, "rows")
+            for end in whole:
+                yield self._counted("".join(begun) + end + "\n")
+                begun, length = [], 0
+            begun.append(rest)
+            if (length := length + len(rest)) > self._limits.item_characters:
+                most = self._limits.item_characters
+                raise past_limit(f"line {self.line + 1}: its characters", most, "item_characters")
+        if length:
+            yield self._counted("".join(begun))
+
+    def _counted(self, line: str) -> str:
+        self.line += 1
+        most = self._limits.item_values
+        # Judged by the separators, since parsing is what would take the memory.
+        if len(line) > most and sum(map(line.count, _VALUE_MARKS)) > most:
+            raise past_limit(f"line {self.line}: its values", most, "item_values")
+        return line
 
     def read(self, most: int) -> bytes:
         """For the JSON parser, which gets a line at a time so that its errors can be placed."""
-        self._unparsed += len(piece := self.readline(most))
+        if most and self._at == len(self._piece):
+            self._piece, self._at = self.next_piece(), 0
+        found = _LINE_AND_SPACE.match(self._piece, self._at, self._at + most)
+        text = found[0] if found else ""
+        self._at += len(text)
+        self.line = max(self.line, 1) + text.count("\n")
+        self.characters += len(text)
+        self._unparsed += len(text)
         if self._unparsed > _LONGEST_JSON_STRING:
             raise BadRow.at(
                 f"line {self.line}", f"a value must be at most {_LONGEST_JSON_STRING:,} characters"
             )
-        return piece.encode()
+        return text.encode()
 
     def json_events(self, *, multiple_values: bool) -> Iterator[tuple[str, str, Any]]:
         events: Iterator[tuple[str, str, Any]] = ijson.parse(self._shallow_events(multiple_values))
@@ -74,49 +103,44 @@ class Text:
                 raise BadRow.at(f"line {self.line}", "this JSON is too deep")
             yield event, value
 
-    def undecodable(self) -> BadRow:
-        cause = "this can't be decoded. Save the file as UTF-8, or name its encoding, as in --encoding cp1252"
-        return BadRow.at(f"line {max(self.line, 1)}", cause)
+    def within_limits(self, events: Iterator[Event]) -> Iterator[Event]:
+        """The events of one item."""
+        values, characters = self._limits.item_values, self._limits.item_characters
+        last_character, count = self.characters + characters, 0
+        for event in events:
+            if (count := count + (event[1] not in ("map_key", "end_map", "end_array"))) > values:
+                raise past_limit(f"line {self.line}: an item's values", values, "item_values")
+            if self.characters > last_character:
+                raise past_limit(f"line {self.line}: an item's characters", characters, "item_characters")
+            yield event
 
 
 @dataclass(frozen=True)
 class Source:
     """A file, or a member of an archive. It can be read any number of times."""
 
-    path: Path
-    encoding: str | None = None
-    member: str | None = None
+    name: str
+    open: Callable[[], IO[bytes]]
+    encoding: str | None
+    limits: ImportLimits
 
     @contextmanager
     def text(self) -> Iterator[Text]:
-        with ExitStack() as opened:
-            try:
-                if self.member is None:
-                    raw: IO[bytes] = opened.enter_context(self.path.open("rb"))
-                else:
-                    raw = opened.enter_context(
-                        opened.enter_context(zipfile.ZipFile(self.path)).open(self.member)
-                    )
-                encoding = self.encoding or json.detect_encoding(raw.read(4))
-                raw.seek(0)
-                text = Text(io.TextIOWrapper(raw, encoding, errors="surrogateescape"))
-            except LookupError:
-                raise InvalidInput.about("--encoding", "must be an encoding, such as cp1252") from None
-            except (*_UNREADABLE, ValueError) as error:
-                raise _unreadable(error) from None
-            try:
-                yield text
-            except UnicodeError:
-                raise text.undecodable() from None
+        try:
+            stream = self.open()
+        except (*UNREADABLE, ValueError) as error:
+            raise unreadable(error) from None
+        with stream:
+            yield Text(decode_stream(stream, self.encoding), self.limits)
 
     def first_character(self) -> str:
         with self.text() as text:
-            while piece := text.readline(4096):
+            while piece := text.next_piece():
                 if piece.strip():
                     return piece.strip()[0]
         return ""
 
-    def json_values(self, prefix: str) -> Iterator[tuple[str, Any]]:
+    def json_values(self, prefix: str, *, limited: bool = False) -> Iterator[tuple[str, Any]]:
         """Each value under an ijson prefix, with its place. Its fractions are Decimals."""
         with self.text() as text, _placing_json_errors(text):
             events = text.json_events(multiple_values=True)
@@ -126,7 +150,7 @@ class Source:
                     count += 1
                     # A file that is all one line is better described by counting.
                     place = f"line {text.line}" + (f", item {count}" if text.line == 1 and prefix else "")
-                    yield place, _build(event, value, events)
+                    yield place, _build(event, value, text.within_limits(events) if limited else events)
 
     def top_level(self, *, skipping: str) -> dict[str, Any]:
         """An object's fields, but for one that may be too large to hold."""
@@ -140,13 +164,13 @@ class Source:
 
     def first_object_has(self, key: str, wanted: str) -> bool:
         with self.text() as text, _placing_json_errors(text):
-            for at, event, value in text.json_events(multiple_values=True):
+            for at, event, value in text.within_limits(text.json_events(multiple_values=True)):
                 if at == key or (at, event) == ("", "end_map"):
                     return bool(value == wanted)
         return False
 
 
-def _unreadable(error: Exception) -> BadRow:
+def unreadable(error: Exception) -> BadRow:
     """No option skips it, since nothing after it can be read."""
     return BadRow(f"The file is damaged, or can't be read: {str(error) or 'it ends too soon'}")
 
@@ -168,27 +192,8 @@ def _placing_json_errors(text: Text) -> Iterator[None]:
     except (ijson.JSONError, UnicodeDecodeError) as error:
         cause = str(error).partition("\n")[0].partition("\\n")[0].strip(" .")
         raise BadRow.at(f"line {text.line}", f"this is not valid JSON ({cause})") from None
-    except (InvalidInput, UnicodeError):
+    except InvalidInput:
         raise
     except (ValueError, ArithmeticError, SystemError):
         # What Python refuses to convert comes out of ijson's C parser as any of these.
         raise BadRow.at(f"line {text.line}", "this JSON has too large a number") from None
-
-
-def sources_in(path: Path, encoding: str | None) -> list[Source]:
-    if not path.is_file():
-        raise InvalidInput("That is not a file." if path.exists() else "There is no such file.")
-    try:
-        if not zipfile.is_zipfile(path):
-            return [Source(path, encoding)]
-        with zipfile.ZipFile(path) as archive:
-            members = [
-                name for name in archive.namelist() if _CHATGPT_MEMBER.fullmatch(PurePosixPath(name).name)
-            ]
-    except (*_UNREADABLE, ValueError) as error:
-        raise _unreadable(error) from None
-    if not members:
-        raise InvalidInput(
-            "This archive holds no conversations.json. If it is a workbook, save the sheet as CSV."
-        )
-    return [Source(path, encoding, member) for member in sorted(members)]

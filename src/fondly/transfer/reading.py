@@ -1,44 +1,61 @@
 """Reads the messages of a file from another product, whichever kind of file it is."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
+from pydantic import ValidationError
+
 from fondly.errors import InvalidInput
-from fondly.limits import RequestLimits
-from fondly.transfer.chatgpt import Tree
+from fondly.limits import Limits
+from fondly.models.reasoning import strip_reasoning
+from fondly.transfer.chatgpt import ChatGptConversation
+from fondly.transfer.claude import ClaudeConversation
 from fondly.transfer.dates import Dates
+from fondly.transfer.fields import Roles
 from fondly.transfer.files import Source
+from fondly.transfer.people import people_in
 from fondly.transfer.records import Records
+from fondly.transfer.sides import Sides
 from fondly.transfer.tables import table_rows
-from fondly.transfer.types import BadRow, ImportOptions, Incoming, Report, digest
+from fondly.transfer.types import BadRow, ImportOptions, Incoming, Report, past_limit
+from fondly.values import invalid
 
 
 class Reading:
     """One pass over a file."""
 
-    def __init__(self, options: ImportOptions, dates: Dates, limits: RequestLimits) -> None:
+    def __init__(self, options: ImportOptions, dates: Dates, limits: Limits) -> None:
         self.report = Report()
         self._options = options
         self._dates = dates
         self._limits = limits
-        self._records = Records(dates, options.conversation, self.report)
+        self._roles = Roles(options.roles)
+        self._sides = Sides()
+        self._records = Records(dates, self._roles, options.conversation, self.report, self._sides)
+        self._rows = 0
 
-    def messages(self, source: Source) -> Iterator[Incoming]:
-        opening, suffix = source.first_character(), source.path.suffix.lower()
+    def messages(self, sources: Sequence[Source]) -> Iterator[Incoming]:
+        for source in sources:
+            yield from self._from_source(source)
+        self._sides.check(self.report)
+
+    def _from_source(self, source: Source) -> Iterator[Incoming]:
+        opening, name = source.first_character(), source.name.lower()
         if not opening:
             raise InvalidInput("The file is empty.")
-        if opening == "[" and suffix not in (".csv", ".tsv"):
-            for place, value in source.json_values("item"):
+        if opening == "[" and not name.endswith((".csv", ".tsv")):
+            for place, value in source.json_values("item", limited=True):
                 yield from self._from_json(place, value)
         elif opening == "{" and _is_spread_over_lines(source):
-            for place, value in source.json_values(""):
+            for place, value in source.json_values("", limited=True):
                 yield from self._from_json(place, value)
-        elif opening == "{" or suffix in (".jsonl", ".ndjson", ".json"):
+        elif opening == "{" or name.endswith((".jsonl", ".ndjson", ".json")):
             yield from self._from_lines(source)
         else:
-            for place, headings, cells in table_rows(source):
+            for place, headings, cells in table_rows(source, self._roles):
                 with self._row(place):
                     yield from self._checked(self._records.from_row(place, headings, cells))
 
@@ -48,33 +65,58 @@ class Reading:
                 # Files that were joined end to end keep a byte-order mark at each joint.
                 line = line.strip().lstrip("\ufeff").removesuffix(",")
                 if line and not line.startswith(("#", "//", "```")):
-                    with self._row(place := f"line {text.line}"):
+                    with self._skippable(place := f"line {text.line}"):
                         yield from self._from_json(place, _parse_line(line))
 
     def _from_json(self, place: str, value: Any) -> Iterator[Incoming]:
-        if isinstance(value, dict) and isinstance(value.get("messages"), list):
-            named = (value[key] for key in ("conversation", "conversation_id", "id") if value.get(key))
-            conversation = str(next(named, None) or digest(value))
-            for count, record in enumerate(value["messages"], 1):
-                with self._row(inner := f"{place}, message {count}"):
-                    yield from self._checked(self._records.from_object(inner, record, conversation))
-            return
+        fields = value if isinstance(value, dict) else {}
         with self._row(place):
-            if isinstance(value, dict) and "mapping" in value:
-                branches = self._options.all_branches
-                for each in Tree.of(value).messages(self._dates, place, self.report, all_branches=branches):
-                    with self._row(place):
-                        yield from self._checked(each)
+            if len(fields) > self._limits.imports.columns:
+                raise past_limit(f"{place}: its fields", self._limits.imports.columns, "columns")
+            if isinstance(fields.get("messages"), list):
+                wrapper = self._records.wrapper(place, fields)
+                for count, record in enumerate(fields["messages"], 1):
+                    with self._row(inner := f"{place}, message {count}"):
+                        yield from self._checked(self._records.from_object(inner, record, wrapper))
+            elif "mapping" in fields or "chat_messages" in fields:
+                yield from self._from_tree(place, fields)
             else:
                 yield from self._checked(self._records.from_object(place, value))
 
+    def _from_tree(self, place: str, fields: dict[str, Any]) -> Iterator[Incoming]:
+        try:
+            shape = ChatGptConversation if "mapping" in fields else ClaudeConversation
+            tree = shape.model_validate(fields).as_tree()
+        except ValidationError as error:
+            raise invalid(error.errors()) from None
+        people, branches = people_in(fields), self._options.all_branches
+        for each in tree.messages(self._dates, place, self.report, all_branches=branches):
+            with self._row(place):
+                yield from self._checked(replace(each, people=people))
+
     def _checked(self, incoming: Incoming | None) -> Iterator[Incoming]:
-        if incoming is not None:
-            self._limits.check_message("content", incoming.message.content)
-            yield incoming
+        if incoming is None:
+            return
+        message = incoming.message
+        if message.role == "assistant" and (reply := strip_reasoning(message.content)) != message.content:
+            if not reply:
+                self.report.left_out["only reasoning"] += 1
+                return
+            incoming = replace(incoming, message=message.model_copy(update={"content": reply}))
+        self._limits.requests.check_message("content", incoming.message.content)
+        self._sides.kept[message.role] += 1
+        yield incoming
 
     @contextmanager
     def _row(self, place: str) -> Iterator[None]:
+        self._rows += 1
+        if self._rows > self._limits.imports.rows:
+            raise past_limit("The number of rows", self._limits.imports.rows, "rows")
+        with self._skippable(place):
+            yield
+
+    @contextmanager
+    def _skippable(self, place: str) -> Iterator[None]:
         try:
             yield
         except BadRow:
@@ -82,7 +124,10 @@ class Reading:
         except InvalidInput as error:
             if not self._options.skip_bad_rows:
                 raise BadRow.at(place, f"{error}. Correct it, or add --skip-bad-rows.") from None
-            self.report.bad_rows.append(f"{place}: {error}")
+            bad_rows, most = self.report.bad_rows, self._limits.imports.bad_rows
+            bad_rows.append(f"{place}: {error}")
+            if len(bad_rows) > most:
+                raise past_limit(f"{bad_rows[0]}. Bad rows such as that", most, "bad_rows") from None
 
 
 def _is_spread_over_lines(source: Source) -> bool:

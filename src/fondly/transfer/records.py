@@ -2,88 +2,178 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
 from fondly.conversations.types import NewMessage
 from fondly.errors import InvalidInput
 from fondly.transfer.dates import Dates
-from fondly.transfer.fields import locate_fields, role_of, unused
-from fondly.transfer.types import Incoming, Report, digest
-from fondly.values import made_storable, parse
+from fondly.transfer.fields import Roles, has_zone_suffix, locate_fields, note_in, unused
+from fondly.transfer.people import people_in
+from fondly.transfer.sides import Sides
+from fondly.transfer.types import Incoming, Report, Thread, digest
+from fondly.values import Input, Moment, made_storable, parse
 
 _TEXT_PARTS = ("text", "input_text", "output_text")
 _NO_DATE = ("n/a", "na", "nan", "nat", "null", "none", "-")
+_STARTED = ("started_at", "startedAt", "start_time", "startTime", "inserted_at")
+_UNUSED_NOTED = 1000
 
 
-@dataclass
-class _Thread:
-    key: str
-    last_mark: str = ""
-    last_time: datetime | None = None
+@dataclass(frozen=True)
+class Wrapper:
+    """What an object with a list of `messages` says of them all."""
+
+    label: str | None = None
+    title: str | None = None
+    time: datetime | None = None
+    people: Mapping[str, str] = field(default_factory=dict)
+
+
+class _Started(Input):
+    created_at: Moment | None
+
+
+class _Row:
+    def __init__(self, headings: Sequence[str], values: Sequence[Any]) -> None:
+        self.found = locate_fields(tuple(headings))
+        self.given = {
+            name: values[at] for name, at in self.found.items() if at < len(values) and _is_given(values[at])
+        }
+        parts = ("created_at",) if "created_at" in self.given else ("date", "time")
+        self._time_parts = {
+            headings[self.found[part]]: self.given[part] for part in parts if part in self.given
+        }
+
+    def time(self, dates: Dates, place: str) -> datetime | None:
+        spelled = " ".join(map(str, self._time_parts.values()))
+        if not spelled or spelled.casefold() in _NO_DATE:
+            return None
+        notes = [str(self.given.get("zone", "")), *map(note_in, self._time_parts)]
+        return dates.read(spelled, place, notes)
+
+    def former_time(self, dates: Dates, place: str) -> datetime | None:
+        parts = (str(value) for heading, value in self._time_parts.items() if not has_zone_suffix(heading))
+        spelled = " ".join(parts)
+        return dates.without_notes(spelled, place) if spelled else None
+
+
+class _Marker:
+    def __init__(self) -> None:
+        self._last: dict[str | None, str] = {}
+        self._seen: Counter[int] = Counter()
+
+    def mark(self, words: str, label: str | None, *, is_dated: bool) -> str:
+        if is_dated:
+            self._seen[short := int(words[:15], 16)] += 1
+            self._last[label] = digest(words, self._seen[short])
+        else:
+            # With no time to tell it by, a message is known by all that came before it.
+            self._last[label] = digest(words, self._last.get(label, ""))
+        return self._last[label]
 
 
 class Records:
     """Serves for one reading of a file, since a message's mark can depend on those before it."""
 
-    def __init__(self, dates: Dates, default_conversation: str | None, report: Report) -> None:
+    def __init__(
+        self, dates: Dates, roles: Roles, default_conversation: str | None, report: Report, sides: Sides
+    ) -> None:
         self._dates = dates
+        self._roles = roles
         self._default_conversation = default_conversation
         self._report = report
-        self._threads: dict[str | None, _Thread] = {}
-        self._seen: Counter[int] = Counter()
+        self._sides = sides
+        self._threads: dict[str | None, Thread] = {}
+        self._last_times: dict[str | None, datetime | None] = {}
+        self._marker, self._former_marker = _Marker(), _Marker()
+        self._label_above: str | None = None
+        self._label_to_carry: str | None = None
 
-    def from_object(self, place: str, record: Any, conversation: str | None = None) -> Incoming | None:
+    def wrapper(self, place: str, fields: dict[str, Any]) -> Wrapper:
+        named = next(
+            (fields[key] for key in ("conversation", "conversation_id", "id") if fields.get(key)), None
+        )
+        row = _Row(list(fields), list(fields.values()))
+        time = row.time(self._dates, place)
+        if time is None and (started := next(filter(None, map(fields.get, _STARTED)), None)):
+            time = self._dates.read(started, place)
+        time = parse(_Started, created_at=time).created_at
+        title = row.given.get("title") or row.given.get("name") or named or row.given.get("conversation")
+        return Wrapper(str(named or digest(fields)), _label(title), time, people_in(fields))
+
+    def from_object(self, place: str, record: Any, wrapper: Wrapper | None = None) -> Incoming | None:
         if not isinstance(record, dict):
             raise InvalidInput("this must be an object with a `role` and a `content`")
-        return self._read(place, list(record), list(record.values()), conversation)
+        return self._read(place, list(record), list(record.values()), wrapper or Wrapper())
 
     def from_row(self, place: str, headings: Sequence[str], cells: Sequence[str]) -> Incoming | None:
-        if len(cells) > len(headings):
-            raise InvalidInput(
-                f"this row has {len(cells)} cells and the header has {len(headings)}. "
-                "Text that holds the separator must be in quotation marks"
-            )
-        return self._read(place, headings, cells, None)
+        return self._read(place, headings, cells, Wrapper())
 
     def _read(
-        self, place: str, headings: Sequence[str], values: Sequence[Any], conversation: str | None
+        self, place: str, headings: Sequence[str], values: Sequence[Any], wrapper: Wrapper
     ) -> Incoming | None:
-        found = locate_fields(tuple(headings))
-        self._report.unused_fields |= unused(headings, found)
-        given = {
-            field: values[at] for field, at in found.items() if at < len(values) and _is_given(values[at])
-        }
-        role, content = role_of(given.get("role")), _text_of(given.get("content"))
+        row = _Row(headings, values)
+        given, own_label = row.given, _label(row.given.get("conversation"))
+        written = own_label or wrapper.label or self._default_conversation
+        label = written if wrapper.label else self._carried(written)
+        if not self._roles.knows(given.get("role")):
+            self._sides.note_stranger(label, given.get("role"))
+        role, content = self._roles.of(given.get("role")), _text_of(given.get("content"))
+        if len(self._report.unused_fields) < _UNUSED_NOTED:
+            self._report.unused_fields |= unused(headings, row.found)
         if role is None or (content is None and "tool_calls" in given):
             self._report.left_out["system, tool or hidden"] += 1
             return None
         if content is None and isinstance(given.get("content"), list):
             self._report.left_out["without text"] += 1
             return None
+        self._sides.note(label, role)
+        if len(values) > len(headings):
+            raise InvalidInput(
+                f"this row has {len(values)} cells and the header has {len(headings)}. "
+                "Text that holds the separator must be in quotation marks"
+            )
         if content is None:
             raise InvalidInput.about("content", "is missing")
-        parts = ("created_at",) if "created_at" in given else ("date", "time")
-        spelled = " ".join(str(given[part]) for part in parts if part in given)
-        time = self._dates.read(spelled, place) if spelled and spelled.casefold() not in _NO_DATE else None
-        name, label = _label(given.get("name")), _label(given.get("conversation"))
+        time, name = row.time(self._dates, place), _label(given.get("name"))
         emotions = _emotions(given.get("emotions"))
         message = parse(NewMessage, role=role, content=content, name=name, created_at=time, emotions=emotions)
-        return self._marked(message, label or conversation or self._default_conversation)
 
-    def _marked(self, message: NewMessage, label: str | None) -> Incoming:
-        words = digest(label, message.role, message.name, message.content, message.created_at)
-        thread = self._threads.setdefault(label, _Thread(words if label is None else digest(label)))
-        if message.created_at is None:
-            # With no time to tell it by, a message is known by all that came before it.
-            thread.last_mark = digest(words, thread.last_mark)
-            message = message.model_copy(update={"created_at": thread.last_time})
-        else:
-            self._seen[short := int(words[:15], 16)] += 1
-            thread.last_mark, thread.last_time = digest(words, self._seen[short]), message.created_at
-        return Incoming(thread.key, label and made_storable(label)[:255], thread.last_mark, message)
+        words = digest(label, role, name, message.content, message.created_at)
+        mark = self._marker.mark(words, label, is_dated=time is not None)
+        former_time = time and row.former_time(self._dates, place)
+        former_words = digest(written, role, name, message.content, former_time)
+        former = self._former_marker.mark(former_words, written, is_dated=former_time is not None)
+        if label not in self._threads:
+            title = (label and _label(given.get("title"))) or (
+                wrapper.title if wrapper.label == label else label
+            )
+            # A small number is a place in one file, and the next file counts from 1 again.
+            is_number = label != self._default_conversation and str(label).isdigit() and len(str(label)) <= 4
+            self._threads[label] = Thread(
+                words if label is None else digest(label),
+                title and made_storable(title)[:255],
+                wrapper.time,
+                is_named=label is not None and not is_number,
+            )
+        self._last_times[label] = message.created_at or self._last_times.get(label) or wrapper.time
+        if time is None:
+            message = message.model_copy(update={"created_at": self._last_times[label]})
+        people = {**wrapper.people, **people_in(dict(zip(headings, values, strict=False)))}
+        if role == "user" and self._roles.pattern_for(given["role"]):
+            people["role"] = str(given["role"]).strip()
+        former_mark = None if former == mark else former
+        return Incoming(self._threads[label], mark, message, people, time, None, former_mark)
+
+    def _carried(self, label: str | None) -> str | None:
+        """A row without a name is in the conversation above it, unless that one repeats its name row by row."""
+        if label is not None:
+            self._label_to_carry = None if label == self._label_above else label
+        self._label_above = label
+        return label or self._label_to_carry
 
 
 def _is_given(value: object) -> bool:
@@ -101,6 +191,7 @@ def _text_of(content: Any) -> Any:
         parts = [
             part.get("text") if isinstance(part, dict) and part.get("type", "text") in _TEXT_PARTS else part
             for part in content
+            if not (isinstance(part, dict) and part.get("thought") is True)
         ]
         return "\n".join(part for part in parts if isinstance(part, str) and part.strip()) or None
     return content if content is None or isinstance(content, dict | bool) else str(content)

@@ -2,25 +2,26 @@
 
 import csv
 from collections.abc import Iterator
+from contextlib import suppress
 
 from fondly.errors import InvalidInput
-from fondly.transfer.fields import locate_fields
+from fondly.transfer.fields import Roles, locate_fields
 from fondly.transfer.files import Source, Text
-from fondly.transfer.types import BadRow
+from fondly.transfer.types import BadRow, past_limit
 
 _SEPARATORS = ",;\t|"
 _LINES_ABOVE_HEADER = 100
-_LONGEST_CELL = 2**26
 
 
-def table_rows(source: Source) -> Iterator[tuple[str, list[str], list[str]]]:
+def table_rows(source: Source, roles: Roles) -> Iterator[tuple[str, list[str], list[str]]]:
     """The place, headings and cells of each row that holds something."""
-    csv.field_size_limit(_LONGEST_CELL)
+    csv.field_size_limit(source.limits.item_characters)
+    is_quoted = _is_quoted(source, roles)
     with source.text() as text:
-        separator, headings = _find_header(text)
-        reader = csv.reader(
-            map(_without_padding, text), delimiter=separator, skipinitialspace=True, strict=True
-        )
+        lines = iter(text)
+        _, separator, headings = _find_header(source, text, lines)
+        split = (line.split(separator) for line in lines)
+        reader = _quoted_rows(lines, separator) if is_quoted else split
         while True:
             place = f"line {text.line + 1}"
             try:
@@ -31,6 +32,38 @@ def table_rows(source: Source) -> Iterator[tuple[str, list[str], list[str]]]:
                 raise BadRow.at(place, f"a quotation mark is unclosed or not doubled ({error})") from None
             if cells and cells != headings and not _is_decoration(cells):
                 yield place, headings, cells
+
+
+def _quoted_rows(lines: Iterator[str], separator: str) -> Iterator[list[str]]:
+    return csv.reader(map(_without_padding, lines), delimiter=separator, skipinitialspace=True, strict=True)
+
+
+def _is_quoted(source: Source, roles: Roles) -> bool:
+    """Spreadsheets quote between tabs or bars, and most programs don't. Then a quotation mark is only text."""
+    with source.text() as text:
+        lines, row = iter(text), list[str]()
+        header, separator, headings = _find_header(source, text, lines)
+        if separator in ",;" or '"' in header:
+            return True
+        found = locate_fields(tuple(headings))
+
+        def is_a_row(line: str) -> bool:
+            cells = line.split(separator)
+            role = cells[found["role"]] if len(cells) > max(found["role"], found["content"]) else '"'
+            return '"' not in role and roles.knows(role)
+
+        def noted() -> Iterator[str]:
+            for line in lines:
+                row.append(line)
+                yield line
+
+        with suppress(csv.Error):
+            for _ in _quoted_rows(noted(), separator):
+                if len(row) > 1 and sum(map(is_a_row, row)) > 1:
+                    return False
+                row.clear()
+            return True
+    return False
 
 
 def _without_padding(line: str) -> str:
@@ -51,12 +84,16 @@ def _is_decoration(cells: list[str]) -> bool:
     return is_comment or not "".join(cells).strip("-=_:")
 
 
-def _find_header(text: Text) -> tuple[str, list[str]]:
-    for line in text:
+def _find_header(source: Source, text: Text, lines: Iterator[str]) -> tuple[str, str, list[str]]:
+    """The line, its separator and its headings."""
+    for line in lines:
         for separator in _SEPARATORS:
-            headings = _trimmed(next(csv.reader([line], delimiter=separator, skipinitialspace=True), []))
-            if _names_role_and_content(headings, text.line):
-                return separator, headings
+            if line.count(separator) > source.limits.columns:
+                raise past_limit(f"line {text.line}: its columns", source.limits.columns, "columns")
+            with suppress(csv.Error):
+                headings = _trimmed(next(csv.reader([line], delimiter=separator, skipinitialspace=True), []))
+                if _names_role_and_content(headings, text.line):
+                    return line, separator, headings
         if text.line > _LINES_ABOVE_HEADER:
             break
     raise InvalidInput(

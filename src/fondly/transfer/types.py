@@ -3,8 +3,9 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Literal
 
 from fondly.conversations.types import NewMessage
@@ -21,22 +22,44 @@ BATCH = 64
 class ImportOptions:
     encoding: str | None = None
     date_order: DateOrder | None = None
-    timezone: str = "UTC"
+    timezone: str | None = None
     conversation: str | None = None
     all_branches: bool = False
     skip_bad_rows: bool = False
+    roles: Sequence[str] = ()
+    """The file's own names for the two sides, each like `visitor*=user`."""
+    only: Sequence[str] = ()
+    """What a file of several people calls the one to import."""
+
+
+@dataclass(frozen=True)
+class Thread:
+    """A conversation in another product's file."""
+
+    key: str
+    title: str | None
+    started_at: datetime | None = None
+    is_named: bool = True
+    """False when another file may give the same key to another conversation."""
+    is_remembered: bool = True
 
 
 @dataclass(frozen=True)
 class Incoming:
     """A message from another product's file."""
 
-    thread: str
-    """Equal for messages of one conversation."""
-    title: str | None
+    thread: Thread
     mark: str
     """Equal whenever this same message is read again, and for no other."""
     message: NewMessage
+    people: Mapping[str, str] = field(default_factory=dict)
+    """Whose it is, by each field that says so."""
+    own_time: datetime | None = None
+    """The time in its row, in the zone that it was written in."""
+    follows: str | None = None
+    """The message before it, where that need not be the one before it in the file."""
+    former_mark: str | None = None
+    """The mark that release 0.1.0 gave it, where that differs."""
 
 
 @dataclass
@@ -47,6 +70,8 @@ class Report:
     conversation_ids: list[str] = field(default_factory=list)
     """The file's conversations, whether or not this run added to them."""
     left_out: Counter[str] = field(default_factory=Counter)
+    unremembered: int = 0
+    """Conversations that the file says not to remember."""
     bad_rows: list[str] = field(default_factory=list)
     unused_fields: set[str] = field(default_factory=set)
 
@@ -55,6 +80,12 @@ class BadRow(InvalidInput):
     @classmethod
     def at(cls, place: str, cause: object) -> "BadRow":
         return cls(f"{place}: {cause}")
+
+
+def past_limit(what: str, most: int, name: str) -> BadRow:
+    return BadRow(
+        f"{what} must be at most {most:,}. FONDLY_LIMITS__IMPORTS__{name.upper()} raises that limit."
+    )
 
 
 def digest(*parts: object) -> str:

@@ -1,0 +1,133 @@
+"""Stores a file's messages for one person, a batch at a time."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from fondly.conversations import rows
+from fondly.conversations.transcripts import Draft
+from fondly.conversations.types import NewConversation
+from fondly.core import Core
+from fondly.identity.people import lock_person
+from fondly.recall.types import Utterance
+from fondly.resources import Feature
+from fondly.storage.database import Row
+from fondly.storage.tables.conversations import conversations, messages
+from fondly.transfer.marks import claim_marks, known_marks
+from fondly.transfer.matching import Slot, take_slot
+from fondly.transfer.survey import Survey
+from fondly.transfer.types import Incoming, Thread
+from fondly.transfer.unremembered import stop_remembering, transcript_only
+
+
+class Storing(Feature):
+    def __init__(self, core: Core, person: Row, survey: Survey) -> None:
+        super().__init__(core.resources)
+        self._core = core
+        self._person = person
+        self._survey = survey
+        self._theirs = conversations.select().where(conversations.c.end_user_id == person.id)
+        self._slots: dict[str, Slot] = defaultdict(Slot)
+
+    def begin(self) -> None:
+        """Settles how the file's conversations stand to those that are stored."""
+        for key, outline in self._survey.outlines.items():
+            self._slots[key] = take_slot(self.database, self._person.id, key, outline)
+        with self.database.read() as connection:
+            for opening in self._survey.openings:
+                self._survey.mask(self._said_before(connection, opening.thread), opening)
+        for thread in self._survey.threads.values():
+            if not thread.is_remembered:
+                with self.database.write() as connection:
+                    lock_person(connection, self._person.id)
+                    if (stored := self._find(connection, thread)) and stored.auto_create_memories:
+                        stop_remembering(connection, self._core.recall, stored)
+
+    def store(self, batch: Sequence[Incoming]) -> int:
+        """Returns how many were new."""
+        person = self._person
+        by_mark = {self._slots[each.thread.key].of(each.mark): each for each in batch}
+        with self.database.read() as connection:
+            former = [each.former_mark for each in batch if each.former_mark]
+            known = known_marks(connection, person.id, [*by_mark, *former])
+            fresh = {mark: each for mark, each in by_mark.items() if not {mark, each.former_mark} & known}
+            gone = self._gone(connection, list(fresh.values()))
+        if not fresh:
+            return 0
+        kept = {mark: each for mark, each in fresh.items() if each.mark not in gone}
+        encoded = self._core.recall.encode_messages(
+            list(map(self._utterance, kept.values())), person.timezone
+        )
+        threads: dict[str, list[Draft]] = defaultdict(list)
+        with self.database.write() as connection:
+            lock_person(connection, person.id)
+            # Another run may have stored some of them while these were being encoded.
+            claimed = claim_marks(connection, person.id, fresh)
+            for (mark, each), code in zip(kept.items(), encoded, strict=True):
+                if mark in claimed:
+                    threads[each.thread.key].append(Draft(each.message, code))
+            for key, drafts in threads.items():
+                self._append(connection, self._survey.threads[key], drafts)
+        return sum(map(len, threads.values()))
+
+    def conversation_ids(self) -> list[str]:
+        keys = {self._slots[key].of(key) for key in self._survey.threads}
+        with self.database.read() as connection:
+            oldest_first = connection.execute(self._theirs.order_by(conversations.c.created_at))
+            return [row.id for row in oldest_first if row.import_key in keys]
+
+    def _utterance(self, each: Incoming) -> Utterance:
+        message = each.message
+        content = self._survey.masked.get(each.mark, message.content)
+        return Utterance(
+            message.role, message.name, content, message.created_at or self.now(), message.emotions
+        )
+
+    def _find(self, connection: sa.Connection, thread: Thread) -> Row | None:
+        key = self._slots[thread.key].of(thread.key)
+        return connection.execute(self._theirs.where(conversations.c.import_key == key)).first()
+
+    def _said_before(self, connection: sa.Connection, thread: Thread) -> str:
+        conversation = self._find(connection, thread)
+        if conversation is None and not thread.is_named:
+            # It is kept apart from the last one like it, but may yet be its sequel.
+            alike = self._theirs.where(
+                conversations.c.import_key.is_not(None), conversations.c.title == thread.title
+            )
+            conversation = connection.execute(
+                alike.order_by(conversations.c.updated_at.desc()).limit(1)
+            ).first()
+        last = conversation and rows.last_message(connection, conversation.id)
+        return str(last.content) if last else ""
+
+    def _gone(self, connection: sa.Connection, fresh: Sequence[Incoming]) -> set[str]:
+        """The marks of those that another file brought too, and that have been deleted or forgotten since."""
+        shared = [each for each in fresh if each.mark in self._slots[each.thread.key].elsewhere]
+        if not shared:
+            return set()
+        copies = (
+            sa.select(messages.c.content, messages.c.forgotten_spans)
+            .join(conversations)
+            .where(messages.c.end_user_id == self._person.id, messages.c.seq > conversations.c.forgotten_seq)
+            .where(messages.c.content.in_({each.message.content for each in shared}))
+        )
+        standing = {row.content for row in connection.execute(copies) if not row.forgotten_spans}
+        return {each.mark for each in shared if each.message.content not in standing}
+
+    def _append(self, connection: sa.Connection, thread: Thread, drafts: Sequence[Draft]) -> None:
+        times = [draft.message.created_at or self.now() for draft in drafts]
+        if (conversation := self._find(connection, thread)) is None:
+            new = NewConversation(user_id=self._person.id, auto_create_memories=thread.is_remembered)
+            key, start = self._slots[thread.key].of(thread.key), min([*times, thread.started_at or times[0]])
+            id = rows.insert_conversation(
+                connection, self._person.id, new, start, import_key=key, title=thread.title
+            )
+            conversation = connection.execute(self._theirs.where(conversations.c.id == id)).one()
+        changes: dict[str, Any] = {"created_at": min(conversation.created_at, *times), "auto_read": False}
+        if all(draft.message.created_at for draft in drafts):
+            changes["updated_at"] = max(conversation.updated_at, *times)
+        if not conversation.auto_create_memories:
+            changes |= transcript_only(conversation.last_seq + len(drafts))
+        self._core.transcripts.append(connection, conversation, None, drafts, **changes)
