@@ -11,6 +11,7 @@ from fondly.storage.database import Database
 from fondly.testing import ScriptedModel, SettableClock
 from tests.support.server import Server
 from tests.support.servers import Postgres, postgres_programs
+from tests.support.talk import Talk
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -121,6 +122,11 @@ def open_engine(database_url, model, clock):
 @pytest.fixture
 def engine(open_engine):
     return open_engine()
+
+
+@pytest.fixture
+def talk(engine, model):
+    return Talk(engine, model)
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
+from fondly.clock import CLOCK_SKEW
 from fondly.conversations import rows
 from fondly.conversations.compaction import CompactionRequest, Compactor
 from fondly.errors import (
@@ -26,6 +27,7 @@ from fondly.identity.people import lock_person
 from fondly.ids import new_id
 from fondly.resources import Feature, Resources
 from fondly.storage.database import Row
+from fondly.storage.leases import lapsed
 from fondly.storage.scrub import is_scrub_owed, scrub
 from fondly.storage.tables.conversations import SUMMARY_OWED, UNREAD, conversations
 from fondly.storage.tables.identity import end_users
@@ -37,6 +39,7 @@ _POLL_SECONDS = 0.5
 _PEOPLE_AT_ONCE = 4
 _FIRST_RETRY_SECONDS = 5
 _LONGEST_RETRY_SECONDS = 3600
+_PATIENT_TRIES = 2
 _PURGE_EVERY = timedelta(minutes=1)
 
 
@@ -95,7 +98,7 @@ class Background(Feature):
 
     async def _do_chores(self) -> None:
         for chore, every in self._chores.items():
-            if chore not in self._last_done or self.now() >= self._last_done[chore] + every:
+            if chore not in self._last_done or abs(self.now() - self._last_done[chore]) >= every:
                 self._last_done[chore] = self.now()
                 await self._storage.run(chore)
 
@@ -106,13 +109,14 @@ class Background(Feature):
     def _due(self) -> tuple[sa.ColumnElement[bool], sa.ColumnElement[bool]]:
         now = self.now()
         quiet_since = now - timedelta(seconds=self.limits.agents.memory.facts.read_after_quiet_seconds)
-        no_turn = sa.or_(conversations.c.turn_lease_until.is_(None), conversations.c.turn_lease_until <= now)
-        return sa.and_(UNREAD, conversations.c.updated_at <= quiet_since, no_turn), sa.and_(
-            SUMMARY_OWED, no_turn
+        quiet = sa.or_(
+            conversations.c.updated_at <= quiet_since, conversations.c.updated_at > now + CLOCK_SKEW
         )
+        no_turn = lapsed(conversations.c.turn_lease_until, now, self._lease_seconds)
+        return sa.and_(UNREAD, quiet, no_turn), sa.and_(SUMMARY_OWED, no_turn)
 
     def _claim(self) -> _Claim | None:
-        free = sa.or_(end_users.c.work_lease_until.is_(None), end_users.c.work_lease_until <= self.now())
+        free = lapsed(end_users.c.work_lease_until, self.now(), _LONGEST_RETRY_SECONDS + self._lease_seconds)
         for due in self._due():
             waiting = sa.select(end_users.c.id).join(conversations).where(due, free)
             with self.database.read() as connection:
@@ -149,7 +153,7 @@ class Background(Feature):
                 lambda: self._storage.run(self._hold, claim, self._lease_seconds), self._lease_seconds
             ):
                 for conversation in await self._storage.run(self._due_conversations, claim):
-                    failed |= not await self._catch_up(claim.access, conversation)
+                    failed |= not await self._catch_up(claim, conversation)
         except Exception as error:
             failed = True
             _report(error)
@@ -179,13 +183,18 @@ class Background(Feature):
                     rows.update_conversation(connection, conversation.id, auto_read=False)
             return list(connection.execute(theirs.order_by(conversations.c.updated_at)))
 
-    async def _catch_up(self, access: Access, conversation: Row) -> bool:
+    async def _catch_up(self, claim: _Claim, conversation: Row) -> bool:
         """False when it failed in a way that calls for waiting."""
         try:
             if conversation.summary_owed:
-                await self._rewrite_summary(access, conversation.id)
+                await self._rewrite_summary(claim.access, conversation.id)
             else:
-                await self._compactor.read_facts(access, conversation.id, background=True)
+                await self._compactor.read_facts(
+                    claim.access,
+                    conversation.id,
+                    background=True,
+                    failed_before=claim.failures >= _PATIENT_TRIES,
+                )
         except (Conflict, NotFound):
             pass
         except FondlyError as error:

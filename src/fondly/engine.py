@@ -13,6 +13,7 @@ from fondly.clock import Clock, system_clock
 from fondly.conversations.compaction import Compaction, CompactionRequest, FactsRead
 from fondly.conversations.types import (
     Conversation,
+    ConversationDeletion,
     Message,
     MessageRange,
     NewConversation,
@@ -227,11 +228,13 @@ class Engine:
         request = parse(CompactionRequest, extract_facts=extract_facts)
         return self._loop.run(self.core.compactor.compact(_OWNER, conversation_id, request))
 
-    def delete_conversation(self, id: str) -> None:
-        """Facts learnt from it stay."""
-        self.core.deletion.delete_conversation(_OWNER, id)
+    def delete_conversation(self, id: str, *, forget_facts: bool = False) -> None:
+        """Facts learnt from it stay. With `forget_facts`, those that came from nowhere else go."""
+        wanted = parse(ConversationDeletion, forget_facts=forget_facts)
+        self.core.deletion.delete_conversation(_OWNER, id, forget_facts=wanted.forget_facts)
 
     def delete_message(self, id: str) -> None:
+        """Facts that came only from it go too, and replies that repeat it leave recall and prompts."""
         self.core.deletion.delete_message(_OWNER, id)
 
     # Facts

@@ -93,10 +93,18 @@ class PromptTooLong(ModelFailed):
     retryable = False
 
 
-class ContentRefused(ModelFailed):
-    """The provider refused what was said, so asking again with the same words won't help."""
+class RequestRefused(ModelFailed):
+    """The provider refused the request, so sending it again won't help."""
 
     retryable = False
+
+
+class ContentRefused(RequestRefused):
+    """The provider says that its content filter refused the request."""
+
+
+class UnreadableAnswer(ModelFailed):
+    """The model answered, but not in the form that it was asked for."""
 
 
 class ModelNotConfigured(FondlyError):

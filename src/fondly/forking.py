@@ -1,5 +1,6 @@
 """Keeps what a process has open from being shared with the children that it forks."""
 
+import ctypes
 import os
 import threading
 import weakref
@@ -13,8 +14,6 @@ from fondly.errors import FondlyError
 T = TypeVar("T")
 
 _DRAIN_SECONDS = 10
-# A finaliser would close, or write to, what the parent is still using.
-_inherited: list[object] = []
 
 
 class ProcessLocal(Generic[T]):
@@ -39,7 +38,8 @@ class ProcessLocal(Generic[T]):
         return self._values.get(os.getpid())
 
     def _disown(self) -> None:
-        _inherited.extend(self._values.values())
+        # Leaked for good, exit included: a finaliser would close, or wait for, what the parent is using.
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._values))
         self._values, self._lock = {}, threading.Lock()
 
 

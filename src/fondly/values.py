@@ -87,6 +87,7 @@ Count = Annotated[int, Field(strict=True, ge=0, le=2**31 - 1)]
 PositiveCount = Annotated[int, Field(strict=True, ge=1, le=2**31 - 1)]
 Moment = Annotated[datetime, AfterValidator(_in_utc)]
 JsonObject = Annotated[dict[str, Any], AfterValidator(_plain_json)]
+StatedBy = Literal["application", "end_user"]
 Role = Literal["user", "assistant"]
 Span = tuple[int, int]
 """Where a stretch of a text starts and ends, as a slice's bounds."""

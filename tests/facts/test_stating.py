@@ -42,7 +42,7 @@ def test_stating_is_idempotent_by_words(sam, again):
 def test_stating_a_learnt_fact_makes_it_the_customers(customer, sam, session, model):
     learn(customer, model, session, "I play the cello.", "Plays the cello.")
     [learnt] = sam.facts()
-    assert state(sam, "Plays the cello", 200) == learnt | {"source": "customer"}
+    assert state(sam, "Plays the cello", 200) == learnt | {"source": "customer", "stated_by": "end_user"}
 
 
 def test_the_same_words_compare_within_one_scope_and_agent(customer, sam, agent):

@@ -53,7 +53,7 @@ def machine_on(database_url):
 
         def begin(self):
             self.sessions, self.asking = [self.session(), self.session()], self.session()
-            self.lines, self.facts = [], set()
+            self.lines, self.facts, self.stated = [], set(), set()
 
         def known(self):
             return self.facts | {line.thing for line in self.lines}
@@ -63,6 +63,7 @@ def machine_on(database_url):
 
         def drop(self, thing):
             self.facts.remove(thing)
+            self.stated.discard(thing)
             self.lines = [line for line in self.lines if line.thing != thing]
 
         def teardown(self):
@@ -113,11 +114,16 @@ def machine_on(database_url):
             self.engine.correct_fact(self.fact_about(old), f"Owns a {new}.")
             self.drop(old)
             self.facts.add(new)
+            self.stated.add(new)
 
         @precondition(lambda self: self.lines)
         @rule(data=st.data())
         def delete_message(self, data):
-            self.engine.delete_message(self.lines.pop(data.draw(st.integers(0, len(self.lines) - 1))).id)
+            gone = self.lines.pop(data.draw(st.integers(0, len(self.lines) - 1)))
+            self.engine.delete_message(gone.id)
+            taught_too = any(line.read and line.thing == gone.thing for line in self.lines)
+            if gone.read and not taught_too and gone.thing not in self.stated:
+                self.facts.remove(gone.thing)
 
         @precondition(lambda self: self.lines)
         @rule(place=PLACES)
@@ -134,7 +140,7 @@ def machine_on(database_url):
                 self.begin()
             else:
                 self.engine.forget_user(self.user)
-                self.lines, self.facts = [], set()
+                self.lines, self.facts, self.stated = [], set(), set()
 
         @rule()
         def restart(self):

@@ -8,54 +8,11 @@ from datetime import timedelta
 import pytest
 
 from fondly import FondlyError, ForgottenMeanwhile, NotFound
-from fondly.models.chat import ToolRequest
 from fondly.testing import Gate
 from tests.support.prompts import last_prompt
 from tests.support.readings import reading
 from tests.support.server import eventually
-
-FILLER = [f"Filler line {n}, about the weather." for n in range(6)]
-
-
-class Talk:
-    def __init__(self, engine, model):
-        self.engine, self.model = engine, model
-        self.agent = engine.create_agent(name="Ada", relation_enabled=True).id
-        self.session = self.another()
-
-    def another(self):
-        return self.engine.open_session(self.agent, "sam", resume=False).id
-
-    def say(self, *texts, to=None, role="user"):
-        return self.engine.add_messages(
-            to or self.session, [{"role": role, "content": text} for text in texts]
-        )
-
-    def learn(self, *facts, of=None):
-        self.model.add(reading(*facts))
-        self.engine.read_facts(of or self.session)
-        return self.engine.list_facts("sam")
-
-    def recalled(self, query, engine=None):
-        return (engine or self.engine).get_context(self.another(), query=query).text
-
-    def prompt(self, text="Go on."):
-        self.engine.reply(self.session, text)
-        return last_prompt(self.model)
-
-    def feel(self, **change):
-        self.model.add(ToolRequest("call_1", "record_relation_change", json.dumps(change)))
-        self.engine.reply(self.session, "Hello.")
-
-    def summarise(self, summary):
-        self.say(*FILLER)
-        self.model.add(summary)
-        self.engine.compact(self.session, extract_facts=False)
-
-
-@pytest.fixture
-def talk(engine, model):
-    return Talk(engine, model)
+from tests.support.talk import FILLER
 
 
 @pytest.fixture
@@ -192,13 +149,13 @@ def test_saying_it_again_later_teaches_it_again_but_older_history_does_not(talk,
     assert talk.learn("Lives in Leeds.")[-1].text == "Lives in Leeds."
 
 
-def test_deleting_a_message_drops_its_memory_and_summary_but_not_its_facts(talk, engine, leeds):
+def test_deleting_a_message_drops_its_memory_its_summary_and_its_facts(talk, engine, leeds):
     talk.summarise("A northerner.")
     engine.delete_message(engine.get_messages(talk.session)[0].id)
     assert "northerner" not in talk.prompt() and "I live in Leeds" not in last_prompt(
         talk.model
     ) + talk.recalled("Leeds")
-    assert leeds in engine.list_facts("sam")
+    assert [fact.text for fact in engine.list_facts("sam")] == ["Plays the cello."]
 
 
 def test_forgetting_a_person_starts_afresh_but_keeps_transcripts_and_counters(talk, engine, leeds, model):

@@ -1,6 +1,7 @@
 """Expiry, credit and rate limits."""
 
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from datetime import timedelta
 
 import pytest
 
@@ -121,6 +122,37 @@ def test_parallel_calls_overspend_by_one_call_at_most(start_server, agent, model
         gate.open()
         assert [*refused, next(calls).result().status_code] == [402] * 7 + [200]
     assert balance(customer, sam) == (100, 0)
+
+
+def test_messages_that_no_credit_is_left_for_are_refused_before_they_are_stored(customer, agent, model):
+    sam = customer.person(credit_tokens=1)
+    model.default = [gate := Gate(), *COSTS_100]
+    sessions = [sam.session(agent) for _ in range(8)]
+    with ThreadPoolExecutor(8) as pool:
+        paths = [f"/v1/agent/sessions/{each}/messages" for each in sessions]
+        calls = as_completed(
+            [pool.submit(sam.request, "POST", path, json={"text": "你好" * 200}) for path in paths]
+        )
+        assert [next(calls).result().status_code for _ in range(7)] == [402] * 7
+        gate.open()
+    assert sorted(len(sam.messages(each)) for each in sessions) == [0] * 7 + [2]
+
+
+def test_a_dead_replicas_reserved_credit_is_freed_with_its_lease(start_server, agent, model, clock):
+    ahead = timedelta()
+    dead, alive = (
+        start_server(),
+        start_server(limits={"keys": {"credit_wait_seconds": 0}}, clock=lambda: clock() + ahead),
+    )
+    sam = dead.customer.person(credit_tokens=50)
+    model.add([gate := Gate(), "Never sent."])
+    sam.connect(sam.session(agent)).send("message", text="Hi")
+    gate.wait_until_reached()
+    sam.server = alive
+    sam.say(sam.session(agent), "Hi", 402)
+    ahead = timedelta(seconds=16)
+    sam.say(sam.session(agent), "Hi")
+    gate.open()
 
 
 def test_rate_limits_are_per_key_on_rest_and_on_the_socket(start_server):

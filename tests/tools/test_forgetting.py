@@ -1,10 +1,13 @@
-"""The calls of a turn that stored no reply are forgotten with the words that led to them."""
+"""The calls of a turn that stored no reply stay on record, and are forgotten with the words that led to them."""
+
+from datetime import timedelta
 
 import pytest
 import sqlalchemy as sa
 
 from fondly import ModelFailed
 from fondly.storage.tables.knowledge import unanswered_calls
+from fondly.testing import Gate
 from tests.support.prompts import last_prompt
 from tests.tools.conftest import order
 
@@ -55,3 +58,28 @@ def test_a_turn_in_flight_keeps_none(engine, chat, model, how):
     with pytest.raises(ModelFailed):
         engine.reply(chat, "Send 7", tools={"find_order": lambda number: FORGETTINGS[how](engine, fact)})
     assert stored(engine) == []
+
+
+def test_a_call_is_on_record_before_it_is_made_and_once_it_has_answered(
+    engine, open_engine, model, clock, chat
+):
+    def on_record():
+        [conversation] = engine.export_user("sam")["conversations"]
+        return [call for each in conversation["unanswered_calls"] for call in each["calls"]]
+
+    seen = []
+    model.add(order(7), [gate := Gate(), "Too late."])
+    stalled = engine.stream_reply(
+        chat, "Send 7", id="1", tools={"find_order": lambda number: seen.extend(on_record()) or "sent"}
+    )
+    gate.wait_until_reached()
+    assert [(call["arguments"], call["result"]) for call in (*seen, *on_record())] == [
+        ({"number": 7}, None),
+        ({"number": 7}, "sent"),
+    ]
+    model.add(order(7), "It is sent.")
+    successor = open_engine(clock=lambda: clock() + timedelta(seconds=20))
+    reply = successor.reply(chat, "Send 7", id="1", tools={"find_order": lambda number: "sent twice"})
+    assert ([call.result for call in reply.tool_calls], on_record()) == (["sent"], [])
+    gate.open()
+    assert list(stalled)[-1].type == "error"

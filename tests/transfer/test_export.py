@@ -52,12 +52,58 @@ def backup(engine, model, clock, load, fondly, tmp_path):
     return tmp_path / "sam.json"
 
 
+def restore(engine, path):
+    Importer(engine.core, Access()).run(path, None, ImportOptions(), lambda done, total: None)
+
+
 def recalled(engine, user):
     return [
         engine.get_context(conversation.id, query=query).text
         for conversation in engine.list_conversations(user)
         for query in QUERIES
     ]
+
+
+DELETIONS = {
+    "message": lambda engine, chat: engine.delete_message(engine.get_messages(chat.id)[1].id),
+    "conversation": lambda engine, chat: engine.delete_conversation(chat.id, forget_facts=True),
+    "fact": lambda engine, chat: engine.forget_fact(engine.list_facts("sam")[0].id),
+    "agent": lambda engine, chat: engine.delete_agent(engine.list_agents()[0].id),
+    "everything remembered": lambda engine, chat: engine.forget_user("sam"),
+}
+
+
+@pytest.mark.parametrize("deleted", DELETIONS)
+def test_an_older_export_brings_back_nothing_that_has_since_gone(backup, engine, deleted):
+    [chat] = [each for each in engine.list_conversations("sam") if each.context_window == 900]
+    DELETIONS[deleted](engine, chat)
+    before = engine.export_user("sam")
+    restore(engine, backup)
+    assert engine.export_user("sam") == before
+
+
+def test_nor_does_it_after_a_newer_export_has_moved_the_person(backup, engine, new_database, clock, tmp_path):
+    [chat] = [each for each in engine.list_conversations("sam") if each.context_window == 900]
+    engine.delete_conversation(chat.id, forget_facts=True)
+    (tmp_path / "newer.json").write_text(json.dumps(engine.export_user("sam")))
+    with Engine(new_database(), model="none", clock=clock) as moved:
+        restore(moved, tmp_path / "newer.json")
+        restore(moved, backup)
+        assert moved.export_user("sam") == engine.export_user("sam")
+
+
+def test_another_process_recalls_only_what_a_restored_person_holds(engine, open_engine, tmp_path):
+    chat, other = engine.create_conversation("sam").id, open_engine()
+    engine.add_message(chat, role="user", content="I owe Rafa 900 euros")
+    engine.add_fact("sam", "Owes Rafa 900 euros.")
+    assert "900" in other.get_context(chat, query="What do I owe Rafa?").text
+    (tmp_path / "edited.json").write_text(
+        json.dumps(engine.export_user("sam")).replace("900 euros", "a lunch")
+    )
+    engine.delete_user("sam")
+    restore(engine, tmp_path / "edited.json")
+    recalled = other.get_context(chat, query="What do I owe Rafa?").text
+    assert "a lunch" in recalled and "900" not in recalled
 
 
 def test_an_empty_store_gets_everything_back(backup, engine, fondly, new_database, clock):

@@ -10,6 +10,7 @@ from fondly.client.transport import Transport, path_of, plain_id, segment
 from fondly.conversations.compaction import Compaction, CompactionRequest, FactsRead
 from fondly.conversations.types import (
     Conversation,
+    ConversationDeletion,
     Message,
     MessageRange,
     NewConversation,
@@ -156,9 +157,10 @@ class Client:
             **self._server.call("POST", f"{_conversation(conversation_id)}/compact", request, slow=True)
         )
 
-    def delete_conversation(self, id: str) -> None:
-        """Facts learnt from it stay."""
-        self._server.call("DELETE", _conversation(id))
+    def delete_conversation(self, id: str, *, forget_facts: bool = False) -> None:
+        """Facts learnt from it stay. With `forget_facts`, those that came from nowhere else go."""
+        wanted = parse(ConversationDeletion, forget_facts=forget_facts)
+        self._server.call("DELETE", _conversation(id) + "?forget_facts=true" * wanted.forget_facts)
 
     def delete_message(self, id: str) -> None:
         self._server.call("DELETE", path_of("message", id))

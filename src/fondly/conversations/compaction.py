@@ -14,7 +14,16 @@ from fondly.conversations.passes import (
     next_unread,
     next_unsummarised,
 )
-from fondly.errors import Conflict, NothingToCompact, OutOfCredit, PromptTooLong, UnusableSummary
+from fondly.errors import (
+    Conflict,
+    ModelFailed,
+    NothingToCompact,
+    OutOfCredit,
+    PromptTooLong,
+    RequestRefused,
+    UnreadableAnswer,
+    UnusableSummary,
+)
 from fondly.facts.learning import Learner, Lesson
 from fondly.facts.proposals import Reading
 from fondly.facts.reading import read
@@ -34,6 +43,7 @@ _LARGEST_PASS_TOKENS = 24_000
 _SMALLEST_PASS_TOKENS = 200
 # The reader's instructions, the known facts and its answer.
 _CALL_OVERHEAD_TOKENS = 2500
+_HARMLESS = "I like tea."
 
 
 class CompactionRequest(Input):
@@ -75,12 +85,34 @@ class _Job:
     facts_stored: int = 0
     usage: Usage = field(default_factory=Usage)
     owes_summary: bool = False
+    refusals: tuple[type[ModelFailed], ...] = (RequestRefused,)
+    most_messages: int | None = None
+    """Set while a refused message is being narrowed down."""
+    bare: bool = False
+    """Leaves out earlier messages and known facts, one of which is refused."""
 
 
 @dataclass(frozen=True)
 class _Pass:
     unsummarised: Unsummarised | None
     unread: Unread | None
+
+    @property
+    def seqs(self) -> list[int]:
+        return [seq for part in (self.unsummarised, self.unread) if part for seq in part.seqs]
+
+    def harmless(self) -> "_Pass":
+        """The same call with other words in place of the messages'."""
+        summarised, unread = self.unsummarised, self.unread
+        if summarised:
+            said = [replace(each, name=None, text=_HARMLESS) for each in summarised.order.messages]
+            summarised = replace(summarised, order=replace(summarised.order, messages=said))
+        if unread:
+            first = unread.calls[0][0]
+            unread = replace(
+                unread, calls=[[replace(first, said=replace(first.said, name=None, text=_HARMLESS))]]
+            )
+        return _Pass(summarised, unread)
 
 
 class Compactor(Feature):
@@ -106,12 +138,16 @@ class Compactor(Feature):
             wanted = agent.extract_facts if agent else conversation.auto_create_memories
             extract = wanted and "memory" in access.scopes
         job = self._job(access, conversation, agent, background=trigger != "manual")
-        job.owes_summary = True
         job.summarise_through = target
         job.read_through = conversation.last_seq if extract else 0
+        # Asked for facts, a conversation that was compacted without them still has something to give.
+        only_unread = conversation.summary and target <= conversation.summary_seq
+        job.owes_summary = not (
+            request.extract_facts and only_unread and conversation.read_seq < job.read_through
+        )
         try:
             await self._run(job)
-        except (UnusableSummary, OutOfCredit):
+        except (NothingToCompact, UnusableSummary, OutOfCredit):
             # These refusals mean "nothing changed or charged", which is no longer so after a first pass.
             if job.owes_summary:
                 raise
@@ -126,11 +162,13 @@ class Compactor(Feature):
         )
 
     async def read_facts(
-        self, access: Access, conversation_id: str, *, background: bool = False
+        self, access: Access, conversation_id: str, *, background: bool = False, failed_before: bool = False
     ) -> FactsRead:
+        """With `failed_before`, an answer that can't be read counts as a refusal: some models decline in prose."""
         conversation, agent, _ = await self.resources.storage.run(self._look_up, access, conversation_id)
         job = self._job(access, conversation, agent, background=background)
         job.read_through = conversation.last_seq
+        job.refusals += (UnreadableAnswer,) * failed_before
         await self._run(job)
         return FactsRead(
             conversation_id=conversation.id, facts_stored=job.facts_stored, **job.usage.model_dump()
@@ -157,6 +195,37 @@ class Compactor(Feature):
                 job.budget //= 2
                 if job.budget < _SMALLEST_PASS_TOKENS:
                     raise
+            except job.refusals:
+                await self._step_around_refusal(job, plan)
+
+    async def _step_around_refusal(self, job: _Job, plan: _Pass) -> None:
+        """Halves the pass down to one message, and sets that aside if the call goes through without it."""
+        if len(plan.seqs) > 1:
+            job.most_messages = max(len(set(plan.seqs)) // 2, 1)
+            return
+        probe = plan.harmless()
+        try:
+            async with self._credit.metered(job.access, _most_tokens(probe)) as bill:
+                bill.usage = (await self._ask(job, probe)).usage
+        except job.refusals:
+            if job.bare or plan.unread is None:
+                raise
+            job.bare = True
+            return
+        job.usage += bill.usage
+        job.most_messages = None
+        await self.resources.storage.run(self._set_aside, job, plan)
+
+    def _set_aside(self, job: _Job, plan: _Pass) -> None:
+        with self.database.write() as connection:
+            current = rows.lock_conversation(connection, job.access, job.conversation.id)
+            require_nothing_forgotten(current, job.conversation.forget_epoch)
+            rows.set_refused(connection, current.id, plan.seqs[0], plan.seqs[0], refused=True)
+            if plan.unread:
+                rows.update_conversation(
+                    connection, current.id, read_seq=max(current.read_seq, plan.unread.through_seq)
+                )
+            job.conversation = rows.find_conversation(connection, job.access, current.id)
 
     def _plan(self, job: _Job) -> _Pass | None:
         summary_tokens = min(
@@ -164,11 +233,22 @@ class Compactor(Feature):
         )
         with self.database.read() as connection:
             unsummarised = next_unsummarised(
-                connection, job.conversation, job.summarise_through, job.budget, summary_tokens
+                connection,
+                job.conversation,
+                job.summarise_through,
+                job.budget,
+                job.most_messages,
+                summary_tokens,
             )
             if unsummarised is None and job.owes_summary:
                 raise NothingToCompact("There is nothing new to compact.")
-            unread = next_unread(connection, job.conversation, job.read_through, job.budget)
+            unread = next_unread(
+                connection, job.conversation, job.read_through, job.budget, job.most_messages
+            )
+        if unread and job.bare:
+            unread = replace(unread, known=[], context=[])
+        if unread and job.most_messages:
+            return _Pass(None, unread)
         return _Pass(unsummarised, unread) if unsummarised or unread else None
 
     async def _make_pass(self, job: _Job, plan: _Pass) -> None:
@@ -236,9 +316,11 @@ class Compactor(Feature):
                     lessons
                 )
                 rows.update_conversation(connection, before.id, read_seq=plan.unread.through_seq)
+                if seqs := plan.unread.seqs:
+                    rows.set_refused(connection, before.id, seqs[0], seqs[-1], refused=False)
             job.conversation = rows.find_conversation(connection, job.access, before.id)
         job.facts_stored += stored
-        job.owes_summary = False
+        job.owes_summary &= plan.unsummarised is None
 
     def _lessons(self, unread: Unread, reading: Reading) -> list[Lesson]:
         pieces = {piece.said.id: piece for call in unread.calls for piece in call}

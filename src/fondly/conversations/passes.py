@@ -34,6 +34,8 @@ class Piece:
 @dataclass(frozen=True)
 class Unread:
     through_seq: int
+    seqs: list[int]
+    """The messages that are sent."""
     audience: Audience
     known: list[KnownFact]
     context: list[Said]
@@ -44,6 +46,7 @@ class Unread:
 @dataclass(frozen=True)
 class Unsummarised:
     through_seq: int
+    seqs: list[int]
     order: SummaryOrder
     characters: int
     """The length of what the summary would replace."""
@@ -67,24 +70,35 @@ def compaction_target(connection: sa.Connection, conversation: Row, keep_message
 
 
 def next_unsummarised(
-    connection: sa.Connection, conversation: Row, target_seq: int, budget: int, summary_tokens: int
+    connection: sa.Connection,
+    conversation: Row,
+    target_seq: int,
+    budget: int,
+    most: int | None,
+    summary_tokens: int,
 ) -> Unsummarised | None:
     remaining = rows.walk_messages(connection, conversation.id, covered_seq(conversation), target_seq)
-    fitting, whole = _fitting((row for row in remaining if rows.unforgotten_text(row).strip()), budget)
+    fitting, whole = _fitting(
+        (row for row in remaining if not row.refused and rows.unforgotten_text(row).strip()), budget, most
+    )
     if not fitting:
         return None
     texts = [_with_tool_results(row) for row in fitting]
     said = [_said(row, clip(text, budget), unread=False) for row, text in zip(fitting, texts, strict=True)]
     order = SummaryOrder(conversation.summary, said, summary_tokens)
     characters = len(conversation.summary or "") + sum(map(len, texts))
-    return Unsummarised(target_seq if whole else fitting[-1].seq, order, characters)
+    return Unsummarised(
+        target_seq if whole else fitting[-1].seq, [row.seq for row in fitting], order, characters
+    )
 
 
-def next_unread(connection: sa.Connection, conversation: Row, target_seq: int, budget: int) -> Unread | None:
+def next_unread(
+    connection: sa.Connection, conversation: Row, target_seq: int, budget: int, most: int | None
+) -> Unread | None:
     if conversation.read_seq >= target_seq:
         return None
     fitting, whole = _fitting(
-        rows.walk_messages(connection, conversation.id, conversation.read_seq, target_seq), budget
+        rows.walk_messages(connection, conversation.id, conversation.read_seq, target_seq), budget, most
     )
     # What was said in private is read apart from what wasn't.
     private = bool(fitting) and fitting[0].private
@@ -92,7 +106,7 @@ def next_unread(connection: sa.Connection, conversation: Row, target_seq: int, b
     through_seq = target_seq if whole and len(batch) == len(fitting) else batch[-1].seq
     audience = Audience(conversation.agent_id, private)
     if not any(row.role == "user" and rows.unforgotten_text(row).strip() for row in batch):
-        return Unread(through_seq, audience, [], [])
+        return Unread(through_seq, [], audience, [], [])
     earlier = connection.execute(
         rows.messages_of(conversation.id)
         .where(messages.c.seq > conversation.forgotten_seq, messages.c.seq <= conversation.read_seq)
@@ -102,21 +116,26 @@ def next_unread(connection: sa.Connection, conversation: Row, target_seq: int, b
     context = [
         _said(row, clip(rows.unforgotten_text(row), _CONTEXT_TOKENS), unread=False)
         for row in reversed(earlier)
-        if row.private == private
+        if row.private == private and not row.refused
     ]
     cut = [piece for row in batch for piece in _pieces(row, budget)]
     calls = [cut] if len(batch) > 1 else [[piece] for piece in cut]
     return Unread(
-        through_seq, audience, known_facts(connection, conversation.end_user_id, audience), context, calls
+        through_seq,
+        [row.seq for row in batch],
+        audience,
+        known_facts(connection, conversation.end_user_id, audience),
+        context,
+        calls,
     )
 
 
-def _fitting(candidates: Iterable[Row], budget: int) -> tuple[list[Row], bool]:
+def _fitting(candidates: Iterable[Row], budget: int, most: int | None) -> tuple[list[Row], bool]:
     """The first messages that fit, and always one, with whether that is all of them."""
     taken: list[Row] = []
     for row in candidates:
         budget -= estimate_tokens(_with_tool_results(row)) + _HEADING_TOKENS
-        if taken and budget < 0:
+        if taken and (budget < 0 or len(taken) == most):
             return taken, False
         taken.append(row)
     return taken, True

@@ -13,7 +13,7 @@ from fondly.errors import NotFound
 from fondly.identity.access import Access
 from fondly.ids import new_id
 from fondly.storage.database import Row
-from fondly.storage.tables.conversations import conversations, messages
+from fondly.storage.tables.conversations import REFUSED, conversations, messages
 from fondly.storage.tables.identity import end_users
 
 _WALKED_AT_ONCE = 100
@@ -39,6 +39,7 @@ _LOCK_ITS_PERSON = (
     )
     .with_for_update(key_share=True, of=end_users)
 )
+_REFUSED_IDS = sa.select(messages.c.id).where(messages.c.end_user_id == sa.bindparam("person"), REFUSED)
 _STRETCH = messages.select().where(
     messages.c.conversation_id == sa.bindparam("id"),
     messages.c.seq > sa.bindparam("after"),
@@ -47,7 +48,7 @@ _STRETCH = messages.select().where(
 WHOLE_OLDEST_FIRST = _STRETCH.order_by(messages.c.seq).limit(_WALKED_AT_ONCE)
 WHOLE_NEWEST_FIRST = _STRETCH.order_by(messages.c.seq.desc()).limit(_WALKED_AT_ONCE)
 WORDS_NEWEST_FIRST = WHOLE_NEWEST_FIRST.with_only_columns(
-    *messages.c["seq", "role", "content", "forgotten_spans"]
+    *messages.c["seq", "role", "content", "forgotten_spans", "refused"]
 )
 """Parsing the JSON of a message's other columns costs more than all the rest of reading it."""
 
@@ -140,6 +141,17 @@ def walk_messages(
             through_seq = rows[-1].seq - 1
         else:
             after_seq = rows[-1].seq
+
+
+def set_refused(
+    connection: sa.Connection, conversation_id: str, first_seq: int, last_seq: int, *, refused: bool
+) -> None:
+    these = (messages.c.conversation_id == conversation_id, messages.c.seq.between(first_seq, last_seq))
+    connection.execute(messages.update().where(*these, messages.c.refused != refused).values(refused=refused))
+
+
+def refused_ids(connection: sa.Connection, person_id: str) -> frozenset[str]:
+    return frozenset(connection.scalars(_REFUSED_IDS, {"person": person_id}))
 
 
 def unforgotten_text(message: Row) -> str:

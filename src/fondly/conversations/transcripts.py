@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from fondly.agents.config import Agent
 from fondly.audience import Audience
+from fondly.clock import CLOCK_SKEW
 from fondly.conversations import rows
 from fondly.conversations.types import (
     Conversation,
@@ -115,7 +116,9 @@ class Transcripts(Feature):
             return []
         audience = Audience(conversation.agent_id, private=agent is not None and agent.viewer.isolated)
         # No two messages share a time of our making, so exclusive bounds never skip one.
-        start = max(self.now(), conversation.updated_at + _TICK) if conversation.last_seq else self.now()
+        start = self.now()
+        if conversation.last_seq and start <= conversation.updated_at < start + CLOCK_SKEW:
+            start = conversation.updated_at + _TICK
         values: list[dict[str, Any]] = [
             {
                 "id": new_id("msg"),

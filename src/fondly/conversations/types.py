@@ -49,6 +49,11 @@ class Conversation(Record):
     updated_at: datetime
 
 
+class ConversationDeletion(Input):
+    forget_facts: Flag = False
+    """Also drops the facts that were learnt from it and from nowhere else."""
+
+
 class NewMessage(Input):
     role: Role
     content: Words

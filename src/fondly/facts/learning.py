@@ -7,6 +7,7 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from fondly.audience import Audience
+from fondly.clock import CLOCK_SKEW
 from fondly.facts import rows
 from fondly.facts.proposals import Change, KnownFact
 from fondly.recall.encoding import EncodedFact
@@ -94,6 +95,7 @@ class Learner:
         query = forgotten_facts.select().where(
             forgotten_facts.c.end_user_id == self.person.id,
             forgotten_facts.c.digest == rows.digest(self.person, text),
+            forgotten_facts.c.kept_to.in_(["", _kept_to(self.audience) or ""]),
             forgotten_facts.c.forgotten_at > said_at,
         )
         return self.connection.execute(query).first() is not None
@@ -116,9 +118,8 @@ class Learner:
 
     def _confirm(self, fact: Row, lesson: Lesson) -> Row:
         self._cite(fact, lesson)
-        return rows.update_fact(
-            self.connection, fact.id, confirmed_at=self.now, said_at=max(fact.said_at, lesson.said_at)
-        )
+        said_at = max(min(fact.said_at, self.now), lesson.said_at)
+        return rows.update_fact(self.connection, fact.id, confirmed_at=self.now, said_at=said_at)
 
     def _cite(self, fact: Row, lesson: Lesson) -> None:
         start, end = lesson.span
@@ -129,7 +130,7 @@ class Learner:
         """Whichever was said later stands, since conversations aren't always read in order."""
         if new is not None and new.id == old.id:
             return
-        if old.said_at <= said_at:
+        if old.said_at <= said_at or old.said_at > self.now + CLOCK_SKEW:
             self._retire(old, new)
         elif new is not None and new.source != "customer" and new.said_at < old.said_at:
             self._retire(new, old)

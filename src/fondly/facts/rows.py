@@ -7,14 +7,16 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from fondly.audience import Viewer
+from fondly.audience import Audience, Viewer
 from fondly.errors import NotFound
 from fondly.facts.types import Fact
 from fondly.identity.access import Access
 from fondly.ids import new_id
 from fondly.storage.database import Row
-from fondly.storage.tables.facts import facts
+from fondly.storage.tables.facts import fact_sources, facts
 from fondly.storage.tables.identity import end_users
+
+MessageIds = sa.Select[*tuple[Any, ...]] | list[str]
 
 _STANDING = facts.c.replaced_at.is_(None)
 _FRESHEST_FIRST = (sa.func.coalesce(facts.c.confirmed_at, facts.c.updated_at).desc(), facts.c.seq.desc())
@@ -38,12 +40,38 @@ def in_scope(kept_to: str | None) -> sa.ColumnElement[bool]:
     return sa.and_(facts.c.scope == "agent", facts.c.agent_id == kept_to)
 
 
+def standing_texts(
+    connection: sa.Connection, person_id: str, kept_to: str | None, *where: sa.ColumnElement[bool]
+) -> list[str]:
+    """What is known in a scope: its own facts and the shared ones."""
+    known = standing(person_id).where(in_scope(None) | in_scope(kept_to), *where)
+    return list(connection.scalars(known.with_only_columns(facts.c.text)))
+
+
+def learnt_only_from(messages: MessageIds) -> sa.ColumnElement[bool]:
+    """The learnt facts that have a source among these messages, and none elsewhere."""
+    sources = fact_sources.alias()
+    cited = sa.exists().where(sources.c.fact_id == facts.c.id).correlate(facts)
+    here = sources.c.message_id.in_(messages)
+    return (facts.c.source == "conversation") & cited.where(here) & ~cited.where(~here)
+
+
 def kept_to(fact: Row) -> str | None:
     return fact.agent_id if fact.scope == "agent" else None
 
 
+def audience_of(fact: Row) -> Audience:
+    return Audience(fact.agent_id, private=fact.scope == "agent", everyone=fact.everyone)
+
+
+def stated(access: Access, same_words: Row | None = None) -> dict[str, Any]:
+    """The columns of a fact that this caller states. Words that the application has vouched for stay its own."""
+    vouched = not access.is_ephemeral or (same_words is not None and same_words.stated_by == "application")
+    return {"source": "customer", "stated_by": "application" if vouched else "end_user"}
+
+
 def seen_by(viewer: Viewer) -> sa.ColumnElement[bool]:
-    shared = in_scope(None) & (facts.c.source == "customer") if viewer.isolated else in_scope(None)
+    shared = in_scope(None) & facts.c.everyone if viewer.isolated else in_scope(None)
     return shared if viewer.agent_id is None else shared | (facts.c.agent_id == viewer.agent_id)
 
 

@@ -10,6 +10,7 @@ from fondly.conversations.rows import unforgotten_text
 from fondly.errors import InvalidInput, NotFound
 from fondly.facts import rows
 from fondly.facts.types import Fact, FactPaging, FactSource, NewFact
+from fondly.identity import tombstones
 from fondly.identity.access import Access
 from fondly.identity.people import ensure_person, find_person, lock_person
 from fondly.recall.service import Recall
@@ -43,7 +44,8 @@ class Facts(Feature):
             )
             if known := rows.same_words(connection, person, new.text, new.agent_id):
                 self._recall.facts_changed(connection, person.id)
-                return rows.as_fact(rows.update_fact(connection, known.id, source="customer")), False
+                stated = rows.stated(access, known) | {"everyone": new.agent_id is None}
+                return rows.as_fact(rows.update_fact(connection, known.id, **stated)), False
             scope = "agent" if new.agent_id else "person"
             fact = rows.insert_fact(
                 connection,
@@ -52,7 +54,8 @@ class Facts(Feature):
                 self.now(),
                 scope=scope,
                 agent_id=new.agent_id,
-                source="customer",
+                everyone=new.agent_id is None,
+                **rows.stated(access),
             )
             self._recall.store_fact(connection, person.id, fact.id, encoded)
             return rows.as_fact(fact), True
@@ -97,7 +100,7 @@ class Facts(Feature):
         for person_id in people:
             with suppress(NotFound), self.database.write() as connection:
                 lock_person(connection, person_id)
-                connection.execute(facts.delete().where(facts.c.end_user_id == person_id, due))
+                tombstones.delete(connection, person_id, facts, due)
                 self._recall.facts_changed(connection, person_id)
 
     def _due_for_purge(self) -> sa.ColumnElement[bool]:

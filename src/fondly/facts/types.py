@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field
 
 from fondly.storage.paging import PageSize, Paging
 from fondly.text.secrets import looks_secret
-from fondly.values import Input, Record, Reference, Words
+from fondly.values import Input, Record, Reference, StatedBy, Words
 
 
 def _fit_to_keep(text: str) -> str:
@@ -46,6 +46,8 @@ class Fact(Record):
     """The agent that learnt it, or that it was added for."""
     source: Literal["conversation", "customer"]
     """No conversation replaces a customer's fact."""
+    stated_by: StatedBy | None
+    """`end_user` when the person's own key stated or corrected it. Null for a learnt fact."""
     said_at: datetime
     """When it was last said or stated. For imported history, this is the message's time."""
     created_at: datetime

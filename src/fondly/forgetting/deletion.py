@@ -1,19 +1,26 @@
 """Deleting messages, conversations, agents and people, and everything remembered about a person."""
 
+from collections.abc import Sequence
+
 import sqlalchemy as sa
 
 from fondly.agents.store import claim_agent
 from fondly.conversations import rows
 from fondly.errors import NotFound
+from fondly.facts import rows as fact_rows
+from fondly.facts.rows import MessageIds
+from fondly.forgetting.echoes import Echoes
 from fondly.forgetting.marks import drop_summary
+from fondly.identity import tombstones
 from fondly.identity.access import Access
 from fondly.identity.people import advance_forget_epoch, find_person, lock_person
 from fondly.knowledge.traces import blank_queries
 from fondly.recall.service import Recall
 from fondly.resources import Feature, Resources
+from fondly.storage.database import Row
 from fondly.storage.scrub import owe_scrub, scrub
 from fondly.storage.tables.conversations import conversations, messages, relations
-from fondly.storage.tables.facts import facts
+from fondly.storage.tables.facts import fact_sources, facts
 from fondly.storage.tables.identity import agents, end_users
 
 
@@ -23,29 +30,49 @@ class Deletion(Feature):
         self._recall = recall
 
     def delete_message(self, access: Access, message_id: str, conversation_id: str | None = None) -> None:
+        """Facts that came only from it go too, and agents' repetitions of it leave recall and prompts."""
+        with self.database.read() as connection:
+            conversation, message = _find_message(connection, access, message_id, conversation_id)
+            echoes = self._echoes(connection, access, conversation, [message], [message_id])
         with self.database.write() as connection:
-            if conversation_id is None:
-                conversation_id = connection.scalar(
-                    sa.select(messages.c.conversation_id).where(messages.c.id == message_id)
-                )
-            seq = None
-            if conversation_id is not None:
-                conversation = rows.lock_conversation(connection, access, conversation_id)
-                it = messages.delete().where(
-                    messages.c.id == message_id, messages.c.conversation_id == conversation_id
-                )
-                seq = connection.scalar(it.returning(messages.c.seq))
-            if seq is None:
+            conversation = rows.lock_conversation(connection, access, conversation.id)
+            self._drop_what_came_of(connection, conversation, [message_id], echoes)
+            if not tombstones.delete(
+                connection, conversation.end_user_id, messages, messages.c.id == message_id
+            ):
                 raise NotFound("There is no such message.")
-            blank_queries(connection, conversation.id, seq)
-            if conversation.forgotten_seq < seq <= conversation.summary_seq:
+            blank_queries(connection, conversation.id, message.seq)
+            if conversation.forgotten_seq < message.seq <= conversation.summary_seq:
                 drop_summary(connection, conversation.id)
             self._memories_went(connection, conversation.end_user_id)
 
-    def delete_conversation(self, access: Access, conversation_id: str) -> None:
+    def delete_conversation(
+        self, access: Access, conversation_id: str, *, forget_facts: bool = False
+    ) -> None:
+        """With `forget_facts`, the facts that came only from it go as they would with their messages."""
+        its_messages = (
+            sa.select(messages.c.id).where(messages.c.conversation_id == conversation_id).correlate(None)
+        )
+        if forget_facts:
+            access.require("memory")
+            taught = (
+                sa.select(fact_sources.c.message_id)
+                .join(facts)
+                .where(fact_rows.learnt_only_from(its_messages))
+            )
+            with self.database.read() as connection:
+                conversation = rows.find_conversation(connection, access, conversation_id)
+                sources = connection.execute(
+                    rows.messages_of(conversation_id).where(messages.c.id.in_(taught))
+                ).all()
+                echoes = self._echoes(connection, access, conversation, sources, its_messages)
         with self.database.write() as connection:
             conversation = rows.lock_conversation(connection, access, conversation_id)
-            connection.execute(conversations.delete().where(conversations.c.id == conversation_id))
+            if forget_facts:
+                self._drop_what_came_of(connection, conversation, its_messages, echoes)
+            tombstones.delete(
+                connection, conversation.end_user_id, conversations, conversations.c.id == conversation_id
+            )
             if conversation.last_seq:
                 self._memories_went(connection, conversation.end_user_id)
                 pair = (
@@ -55,6 +82,42 @@ class Deletion(Feature):
                 # Nothing records where the agent's note came from, so it may have been here.
                 connection.execute(relations.update().where(*pair).values(note=None))
 
+    def _echoes(
+        self,
+        connection: sa.Connection,
+        access: Access,
+        conversation: Row,
+        said: Sequence[Row],
+        going: MessageIds,
+    ) -> list[Echoes]:
+        person_id, found = conversation.end_user_id, []
+        goes = fact_rows.learnt_only_from(going)
+        for message in said:
+            if message.role == "user":
+                its = (
+                    sa.select(facts.c.text)
+                    .join(fact_sources)
+                    .where(fact_sources.c.message_id == message.id, goes)
+                )
+                kept_to = conversation.agent_id if message.private else None
+                stay = fact_rows.standing_texts(connection, person_id, kept_to, ~goes)
+                found.append(
+                    Echoes(
+                        access, conversation, message, connection.scalars(its).all(), stay, self._recall.embed
+                    )
+                )
+                found[-1].find(connection)
+        return found
+
+    def _drop_what_came_of(
+        self, connection: sa.Connection, conversation: Row, going: MessageIds, echoes: Sequence[Echoes]
+    ) -> None:
+        for each in echoes:
+            each.find(connection)
+            each.apply(connection, self._recall)
+        tombstones.delete(connection, conversation.end_user_id, facts, fact_rows.learnt_only_from(going))
+        self._recall.facts_changed(connection, conversation.end_user_id)
+
     def delete_agent(self, access: Access, agent_id: str) -> None:
         """Its sessions, relations, knowledge and private facts go with it. Shared facts that it learnt stay."""
         with self.database.write() as connection:
@@ -62,11 +125,13 @@ class Deletion(Feature):
             knew_it = sa.union(
                 sa.select(conversations.c.end_user_id).where(conversations.c.agent_id == agent_id),
                 sa.select(facts.c.end_user_id).where(facts.c.agent_id == agent_id),
+                sa.select(relations.c.end_user_id).where(relations.c.agent_id == agent_id),
             )
             people = sa.select(end_users.c.id).where(end_users.c.id.in_(knew_it)).order_by(end_users.c.id)
             for person_id in connection.scalars(people.with_for_update(key_share=True)).all():
                 self._memories_went(connection, person_id)
                 self._recall.facts_changed(connection, person_id)
+                tombstones.record(connection, person_id, [agent_id])
             connection.execute(facts.delete().where(facts.c.agent_id == agent_id, facts.c.scope == "agent"))
             connection.execute(agents.delete().where(agents.c.id == agent_id))
 
@@ -74,7 +139,7 @@ class Deletion(Feature):
         """Their transcripts stay, but nothing said so far is recalled, prompted or read again."""
         with self.database.write() as connection:
             person = lock_person(connection, find_person(connection, access, user_id).id)
-            deleted = connection.execute(facts.delete().where(facts.c.end_user_id == person.id)).rowcount
+            deleted = len(tombstones.delete(connection, person.id, facts))
             connection.execute(
                 relations.update()
                 .where(relations.c.end_user_id == person.id)
@@ -105,3 +170,15 @@ class Deletion(Feature):
     def _memories_went(self, connection: sa.Connection, person_id: str) -> None:
         self._recall.invalidate(connection, person_id)
         advance_forget_epoch(connection, person_id)
+
+
+def _find_message(
+    connection: sa.Connection, access: Access, message_id: str, conversation_id: str | None
+) -> tuple[Row, Row]:
+    message = connection.execute(messages.select().where(messages.c.id == message_id)).first()
+    if message is None or conversation_id not in (None, message.conversation_id):
+        raise NotFound("There is no such message.")
+    try:
+        return rows.find_conversation(connection, access, message.conversation_id), message
+    except NotFound:
+        raise NotFound("There is no such message.") from None

@@ -1,48 +1,50 @@
-"""Finds and marks the passages that a forgotten fact came from, or that say the same."""
+"""Marks passages as forgotten, which takes them out of recall, prompts, summaries and notes."""
 
 import json
+from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 import sqlalchemy as sa
 
+from fondly.agents.store import find_agent
+from fondly.audience import Audience, Viewer
 from fondly.conversations import rows
 from fondly.forgetting.wording import Wording
+from fondly.identity.access import Access
 from fondly.recall.service import Recall
 from fondly.storage.database import Row
 from fondly.storage.tables.conversations import conversations, messages, relations
-from fondly.storage.tables.facts import fact_sources
-from fondly.text.passages import overlaps, split_passages
+from fondly.text.passages import split_passages
 from fondly.values import Span
 
 
-class Marks:
-    """`find` can run outside a transaction, and again under the person's lock, where it reads only what is new."""
+class Marks(ABC):
+    """The passages that give away something which `audience` knew.
+
+    `find` can run outside a transaction, and again under the person's lock, where it reads only what is new.
+    """
 
     def __init__(
-        self, person_id: str, fact_ids: Collection[str], wording: Wording, close_messages: Collection[str]
+        self, access: Access, person_id: str, audience: Audience, wordings: Sequence[Wording]
     ) -> None:
+        self._access = access
         self._person_id = person_id
-        self._fact_ids = fact_ids
-        self._wording = wording
-        self._close_messages = close_messages
+        self._audience = audience
+        self._wordings = wordings
+        self._viewers: dict[str | None, Viewer] = {None: Viewer()}
         self._searched_through: dict[str, int] = {}
         self._found: dict[str, set[Span]] = defaultdict(set)
-        self._evidence: set[str] = set()
-        self._source_ids: set[str] = set()
+
+    @abstractmethod
+    def _search(self, connection: sa.Connection, said: Iterator[Row]) -> None:
+        """Adds to `_found` from a stretch of one conversation."""
 
     def find(self, connection: sa.Connection) -> None:
-        self._find_sources(connection)
         for conversation in self._conversations(connection):
             after = self._searched_through.get(conversation.id, conversation.forgotten_seq)
-            previous_id = ""
-            for message in rows.walk_messages(connection, conversation.id, after, conversation.last_seq):
-                is_reply = message.role == "assistant"
-                self._search(message, answers_it=is_reply and previous_id in self._found)
-                if is_reply and previous_id in self._source_ids:
-                    # The first reaction gives it away in any words: "When is the baby due?"
-                    self._found[message.id].add(split_passages(message.content)[0])
-                previous_id = message.id
+            said = rows.walk_messages(connection, conversation.id, after, conversation.last_seq)
+            self._search(connection, self._within_reach(connection, conversation.agent_id, said))
             self._searched_through[conversation.id] = conversation.last_seq
 
     def apply(self, connection: sa.Connection, recall: Recall) -> None:
@@ -58,62 +60,70 @@ class Marks:
             first_marked[message.conversation_id] = min(
                 message.seq, first_marked.get(message.conversation_id, message.seq)
             )
-        if self._found:
-            recall.remove_passages(
-                connection, self._person_id, {key: sorted(spans) for key, spans in self._found.items()}
-            )
+        recall.remove_passages(
+            connection, self._person_id, {key: sorted(spans) for key, spans in self._found.items()}
+        )
         for conversation in self._conversations(connection):
-            covers_it = conversation.summary_seq >= first_marked.get(
-                conversation.id, conversation.last_seq + 1
-            )
-            if conversation.summary and (covers_it or self._wording.is_said_in(conversation.summary)):
+            if conversation.summary and (
+                conversation.summary_seq >= first_marked.get(conversation.id, conversation.last_seq + 1)
+                or (
+                    self._reaches_agent(connection, conversation.agent_id)
+                    and any(each.is_said_in(conversation.summary) for each in self._wordings)
+                )
+            ):
                 drop_summary(connection, conversation.id)
         self._drop_notes(connection)
+
+    def _within_reach(
+        self, connection: sa.Connection, agent_id: str | None, said: Iterable[Row]
+    ) -> Iterator[Row]:
+        reached = {
+            private: self._reaches(connection, Audience(agent_id, private)) for private in (False, True)
+        }
+        return (message for message in said if reached[message.private])
+
+    def _reaches(self, connection: sa.Connection, place: Audience) -> bool:
+        """Whether anyone who knew it also recalls what is said in this place."""
+        if place.private and not self._access.reaches_agent(place.agent_id):
+            return False
+        viewers = (self._viewer(connection, each) for each in (None, place.agent_id, self._audience.agent_id))
+        return any(viewer.sees(place) and viewer.sees(self._audience) for viewer in viewers)
+
+    def _reaches_agent(self, connection: sa.Connection, agent_id: str | None) -> bool:
+        return self._reaches(connection, Audience(agent_id, self._viewer(connection, agent_id).isolated))
+
+    def _viewer(self, connection: sa.Connection, agent_id: str | None) -> Viewer:
+        if agent_id is not None and agent_id not in self._viewers:
+            self._viewers[agent_id] = find_agent(
+                connection, Access(self._access.organization_id), agent_id
+            ).viewer
+        return self._viewers[agent_id]
 
     def _conversations(self, connection: sa.Connection) -> Iterable[Row]:
         return connection.execute(
             conversations.select().where(conversations.c.end_user_id == self._person_id)
         ).all()
 
-    def _find_sources(self, connection: sa.Connection) -> None:
-        query = (
-            sa.select(fact_sources, messages.c.content)
-            .join(messages)
-            .where(fact_sources.c.fact_id.in_(self._fact_ids))
-        )
-        for source in connection.execute(query):
-            evidence = [(source.span_start, source.span_end)]
-            self._source_ids.add(source.message_id)
-            self._evidence.add(source.content[source.span_start : source.span_end])
-            self._found[source.message_id].update(
-                span for span in split_passages(source.content) if overlaps(span, evidence)
-            )
-
-    def _search(self, message: Row, *, answers_it: bool) -> None:
-        text = rows.unforgotten_text(message)
+    def _is_in_tool_calls(self, message: Row) -> bool:
         calls = rows.unforgotten_tool_calls(message)
-        in_tool_calls = bool(calls) and self._wording.is_said_in(json.dumps(calls, ensure_ascii=False))
-        close = message.id in self._close_messages
-        for start, end in split_passages(message.content):
-            passage = text[start:end]
-            if (
-                in_tool_calls
-                or self._wording.is_said_in(passage, answers_it=answers_it, seems_close=close)
-                or self._wording.repeats(passage, self._evidence)
-            ):
-                self._found[message.id].add((start, end))
+        return bool(calls) and any(
+            each.is_said_in(json.dumps(calls, ensure_ascii=False)) for each in self._wordings
+        )
 
     def _drop_notes(self, connection: sa.Connection) -> None:
         theirs = relations.c.end_user_id == self._person_id
-        for relation in connection.execute(
-            relations.select().where(theirs, relations.c.note.is_not(None))
-        ).all():
-            if self._wording.is_hinted_in(relation.note):
-                connection.execute(
-                    relations.update()
-                    .where(theirs, relations.c.agent_id == relation.agent_id)
-                    .values(note=None)
-                )
+        noted = relations.select().where(theirs, relations.c.note.is_not(None))
+        for relation in connection.execute(noted).all():
+            if self._reaches_agent(connection, relation.agent_id) and any(
+                each.is_hinted_in(relation.note) for each in self._wordings
+            ):
+                its = relations.update().where(theirs, relations.c.agent_id == relation.agent_id)
+                connection.execute(its.values(note=None))
+
+
+def unforgotten_passages(message: Row) -> Iterator[tuple[Span, str]]:
+    text = rows.unforgotten_text(message)
+    return (((start, end), text[start:end]) for start, end in split_passages(message.content))
 
 
 def drop_summary(connection: sa.Connection, conversation_id: str) -> None:

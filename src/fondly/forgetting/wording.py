@@ -3,12 +3,15 @@
 import calendar
 import re
 from collections.abc import Callable, Iterable
+from difflib import SequenceMatcher
 from functools import cached_property
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 
-from fondly.text.words import content_terms, terms
+from fondly.facts.reading.vocabulary import ENDED, NEGATOR
+from fondly.text.words import content_terms, fold, terms
 
 Embed = Callable[[str], NDArray[np.float32]]
 
@@ -23,6 +26,8 @@ _FRAME = frozenset(
 _CALENDAR = frozenset(content_terms(" ".join([*calendar.month_name, *calendar.day_name])))
 _ADDED_DATE = re.compile(r"\b\d{4}-\d\d(?:-\d\d)?\b")
 _WORD = re.compile(r"[^\W\d_][\w'’-]*")
+_ARTICLES = {"a", "an"}
+_TOKEN = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|[\w+#]+(?:[.,]\d+)*")
 _SENTENCE = re.compile(r"[^.!?。！？\n]+")
 # Cosines above which a sentence is a paraphrase: with a form of the fact's word that the stemmer misses
 # (pregnant, pregnancy), with only some of its words, and with none.
@@ -32,6 +37,7 @@ _NEAREST = 0.72
 # One of its words counts for more in a sentence about the person: "You're a nurse."
 _NEAR_IF_PERSONAL = 0.38
 _HINT = 0.3
+_SAME_SUBJECT = 0.2
 _PERSONAL = re.compile(r"\b(?:i|you|your|as an?)\b", re.IGNORECASE)
 
 
@@ -41,6 +47,25 @@ def _capitalised_terms(text: str) -> set[str]:
 
 def _roots(stems: Iterable[str]) -> set[str]:
     return {stem[:6] for stem in stems if len(stem) >= 6}
+
+
+def adds_detail(old: str, new: str) -> bool:
+    """Whether a correction only says more, so that whatever said the old words is still true."""
+    if any(len(sign.findall(new)) != len(sign.findall(old)) for sign in (NEGATOR, ENDED)):
+        return False
+    before, after = _TOKEN.findall(old), _TOKEN.findall(new)
+    kept = SequenceMatcher(None, [*map(fold, before)], [*map(fold, after)], autojunk=False)
+    for change, start, end, _, new_end in kept.get_opcodes():
+        if change in ("replace", "delete") and not {*map(fold, before[start:end])} <= _ARTICLES:
+            return False
+        # New York is not York.
+        if (
+            change == "insert"
+            and 0 < start < len(before)
+            and (after[new_end - 1][0] + before[start][0]).isupper()
+        ):
+            return False
+    return True
 
 
 class Wording:
@@ -89,6 +114,9 @@ class Wording:
     def is_hinted_in(self, text: str) -> bool:
         """For a model's own short notes, which put things loosely and cost little to lose."""
         return self.is_said_in(text, answers_it=True) or self._closest(text) >= _HINT
+
+    def bears_on(self, text: str) -> bool:
+        return bool(self._key & set(terms(text))) or self._closest(text) >= _SAME_SUBJECT
 
     def repeats(self, text: str, evidence: Iterable[str]) -> bool:
         """Whether it says again what the fact was learnt from, which may share no word with the fact."""

@@ -10,15 +10,17 @@ from fondly.identity.people import find_person
 from fondly.resources import Feature
 from fondly.storage.tables.conversations import conversations, messages, relations
 from fondly.storage.tables.facts import fact_sources, facts, forgotten_facts
-from fondly.storage.tables.identity import agents
+from fondly.storage.tables.identity import agents, deleted_items
 from fondly.storage.tables.imports import imported_items
+from fondly.storage.tables.knowledge import unanswered_calls
 
 FORMAT = "fondly-export"
 VERSION = 1
 
 _PERSON_COLUMNS = ("id", "external_id", "name", "timezone", "metadata", "created_at", "digest_key")
 # Implied by the nesting, or meaningful only to a running process.
-_LEFT_OUT = {"end_user_id", "conversation_id", "fact_id", "turn_lease", "turn_lease_until", "turn_client_id"}
+_LEFT_OUT = {"end_user_id", "conversation_id", "fact_id"}
+_LEFT_OUT |= {"turn_lease", "turn_lease_until", "turn_client_id", "forget_epoch"}
 # Whether a conversation is read in the background is decided by whoever imports it.
 _LEFT_OUT |= {"auto_read"}
 
@@ -38,7 +40,13 @@ class Exporter(Feature):
                 "version": VERSION,
                 "end_user": {name: getattr(person, name) for name in _PERSON_COLUMNS},
                 "conversations": [
-                    each | {"messages": rows(messages, "conversation_id", each["id"], "seq")}
+                    each
+                    | {
+                        "messages": rows(messages, "conversation_id", each["id"], "seq"),
+                        "unanswered_calls": rows(
+                            unanswered_calls, "conversation_id", each["id"], "message_id"
+                        ),
+                    }
                     for each in rows(conversations, "end_user_id", person.id, "created_at", "id")
                 ],
                 "facts": [
@@ -46,6 +54,7 @@ class Exporter(Feature):
                     for each in rows(facts, "end_user_id", person.id, "seq")
                 ],
                 "forgotten_facts": rows(forgotten_facts, "end_user_id", person.id, "digest", "kept_to"),
+                "deleted": [each["id"] for each in rows(deleted_items, "end_user_id", person.id, "id")],
                 "relations": rows(relations, "end_user_id", person.id, "agent_id"),
                 # The other marks are ids from an export, which would mean nothing in the next one.
                 "imported": [

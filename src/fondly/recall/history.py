@@ -1,7 +1,7 @@
 """A person's messages as one viewer may recall them, in memory."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from functools import lru_cache
 from typing import Any
 
@@ -127,6 +127,10 @@ class History:
         """The rows of a conversation's messages from this one on."""
         rows = np.flatnonzero(self.index.group.values == self.index.group_numbers.get(conversation_id, -1))
         return rows[self.traits.values["message_seq"][rows] >= seq]
+
+    def rows_of(self, message_ids: Set[str]) -> Rows:
+        held = enumerate(self.message_ids if message_ids else ())
+        return np.array([row for row, message_id in held if message_id in message_ids], np.intp)
 
     def memories(
         self, rows: Rows, scores: Sequence[float], channels: Sequence[dict[str, float]]

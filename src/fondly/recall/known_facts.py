@@ -14,10 +14,10 @@ from fondly.storage.tables.memories import fact_memories
 from fondly.text.secrets import mask_secrets
 from fondly.values import Span
 
-_AUDIENCE = (facts.c.agent_id, facts.c.scope, facts.c.source)
+_AUDIENCE = (facts.c.agent_id, facts.c.scope, facts.c.everyone)
 _THEIRS = facts.c.end_user_id == sa.bindparam("person")
 _STANDING = (
-    sa.select(*_AUDIENCE, facts.c.id, facts.c.text, facts.c.said_at, fact_memories)
+    sa.select(*_AUDIENCE, facts.c.id, facts.c.text, facts.c.stated_by, facts.c.said_at, fact_memories)
     .join_from(facts, fact_memories)
     .where(_THEIRS, facts.c.replaced_at.is_(None), fact_memories.c.encoder == sa.bindparam("tag"))
     .order_by(facts.c.seq)
@@ -61,6 +61,7 @@ class KnownFacts:
             role=None,
             message_id=None,
             fact_id=fact.id,
+            stated_by=fact.stated_by,
             conversation_id=None,
             created_at=fact.said_at,
             emotions=[],
@@ -70,5 +71,4 @@ class KnownFacts:
 
 
 def _visible(viewer: Viewer, fact: Row) -> bool:
-    everyone = fact.scope == "person" and fact.source == "customer"
-    return viewer.sees(Audience(fact.agent_id, private=fact.scope == "agent", everyone=everyone))
+    return viewer.sees(Audience(fact.agent_id, private=fact.scope == "agent", everyone=fact.everyone))

@@ -63,7 +63,7 @@ class Renderer:
         for place, each in enumerate(ranked):
             memory = each.memory
             day = memory.created_at.astimezone(zone).date()
-            framing = self._count_short(_label(memory.role, memory.name))
+            framing = self._count_short(_label(memory.role, memory.name, memory.stated_by))
             framing += 0 if day in days else self._count_short(_heading(day))
             size = each.token_count if self._counts_add_up else self._count(one_line(memory.content) + "\n")
             if place == 0 and framing + size > budget:
@@ -100,7 +100,7 @@ def _block(chosen: Iterable[Recalled], zone: ZoneInfo) -> str:
         if (day := memory.created_at.astimezone(zone).date()) != last_day:
             lines.append(_heading(day))
             last_day = day
-        lines.append(f"{_label(memory.role, memory.name)} {one_line(memory.content)}")
+        lines.append(f"{_label(memory.role, memory.name, memory.stated_by)} {one_line(memory.content)}")
     return "\n".join(lines)
 
 
@@ -110,7 +110,9 @@ def _heading(day: date) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _label(role: str | None, name: str | None) -> str:
+def _label(role: str | None, name: str | None, stated_by: str | None) -> str:
+    if stated_by == "end_user":
+        return "Fact (stated by the user):"
     plain = one_line(_NOT_OF_A_NAME.sub(" ", name or ""))[:_LONGEST_NAME].strip()
     if not plain or plain.title() == _LABELS[role]:
         return f"{_LABELS[role]}:"

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache, partial
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import sqlalchemy as sa
 
 from fondly.audience import Audience, Viewer
@@ -163,9 +164,8 @@ class Recall:
         question = self._question(asker, query, turns)
         with self._facts(asker) as facts, self._history(asker, asker.viewer) as history:
             if already:
-                question = replace(
-                    question, hidden=history.rows_from(asker.conversation_id, already.from_seq)
-                )
+                shown = history.rows_from(asker.conversation_id, already.from_seq)
+                question = replace(question, hidden=np.union1d(shown, history.rows_of(already.refused_ids)))
             strategy, ranked = rank(history, facts, question, budget, already.fact_ids if already else ())
         return self._renderer().render(ranked, budget, asker.zone, strategy, question.text)
 

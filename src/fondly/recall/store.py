@@ -19,6 +19,7 @@ from fondly.text.passages import overlaps
 from fondly.values import Emotion, Span
 
 EMOTIONS = TypeAdapter(list[Emotion])
+_IDS_AT_ONCE = 10_000
 _APPEND = memories.insert()
 _ADVANCE = (
     end_users.update()
@@ -64,10 +65,11 @@ def remove_passages(connection: sa.Connection, person_id: str, spans: Mapping[st
         for owner, seq, packed in connection.execute(stored.where(memories.c.message_id == message_id)).all():
             record = np.frombuffer(packed, TRAITS)[0]
             if owner == person_id and overlaps((record["start"], record["end"]), marked):
-                doomed.append({"doomed": seq})
+                doomed.append(seq)
     if doomed:
         theirs = memories.delete().where(memories.c.end_user_id == person_id)
-        connection.execute(theirs.where(memories.c.seq == sa.bindparam("doomed")), doomed)
+        for start in range(0, len(doomed), _IDS_AT_ONCE):
+            connection.execute(theirs.where(memories.c.seq.in_(doomed[start : start + _IDS_AT_ONCE])))
         advance(connection, person_id, "index_epoch")
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal
 
 from fondly.audience import Audience
-from fondly.values import Emotion, Input, Moment, PositiveCount, Record, Role, Span, Text
+from fondly.values import Emotion, Input, Moment, PositiveCount, Record, Role, Span, StatedBy, Text
 
 Strategy = Literal["hybrid", "semantic", "keyword", "temporal", "emotional", "recent"]
 TokenCounter = Callable[[str], int]
@@ -33,6 +33,8 @@ class Memory(Record):
     name: str | None = None
     message_id: str | None
     fact_id: str | None = None
+    stated_by: StatedBy | None = None
+    """On a fact that was stated rather than learnt."""
     conversation_id: str | None
     created_at: datetime
     emotions: list[Emotion]
@@ -103,3 +105,5 @@ class AlreadyInPrompt:
     from_seq: int
     """Messages of the asking conversation from this one on."""
     fact_ids: frozenset[str]
+    refused_ids: frozenset[str] = frozenset()
+    """Messages that would get the prompt refused."""

@@ -1,17 +1,21 @@
 """Who gets in. The key is checked before any of the body is read."""
 
-from collections.abc import Callable, Coroutine
-from functools import cached_property
+from collections.abc import Callable, Coroutine, Mapping
+from functools import cached_property, wraps
+from inspect import iscoroutinefunction
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Request, Response, Security
 from fastapi.requests import HTTPConnection
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
+from pydantic import BaseModel
 
 from fondly.core import Core
 from fondly.errors import Forbidden, Unauthorized
 from fondly.identity.access import Access, Scope
+from fondly.owners import share_for, share_naming
+from fondly.pools import Share, share
 from fondly.server.bodies import RequestReader
 from fondly.server.errors import documented
 from fondly.server.occupancy import Occupancy
@@ -33,11 +37,26 @@ class Gate:
         self.sockets = Occupancy(core.settings.limits.shares.sockets, "sockets open")
 
     async def admit(
-        self, token: str | None, kind: KeyKind, scope: Scope | None = None, *, counted: bool = True
+        self,
+        token: str | None,
+        kind: KeyKind,
+        scope: Scope | None = None,
+        *,
+        counted: bool = True,
+        named: Mapping[str, str] | None = None,
     ) -> Access:
+        """From here on, the calling task's work counts against the key and the person whom `named` is about."""
         if not token:
             raise Unauthorized("Send a key as `Authorization: Bearer KEY`.")
-        return await self.core.resources.storage.run(self._admit, token, kind, scope, counted)
+
+        def look_up() -> tuple[Access, Share]:
+            access = self._admit(token, kind, scope, counted)
+            return access, share_for(self.core.resources.database, access, named or {})
+
+        share.set(Share())
+        access, theirs = await self.core.resources.storage.run(look_up)
+        share.set(theirs)
+        return access
 
     def _admit(self, token: str, kind: KeyKind, scope: Scope | None, counted: bool) -> Access:
         access = self.core.keys.authenticate(token)
@@ -77,6 +96,16 @@ TheCore = Annotated[Core, Depends(_core)]
 Caller = Annotated[Access, Depends(_access)]
 
 
+def _pooled(endpoint: Callable[..., Any]) -> Callable[..., Any]:
+    """FastAPI's own threads would let one person's requests take every database connection."""
+
+    @wraps(endpoint)
+    async def run(core: Core, **arguments: Any) -> Any:
+        return await core.resources.storage.run(endpoint, core=core, **arguments)
+
+    return run
+
+
 def guarded_router(
     kind: KeyKind | None,
     tag: str,
@@ -88,6 +117,11 @@ def guarded_router(
     """A router whose routes all take one kind of key, or with None no key, and a body of bounded size."""
 
     class GuardedRoute(APIRoute):
+        def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+            super().__init__(
+                path, endpoint if iscoroutinefunction(endpoint) else _pooled(endpoint), **options
+            )
+
         @cached_property
         def reader(self) -> RequestReader:
             return RequestReader(self, uploads=uploads, histories=histories)
@@ -98,10 +132,15 @@ def guarded_router(
             async def guarded(request: Request) -> Response:
                 gate = gate_of(request)
                 if kind:
-                    request.state.access = access = await gate.admit(bearer_token(request), kind, scope)
+                    request.state.access = access = await gate.admit(
+                        bearer_token(request), kind, scope, named=request.path_params
+                    )
                     # FastAPI unwinds this stack once the answer is sent, which for a stream is long after `handle`.
                     request.scope["fastapi_inner_astack"].enter_context(gate.requests.held_by(access))
-                return await handle(await self.reader.read(request, gate.core.resources))
+                request = await self.reader.read(request, gate.core.resources)
+                if kind and share.get().person is None and (body := getattr(request, "parsed", None)):
+                    share.set(share_naming(access, vars(body) if isinstance(body, BaseModel) else body))
+                return await handle(request)
 
             return guarded
 

@@ -107,8 +107,10 @@ class Listener:
 
     async def _recognize(self, utterance: bytes) -> None:
         if utterance:
-            # Counted first, so that a key over its limit costs no recognition.
-            voice = await self._caller.agent_voice(await self._caller.admit())
+            # Checked first, so that a key over its limit or its credit costs no recognition.
+            access, core = await self._caller.admit(), self._caller.core
+            await core.resources.storage.run(core.credit.check, access)
+            voice = await self._caller.agent_voice(access)
             if text := await self._speech.recognize(utterance, voice):
                 self._caller.core.settings.limits.requests.check_message("transcript", text)
                 return await self._turn_taking.take_spoken(await self._caller.admit(counted=False), text)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import Field, TypeAdapter, ValidationError, model_validator
 
-from fondly.conversations.types import Message
+from fondly.conversations.types import Message, ToolCall
 from fondly.errors import InvalidInput, StoreTooNew
 from fondly.identity.export import FORMAT, VERSION
 from fondly.identity.people import NewEndUser
@@ -23,6 +23,7 @@ from fondly.values import (
     PositiveCount,
     Reference,
     Role,
+    StatedBy,
     Text,
     Words,
     invalid,
@@ -61,6 +62,7 @@ class ExportedMessage(Input):
     client_id: Reference | None
     answers_seq: Count | None
     details: JsonObject | None
+    refused: Flag = False
 
     @model_validator(mode="after")
     def _can_be_read_back(self) -> Self:
@@ -69,6 +71,11 @@ class ExportedMessage(Input):
         except (TypeError, ValidationError):
             raise ValueError("has details that are not a reply's") from None
         return self
+
+
+class ExportedCalls(Input):
+    message_id: Id
+    calls: list[ToolCall]
 
 
 class ExportedConversation(Input):
@@ -90,6 +97,7 @@ class ExportedConversation(Input):
     summary_owed: Flag
     counted_in_relation: Flag
     messages: list[ExportedMessage]
+    unanswered_calls: list[ExportedCalls] = Field(default_factory=list)
 
     @model_validator(mode="after")
     def _is_numbered_soundly(self) -> Self:
@@ -124,6 +132,18 @@ class ExportedFact(Input):
     replaced_at: Moment | None
     replaced_by: Id | None
     sources: list[ExportedSource]
+    stated_by: StatedBy | None = None
+    everyone: Flag | None = None
+
+    @model_validator(mode="after")
+    def _fill_in_format_0005(self) -> Self:
+        """As the store's own upgrade does."""
+        if self.everyone is not None:
+            return self
+        corrected = bool(self.agent_id or self.topic) and self.updated_at > self.created_at
+        stated = self.source == "customer"
+        everyone = stated and self.scope == "person" and not corrected
+        return self.model_copy(update={"stated_by": "application" if stated else None, "everyone": everyone})
 
 
 class ExportedDigest(Input):
@@ -171,6 +191,7 @@ class ExportFile:
         self.forgotten_facts = part("forgotten_facts", list[ExportedDigest])
         self.relations = part("relations", list[ExportedRelation])
         self.imported = part("imported", list[Digest])
+        self.deleted = part("deleted", list[Id]) if "deleted" in parts else []
         named = {each.agent_id for each in self.facts} | {each.agent_id for each in self.relations}
         self.message_count = 0
         for conversation in self.conversations():

@@ -9,6 +9,7 @@ from fondly.agents.config import NewAgent
 from fondly.core import Core
 from fondly.errors import Conflict, NotFound
 from fondly.facts.rows import digest
+from fondly.identity import tombstones
 from fondly.identity.access import Access
 from fondly.identity.people import ensure_person, find_person, lock_person
 from fondly.storage.database import Row
@@ -24,7 +25,7 @@ class Destination:
     keeps_ids: bool
     """False when the export's ids may belong to someone else in this store."""
     agent_ids: dict[str, str]
-    """From the export's to this store's. An agent that was deleted since an earlier run is missing."""
+    """From the export's to this store's. An agent that was deleted since is missing."""
 
     def id_for(self, exported_id: str) -> str:
         return exported_id if self.keeps_ids else _derived(exported_id, self.person.id)
@@ -88,7 +89,7 @@ def _agent(
     for id in (agent.id, elsewhere):
         if owner_of(id) == access.organization_id:
             return id
-    if not is_new:
+    if not is_new or tombstones.among(connection, person_id, [agent.id, elsewhere]):
         return None
     id = elsewhere if owner_of(agent.id) else agent.id
     made = core.agents.insert(connection, access, NewAgent(**agent.model_dump(exclude={"id"})))

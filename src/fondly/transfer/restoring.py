@@ -1,7 +1,6 @@
 """Restores Fondly's own export. It adds what is missing, and changes nothing that is already there."""
 
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -11,6 +10,7 @@ from fondly.conversations import rows
 from fondly.core import Core
 from fondly.errors import Conflict
 from fondly.facts import rows as fact_rows
+from fondly.identity import tombstones
 from fondly.identity.access import Access
 from fondly.identity.people import lock_person
 from fondly.recall.types import Placement, Utterance
@@ -19,6 +19,7 @@ from fondly.storage.database import Row, upsert
 from fondly.storage.tables.conversations import conversations, messages, relations
 from fondly.storage.tables.facts import fact_sources, facts, forgotten_facts
 from fondly.storage.tables.identity import end_users
+from fondly.storage.tables.knowledge import unanswered_calls
 from fondly.text.secrets import mask_answer
 from fondly.transfer.exported import ExportedConversation, ExportedFact, ExportedMessage, ExportFile
 from fondly.transfer.marks import batches, claim_marks, known_marks
@@ -34,7 +35,6 @@ class Restoration(Feature):
         self._core = core
         self._access = access
         self._export = export
-        self._previous = ""
 
     def run(self, user_id: str | None, progress: Progress) -> Report:
         self._to = prepare_destination(self._core, self._access, self._export, user_id)
@@ -45,8 +45,10 @@ class Restoration(Feature):
             for conversation in self._export.conversations():
                 if self._open(conversation):
                     report.conversation_ids.append(self._to.id_for(conversation.id))
+                contents = ["", *(each.content for each in conversation.messages)]
+                before = {each.id: text for each, text in zip(conversation.messages, contents, strict=False)}
                 for batch in batches(conversation.messages):
-                    added = self._restore_messages(conversation, batch)
+                    added = self._restore_messages(conversation, batch, before)
                     report.messages += added
                     report.already_imported += len(batch) - added
                     progress(report.messages + report.already_imported, total)
@@ -61,6 +63,7 @@ class Restoration(Feature):
             lock_person(connection, person_id)
             for marks in batches(self._export.imported):
                 claim_marks(connection, person_id, marks)
+            tombstones.record(connection, person_id, map(self._to.id_for, self._export.deleted))
             for gone in self._export.forgotten_facts:
                 here = {"end_user_id": person_id, "kept_to": agent_ids.get(gone.kept_to, gone.kept_to)}
                 _insert_if_missing(connection, forgotten_facts, gone.model_dump() | here)
@@ -70,16 +73,16 @@ class Restoration(Feature):
                     _insert_if_missing(connection, relations, relation.model_dump() | here)
 
     def _open(self, exported: ExportedConversation) -> bool:
-        """False when it, or its agent, has been deleted since an earlier run."""
+        """False when it, or its agent, has been deleted since."""
         person_id = self._to.person.id
         with self.database.write() as connection:
             lock_person(connection, person_id)
-            is_new = claim_marks(connection, person_id, [exported.id])
+            is_new = self._claim(connection, [exported.id])
             if self._find(connection, exported) is not None:
                 return True
             if not is_new or exported.agent_id not in (None, *self._to.agent_ids):
                 return False
-            values = exported.model_dump(exclude={"messages"}) | {
+            values = exported.model_dump(exclude={"messages", "unanswered_calls"}) | {
                 "id": self._to.id_for(exported.id),
                 "end_user_id": person_id,
                 "agent_id": self._to.agent_ids.get(exported.agent_id or ""),
@@ -94,20 +97,29 @@ class Restoration(Feature):
             connection.execute(conversations.insert(), values)
         return True
 
+    def _claim(self, connection: sa.Connection, ids: Sequence[str]) -> set[str]:
+        """Those of the export's ids that have been neither imported before nor deleted here."""
+        deleted = tombstones.among(connection, self._to.person.id, map(self._to.id_for, ids))
+        return {
+            id
+            for id in claim_marks(connection, self._to.person.id, ids)
+            if self._to.id_for(id) not in deleted
+        }
+
     def _find(self, connection: sa.Connection, exported: ExportedConversation) -> Row | None:
         theirs = conversations.select().where(conversations.c.end_user_id == self._to.person.id)
         return connection.execute(theirs.where(conversations.c.id == self._to.id_for(exported.id))).first()
 
-    def _restore_messages(self, exported: ExportedConversation, batch: Sequence[ExportedMessage]) -> int:
+    def _restore_messages(
+        self, exported: ExportedConversation, batch: Sequence[ExportedMessage], before: Mapping[str, str]
+    ) -> int:
+        """`before` has what each message follows, which may have asked for a secret."""
         person, recall = self._to.person, self._core.recall
         with self.database.read() as connection:
             known = known_marks(connection, person.id, (each.id for each in batch))
         if not (fresh := [each for each in batch if each.id not in known]):
             return 0
-        masked = [
-            mask_answer(*pair) for pair in pairwise([self._previous, *(each.content for each in fresh)])
-        ]
-        self._previous = fresh[-1].content
+        masked = [mask_answer(before[each.id], each.content) for each in fresh]
         said = [
             Utterance(
                 each.role, each.name, content, each.created_at, each.emotions, each.forgotten_spans or ()
@@ -116,14 +128,19 @@ class Restoration(Feature):
         ]
         encoded = recall.encode_messages(said, person.timezone)
         with self.database.write() as connection:
-            lock_person(connection, person.id)
-            claimed = claim_marks(connection, person.id, (each.id for each in fresh))
+            person = lock_person(connection, person.id)
+            claimed = self._claim(connection, [each.id for each in fresh])
             if (conversation := self._find(connection, exported)) is None:
                 return 0
             stored = {each["id"]: each for each in self._new_rows(connection, conversation, fresh, claimed)}
             if not stored:
                 return 0
             connection.execute(messages.insert(), list(stored.values()))
+            for each in exported.unanswered_calls:
+                if (message_id := self._to.id_for(each.message_id)) in stored:
+                    here = {"message_id": message_id, "conversation_id": conversation.id}
+                    calls = each.model_dump(mode="json") | here | {"forget_epoch": person.forget_epoch}
+                    connection.execute(unanswered_calls.insert(), calls)
             forgotten_seq = max(conversation.forgotten_seq, exported.forgotten_seq)
             placed = [
                 (_placement(conversation, row), code)
@@ -179,9 +196,7 @@ class Restoration(Feature):
             person = lock_person(connection, self._to.person.id)
             version = person.facts_version
             for fact, code in zip(exported, encoded, strict=True):
-                if claim_marks(connection, person.id, [fact.id]) and self._is_wanted(
-                    connection, person, fact
-                ):
+                if self._claim(connection, [fact.id]) and self._is_wanted(connection, person, fact):
                     seq = max(fact.seq, version)
                     id, version = self._insert_fact(connection, person, fact, seq), seq + 1
                     recall.store_fact(connection, person.id, id, code)

@@ -12,10 +12,10 @@ from fondly.models.chat import ToolSpec
 from fondly.resources import Feature, Resources
 from fondly.storage.tables.conversations import messages
 from fondly.text.clipping import clip
+from fondly.text.fencing import fence
 from fondly.text.words import content_terms
 from fondly.turns.ledger import Begun
 from fondly.turns.prompt import Room
-from fondly.turns.wording import fence
 from fondly.web.pages import PageReader, WebPage, excerpt
 
 LOOK_UP = ToolSpec(

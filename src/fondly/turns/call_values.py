@@ -8,6 +8,7 @@ from typing import Any
 from fondly.conversations.types import ToolCall
 from fondly.models.chat import ChatMessage, ToolRequest
 from fondly.text.clipping import clip
+from fondly.text.fencing import defuse
 from fondly.values import made_storable
 
 _DEEPEST = 32
@@ -69,7 +70,7 @@ def _storable(value: Any, depth: int) -> Any:
 def outcome_text(call: ToolCall) -> str:
     """Never empty, which some providers refuse."""
     text = as_text(call.result if call.error is None else {"error": call.error})
-    return text if text.strip() else '""'
+    return defuse(text) if text.strip() else '""'
 
 
 def as_exchange(calls: Iterable[ToolCall], result_tokens: int) -> list[ChatMessage]:
@@ -95,5 +96,7 @@ def results_alone(messages: Sequence[ChatMessage], said: str) -> list[ChatMessag
     )
     return [
         messages[0],
-        ChatMessage("user", f"{found}Using only that, answer in words: {clip(said, _QUESTION_TOKENS)}"),
+        ChatMessage(
+            "user", f"{found}Using only that, answer in words: {defuse(clip(said, _QUESTION_TOKENS))}"
+        ),
     ]

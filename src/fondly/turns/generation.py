@@ -1,12 +1,13 @@
 """Has the model write a reply: the prompt, its rounds of tool calls, and what they cost."""
 
+from collections.abc import Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from functools import partial
 
 from fondly.agents.config import Agent
 from fondly.conversations.compaction import Compactor
-from fondly.conversations.types import Source
+from fondly.conversations.types import Source, ToolCall
 from fondly.errors import ModelFailed, OutOfCredit, PromptTooLong
 from fondly.identity.access import Access
 from fondly.identity.credit import Credit
@@ -14,6 +15,7 @@ from fondly.models import chat
 from fondly.models.chat import ChatMessage, ChatModel, ChatRequest, SmallModel, ToolRequest
 from fondly.models.registry import ChatModels
 from fondly.resources import Feature, Resources
+from fondly.turns import unanswered
 from fondly.turns.appraisal import appraisal_request, read_appraisal
 from fondly.turns.briefing import NOTHING_FOUND, Briefer, Briefing, quoted
 from fondly.turns.call_values import as_exchange, results_alone
@@ -110,9 +112,15 @@ class Generator(Feature):
         briefing = self._briefer.brief(begun, room, pages)
         look_up = partial(self._look_up, begun, room, reply) if briefing.lookup else None
         limits, client = self.limits.agents.tools, options.client_calls
-        toolbox = Toolbox(begun, reply, limits, self._web, client, look_up, small_model=room.small_model)
+        record = partial(self._record, begun)
+        toolbox = Toolbox(
+            begun, reply, limits, self._web, client, look_up, record, small_model=room.small_model
+        )
         prompt = self._prompter.build(begun, room, options.extra_instructions, briefing.text, toolbox.specs)
         return briefing, toolbox, prompt
+
+    async def _record(self, begun: Begun, calls: Sequence[ToolCall]) -> bool:
+        return await self.resources.storage.run(unanswered.keep, self.database, begun, calls)
 
     async def _look_up(self, begun: Begun, room: Room, reply: Reply, query: str) -> str:
         found = await self.resources.encoding.run(self._briefer.look_up, begun, room, query)

@@ -102,6 +102,7 @@ def _unchanged_facts(connection: sa.Connection, noted: list[dict[str, Any]], rep
         yield Memory(
             **wanted[row.id],
             content=row.text,
+            stated_by=row.stated_by,
             role=None,
             conversation_id=None,
             created_at=row.said_at,

@@ -13,14 +13,15 @@ from fondly.conversations.transcripts import Draft, Transcripts
 from fondly.conversations.types import Message, NewMessage
 from fondly.errors import Conflict, ForgottenMeanwhile, TurnInProgress
 from fondly.identity.access import Access
-from fondly.identity.credit import Credit
 from fondly.identity.people import require_nothing_forgotten
 from fondly.ids import new_id
 from fondly.relations.standing import Relation
 from fondly.relations.store import count_exchange, record_change
 from fondly.resources import Feature, Resources
 from fondly.storage.database import Row
+from fondly.storage.leases import is_held
 from fondly.storage.tables.conversations import conversations, messages
+from fondly.storage.tables.knowledge import unanswered_calls
 from fondly.turns.reply import Reply
 from fondly.values import Emotion, Input, Reference, Words
 
@@ -65,26 +66,29 @@ class Elsewhere:
 
 
 class Ledger(Feature):
-    def __init__(self, resources: Resources, transcripts: Transcripts, credit: Credit) -> None:
+    def __init__(self, resources: Resources, transcripts: Transcripts) -> None:
         super().__init__(resources)
         self._transcripts = transcripts
-        self._credit = credit
         self.lease_seconds = self.limits.agents.turns.lease_seconds
 
-    def begin(self, access: Access, session_id: str, said: Said) -> Begun | Answered | Elsewhere:
-        """Stores the person's message, unless it is a resent one, and takes the lease."""
+    def look(self, access: Access, session_id: str, said: Said) -> Row | Answered | Elsewhere:
+        """The conversation, if the message is still to be answered there. It costs one read."""
         self.limits.requests.check_message("text", said.text)
         with self.database.read() as connection:
             session = rows.find_conversation(connection, access, session_id)
-            if settled := self._already_in_hand(connection, session, said):
-                return settled
+            return self._already_in_hand(connection, session, said) or session
+
+    def begin(self, access: Access, session_id: str, said: Said) -> Begun | Answered | Elsewhere:
+        """Stores the person's message, unless it is a resent one, and takes the lease."""
+        session = self.look(access, session_id, said)
+        if isinstance(session, Answered | Elsewhere):
+            return session
         new = NewMessage(role="user", content=said.text, emotions=said.emotions)
         [encoded] = self._transcripts.encode([new], session.timezone, session_id)
         with self.database.write() as connection:
             session, agent = rows.lock_session(connection, access, session_id)
             if settled := self._already_in_hand(connection, session, said):
                 return settled
-            self._credit.require(connection, access)
             lease, turn_seq = new_id("lease"), session.turn_seq + 1
             until = self.now() + timedelta(seconds=self.lease_seconds)
             changes = {
@@ -103,6 +107,8 @@ class Ledger(Feature):
                 )
             else:
                 message = rows.as_message(sent)
+                if sent.refused:
+                    rows.set_refused(connection, session_id, sent.seq, sent.seq, refused=False)
                 rows.update_conversation(connection, session_id, **changes)
         return Begun(access, session, agent, lease, turn_seq, message)
 
@@ -119,7 +125,7 @@ class Ledger(Feature):
             )
             if reply := connection.execute(answer.order_by(messages.c.seq).limit(1)).first():
                 return Answered(reply)
-        if session.turn_lease is None or session.turn_lease_until <= self.now():
+        if not is_held(session.turn_lease_until, self.now(), self.lease_seconds):
             return None
         if said.id is not None and session.turn_client_id == said.id:
             return Elsewhere()
@@ -130,6 +136,10 @@ class Ledger(Feature):
 
     def release(self, begun: Begun) -> None:
         self._change_lease(begun, **_NO_LEASE)
+
+    def note_refusal(self, begun: Begun) -> None:
+        with self.database.write() as connection:
+            rows.set_refused(connection, begun.session.id, begun.message.seq, begun.message.seq, refused=True)
 
     def _change_lease(self, begun: Begun, **values: Any) -> None:
         held = conversations.update().where(
@@ -160,6 +170,10 @@ class Ledger(Feature):
             [message] = self._transcripts.append(
                 connection, session, begun.agent, [draft], counted_in_relation=True, **_NO_LEASE
             )
+            if reply.tool_calls:
+                connection.execute(
+                    unanswered_calls.delete().where(unanswered_calls.c.message_id == begun.message.id)
+                )
             count_exchange(connection, begun.agent, session, self.now())
             change = reply.relation_change
             return message, record_change(

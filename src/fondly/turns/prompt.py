@@ -26,6 +26,7 @@ from fondly.resources import Feature, Resources
 from fondly.storage.database import Row
 from fondly.storage.tables.facts import facts as facts_table
 from fondly.text.clipping import clip
+from fondly.text.fencing import defuse
 from fondly.turns import unanswered, wording
 from fondly.turns.call_values import as_exchange
 from fondly.turns.ledger import Begun
@@ -50,6 +51,7 @@ class Prefix:
 
     messages: list[ChatMessage]
     fact_ids: frozenset[str]
+    refused_ids: frozenset[str]
     from_seq: int
     history_tokens: int
     """The summary and the messages after it, including any that didn't fit."""
@@ -84,7 +86,7 @@ class Prompter(Feature):
         taken += room.tokens // 6 if begun.agent.tools else 0  # For their results.
         left = max(room.tokens - taken, room.tokens // 4)
         recall_tokens = min(recall_tokens, left // 6)
-        text = clip(begun.message.content, left * 2 // 5)
+        text = wording.typed_by_user(clip(begun.message.content, left * 2 // 5))
         # Half as much again, because recall counts real tokens and the room is in generous estimates.
         reserved = taken + estimate_tokens(text) + recall_tokens * 3 // 2
         prefix = self.prefix(
@@ -104,7 +106,9 @@ class Prompter(Feature):
                 max_tokens=recall_tokens,
                 emotions=[each for each in begun.message.emotions if not each.inferred] or None,
             )
-            already = AlreadyInPrompt(min(prefix.from_seq, begun.message.seq), prefix.fact_ids)
+            already = AlreadyInPrompt(
+                min(prefix.from_seq, begun.message.seq), prefix.fact_ids, prefix.refused_ids
+            )
             with self.resources.metrics.recall.time():
                 recalled = self._recall.context(
                     begun.access.organization_id, begun.session.id, query, already
@@ -148,7 +152,10 @@ class Prompter(Feature):
                 ),
                 *wording.today(self.now().astimezone(ZoneInfo(session.timezone)), small=room.small_model),
                 *wording.about_the_user(
-                    session.user_name, access.context, [fact.text for fact in facts], small=room.small_model
+                    session.user_name,
+                    access.context,
+                    [(fact.text, fact.stated_by) for fact in facts],
+                    small=room.small_model,
                 ),
                 *wording.standing_with_the_user(relation_with(connection, agent, session.end_user_id)),
                 *wording.conversation_so_far(session.summary and clip(session.summary, room.tokens // 5)),
@@ -158,8 +165,9 @@ class Prompter(Feature):
             most = max(2 * room.compaction_threshold, _LEAST_HISTORY_TOKENS)
             budget = min(room.tokens - reserved_tokens - estimate_prompt_tokens([system]), most)
             history, from_seq, size = _history(connection, session, replayed, budget, answering_seq)
+            refused = rows.refused_ids(connection, session.end_user_id)
         size += estimate_tokens(session.summary or "")
-        return Prefix([system, *history], frozenset(fact.id for fact in facts), from_seq, size)
+        return Prefix([system, *history], frozenset(fact.id for fact in facts), refused, from_seq, size)
 
     def _facts_that_fit(self, connection: sa.Connection, session: Row, agent: Agent, room: Room) -> list[Row]:
         """Chosen by when they were last confirmed, but listed as they were learnt, so that the prefix holds still."""
@@ -179,7 +187,7 @@ class Prompter(Feature):
 @lru_cache(maxsize=1024)
 def _facts_seen_by(viewer: Viewer) -> sa.Select[*tuple[Any, ...]]:
     seen = fact_rows.standing(sa.bindparam("person")).where(fact_rows.seen_by(viewer))
-    return seen.with_only_columns(facts_table.c.id, facts_table.c.seq, facts_table.c.text).limit(_MOST_FACTS)
+    return seen.with_only_columns(*facts_table.c["id", "seq", "text", "stated_by"]).limit(_MOST_FACTS)
 
 
 def _history(
@@ -199,9 +207,10 @@ def _history(
         connection, session.id, covered_seq(session), session.last_seq, newest_first
     ):
         text = rows.unforgotten_text(row).strip()
-        if row.seq == answering_seq or not text:
+        if row.seq == answering_seq or row.refused or not text:
             continue
-        said = [ChatMessage(row.role, clip(text, max(budget // 2, 1)))]
+        as_data = wording.typed_by_user if row.role == "user" else defuse
+        said = [ChatMessage(row.role, as_data(clip(text, max(budget // 2, 1))))]
         size += estimate_tokens(text)
         if tools:
             made = unanswered_calls.get(row.id) or [

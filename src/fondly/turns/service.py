@@ -9,10 +9,10 @@ from fondly.agents.config import Agent
 from fondly.conversations import rows
 from fondly.conversations.compaction import CompactionRequest, Compactor
 from fondly.conversations.transcripts import Transcripts
-from fondly.errors import FondlyError, NotFound, NothingToCompact, StorageUnavailable
+from fondly.errors import FondlyError, NothingToCompact, RequestRefused, StorageUnavailable
 from fondly.identity.access import Access
 from fondly.identity.credit import Credit
-from fondly.models.chat import SmallModel, Usage, ask
+from fondly.models.chat import SmallModel, Usage, ask, estimate_tokens
 from fondly.models.registry import ChatModels
 from fondly.recall.coding import reusing_encodings
 from fondly.recall.service import Recall
@@ -23,7 +23,7 @@ from fondly.turns import events, unanswered
 from fondly.turns.appraisal import appraisal_request
 from fondly.turns.briefing import Briefer
 from fondly.turns.generation import Generator, TurnOptions
-from fondly.turns.ledger import Answered, Begun, Ledger, Said
+from fondly.turns.ledger import Answered, Begun, Elsewhere, Ledger, Said
 from fondly.turns.prompt import Prompter
 from fondly.turns.reply import Reply
 from fondly.turns.stopwatch import Stopwatch
@@ -51,8 +51,9 @@ class Turns(Feature):
     ) -> None:
         super().__init__(resources)
         self._models = models
+        self._credit = credit
         self._compactor = compactor
-        self._ledger = Ledger(resources, transcripts, credit)
+        self._ledger = Ledger(resources, transcripts)
         self._trimmer = Trimmer(resources, recall)
         self._prompter = Prompter(resources, recall)
         self._generator = Generator(resources, models, self._prompter, credit, compactor, briefer, web)
@@ -135,10 +136,9 @@ class Turns(Feature):
             while True:
                 if self._refusing:
                     raise StorageUnavailable(_SHUTTING_DOWN)
-                state = await self.resources.encoding.run(self._ledger.begin, access, session_id, said)
-                if isinstance(state, Begun):
-                    with stopwatch.until_answered():
-                        return turn.emit(await self._answer(turn, state, options, stopwatch))
+                state = await self._take(turn, access, session_id, said, options, stopwatch)
+                if isinstance(state, events.TurnEnd):
+                    return turn.emit(state)
                 if isinstance(state, Answered):
                     return _replay(turn, state.reply)
                 if turn.interruption.is_set():
@@ -157,6 +157,27 @@ class Turns(Feature):
             turn.emit(events.Failed.of(StorageUnavailable(_SHUTTING_DOWN)))
             raise
 
+    async def _take(
+        self,
+        turn: Turn,
+        access: Access,
+        session_id: str,
+        said: Said,
+        options: TurnOptions,
+        stopwatch: Stopwatch,
+    ) -> events.TurnEnd | Answered | Elsewhere:
+        if access.has_credit_limit:
+            # A replay is free, and the rest must have credit before their words cost any encoding.
+            seen = await self.resources.storage.run(self._ledger.look, access, session_id, said)
+            if isinstance(seen, Answered | Elsewhere):
+                return seen
+        async with self._credit.admitting(access, estimate_tokens(said.text) // 2 + 1):
+            state = await self.resources.encoding.run(self._ledger.begin, access, session_id, said)
+            if not isinstance(state, Begun):
+                return state
+            with stopwatch.until_answered():
+                return await self._answer(turn, state, options, stopwatch)
+
     async def _answer(
         self, turn: Turn, begun: Begun, options: TurnOptions, stopwatch: Stopwatch
     ) -> events.TurnEnd:
@@ -168,16 +189,12 @@ class Turns(Feature):
             turn.emit(events.TurnStart(turn_seq=begun.turn_seq))
             if begun.agent.tools:
                 reply.tool_calls = await storage.run(unanswered.load, self.database, begun)
-            resumed = bool(reply.tool_calls)
             async with renewing(lambda: storage.run(self._ledger.renew, begun), self._ledger.lease_seconds):
                 outgrown = await self._generate_until_interrupted(turn, begun, reply, options)
             if reply.text:
                 message, relation = await uninterrupted(
                     self.resources.encoding.run(self._ledger.commit, begun, reply)
                 )
-                if resumed:
-                    with suppress(StorageUnavailable):
-                        await storage.run(unanswered.drop, self.database, begun)
                 if relation:
                     turn.emit(events.RelationMoved(relation=relation))
             if outgrown and session_id not in self._compacting:
@@ -186,19 +203,16 @@ class Turns(Feature):
             return events.TurnEnd(
                 message=message, usage=reply.usage, finish_reason="length" if reply.truncated else "stop"
             )
+        except RequestRefused:
+            await storage.run(self._ledger.note_refusal, begun)
+            raise
         finally:
             if self._running.get(session_id) is turn:
                 del self._running[session_id]
             if message is None:
                 # If this can't be written, the lease runs out by itself.
                 with suppress(StorageUnavailable):
-                    await uninterrupted(storage.run(self._give_up, begun, reply))
-
-    def _give_up(self, begun: Begun, reply: Reply) -> None:
-        if reply.tool_calls:
-            with suppress(NotFound):
-                unanswered.keep(self.database, begun, reply.tool_calls)
-        self._ledger.release(begun)
+                    await uninterrupted(storage.run(self._ledger.release, begun))
 
     async def _generate_until_interrupted(
         self, turn: Turn, begun: Begun, reply: Reply, options: TurnOptions

@@ -12,10 +12,12 @@ from typing import Any
 
 from fondly.agents.tools import Tool
 from fondly.conversations.types import ToolCall
+from fondly.errors import FondlyError
 from fondly.ids import new_id
 from fondly.limits import ToolLimits
 from fondly.models.chat import ChatMessage, ToolRequest, ToolSpec
 from fondly.relations import tool as relation_tool
+from fondly.tasks import uninterrupted
 from fondly.text.clipping import clip
 from fondly.turns.briefing import LOOK_UP
 from fondly.turns.call_values import ToolFailed, as_text, bounded, cut_short, outcome_text, read_arguments
@@ -44,6 +46,7 @@ class Toolbox:
         web: GuardedClient,
         client: ToolAnswerer | None,
         look_up: Callable[[str], Awaitable[str]] | None,
+        record: Callable[[Sequence[ToolCall]], Awaitable[bool]],
         *,
         small_model: bool,
     ) -> None:
@@ -52,6 +55,8 @@ class Toolbox:
         self._limits = limits
         self._web = web
         self._client = client
+        self._record = record
+        self._recording = asyncio.Lock()
         self._earlier = {call.id: call for call in reply.tool_calls}
         self._ids: set[str] = set()
         self._tools = {
@@ -121,15 +126,18 @@ class Toolbox:
         call = ToolCall(id=self._id_for(name, kept), name=name, arguments=kept, error=problem or _ABANDONED)
         if (earlier := self._earlier.get(call.id)) and earlier.error is None:
             return earlier
-        self._note(call)
+        recorded = await self._note(call)
         if problem:
             return call
         most = self._limits.result_characters
         try:
+            if not recorded:
+                raise ToolFailed("Not run: the call could not be put on record.")
             outcome = {"result": bounded(await self._answer(self._tools[name], call), most), "error": None}
         except ToolFailed as failure:
             outcome = {"error": cut_short(str(failure), most)}
-        return self._note(call.model_copy(update=outcome))
+        await self._note(call := call.model_copy(update=outcome))
+        return call
 
     def _check(self, name: str, arguments: dict[str, Any]) -> None:
         if name not in self._tools:
@@ -147,11 +155,16 @@ class Toolbox:
         self._ids.add(unused)
         return unused
 
-    def _note(self, call: ToolCall) -> ToolCall:
+    async def _note(self, call: ToolCall) -> bool:
+        """Puts the call on the reply and in the store, where it outlasts a crash. False if it can't be stored."""
         self._reply.tool_calls = list(
             ({each.id: each for each in self._reply.tool_calls} | {call.id: call}).values()
         )
-        return call
+        async with self._recording:
+            try:
+                return await uninterrupted(self._record(self._reply.tool_calls))
+            except FondlyError:
+                return False
 
     async def _answer(self, tool: Tool, call: ToolCall) -> Any:
         if tool.url:

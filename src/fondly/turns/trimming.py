@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from fondly.audience import Audience
 from fondly.conversations import rows
 from fondly.forgetting.marks import drop_summary
+from fondly.identity import tombstones
 from fondly.identity.access import Access
 from fondly.recall.encoding import EncodedMessage
 from fondly.recall.service import Recall
@@ -61,7 +62,7 @@ class Trimmer(Feature):
         if session.summary_seq >= reply.seq:
             drop_summary(connection, session.id)
         if encoded is None:
-            connection.execute(messages.delete().where(messages.c.id == reply.id))
+            tombstones.delete(connection, session.end_user_id, messages, messages.c.id == reply.id)
             return MessageUpdated(message_id=reply.id, message=None)
         values = {
             "content": reply.content[: ends[-1]],

@@ -1,4 +1,4 @@
-"""Tool calls that ran for a message which then got no reply. Later prompts show them, so none is made twice."""
+"""Tool calls made for a message that has no reply yet. Later prompts show them, so none is made twice."""
 
 from collections.abc import Sequence
 
@@ -23,20 +23,18 @@ def load(database: Database, begun: Begun) -> list[ToolCall]:
         return by_message(connection, begun.session).get(begun.message.id, [])
 
 
-def keep(database: Database, begun: Begun, calls: Sequence[ToolCall]) -> None:
+def keep(database: Database, begun: Begun, calls: Sequence[ToolCall]) -> bool:
+    """False when the turn has lost its lease, or something has been forgotten since it began."""
     values = {
         "calls": [call.model_dump(mode="json") for call in calls],
         "forget_epoch": begun.session.forget_epoch,
     }
     with database.write() as connection:
         session = rows.lock_conversation(connection, begun.access, begun.session.id)
-        if (session.forget_epoch, session.turn_lease) == (begun.session.forget_epoch, begun.lease):
-            row = upsert(connection, table).values(
-                message_id=begun.message.id, conversation_id=session.id, **values
-            )
-            connection.execute(row.on_conflict_do_update(index_elements=["message_id"], set_=values))
-
-
-def drop(database: Database, begun: Begun) -> None:
-    with database.write() as connection:
-        connection.execute(table.delete().where(table.c.message_id == begun.message.id))
+        if (session.forget_epoch, session.turn_lease) != (begun.session.forget_epoch, begun.lease):
+            return False
+        row = upsert(connection, table).values(
+            message_id=begun.message.id, conversation_id=session.id, **values
+        )
+        connection.execute(row.on_conflict_do_update(index_elements=["message_id"], set_=values))
+    return True

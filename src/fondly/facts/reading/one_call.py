@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from fondly.errors import ModelFailed, PromptTooLong
+from fondly.errors import PromptTooLong, UnreadableAnswer
 from fondly.facts.proposals import KnownFact, Reading, Said, SummaryOrder
 from fondly.facts.reading.answers import parse_answer
 from fondly.facts.reading.ledger import Ledger
@@ -83,7 +83,7 @@ async def read_in_one_call(
     if parsed is None and answer.truncated:
         raise PromptTooLong("The model ran out of room before it had listed the facts.")
     if parsed is None:
-        raise ModelFailed("The model did not answer with the JSON that it was asked for.")
+        raise UnreadableAnswer("The model did not answer with the JSON that it was asked for.")
     await asyncio.to_thread(ledger.consider_all, parsed.proposals)
     return Reading(ledger.changes, finished_summary(parsed.summary or "") if order else None, answer.usage)
 

@@ -6,17 +6,18 @@ from zoneinfo import ZoneInfo
 
 from fondly.facts.proposals import Said
 from fondly.facts.reading.own_words import secret_spans
+from fondly.text.fencing import defuse
 from fondly.text.secrets import mask_secrets, mask_spans
 
 
 def as_data(text: str) -> str:
     """One JSON string on one line, which can't close the tag around it."""
-    return json.dumps(mask_secrets(text), ensure_ascii=False).replace("</", "<\\/")
+    return json.dumps(defuse(mask_secrets(text)), ensure_ascii=False).replace("</", "<\\/")
 
 
 def one_line(text: str) -> str:
     """For a small model, which reads quotation marks and escapes badly."""
-    return " ".join(text.split()).replace("</", "< /")
+    return " ".join(defuse(text).split()).replace("</", "< /")
 
 
 def masked_texts(said: Sequence[Said]) -> list[str]:

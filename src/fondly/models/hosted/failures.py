@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 
-from fondly.errors import ContentRefused, ModelFailed, PromptTooLong
+from fondly.errors import ContentRefused, ModelFailed, PromptTooLong, RequestRefused
 from fondly.models.hosted.endpoints import Endpoint
 
 _OVERFLOW = re.compile(
@@ -81,7 +81,7 @@ class Trouble:
         if _NO_TOOLS.search(self.complaint):
             return _final(f"{where} can't call tools: choose another model, or remove the agent's tools.")
         if status and status >= 300:
-            return _final(f"{where} refused the request (HTTP {status}).")
+            return RequestRefused(f"{where} refused the request (HTTP {status}).")
         kind = type(self.error).__name__
         if "Timeout" in kind:
             return ModelFailed(f"{where} timed out: if it is only slow, raise FONDLY_MODEL_TIMEOUT_SECONDS.")

@@ -35,9 +35,13 @@ def get_conversation(core: TheCore, caller: Caller, conversation_id: str) -> Con
 
 
 @router.delete("/conversations/{conversation_id}", status_code=204)
-def delete_conversation(core: TheCore, caller: Caller, conversation_id: str) -> None:
-    """Its messages and memories go. Facts learnt from it stay."""
-    core.deletion.delete_conversation(caller, conversation_id)
+async def delete_conversation(
+    core: TheCore, caller: Caller, conversation_id: str, forget_facts: bool = False
+) -> None:
+    """Its messages and memories go. Facts stay, unless `forget_facts` drops those learnt from it alone."""
+    await core.resources.encoding.run(
+        core.deletion.delete_conversation, caller, conversation_id, forget_facts=forget_facts
+    )
 
 
 def _one_or_many(body: object) -> str:
@@ -68,8 +72,9 @@ def list_messages(
 
 
 @router.delete("/conversations/{conversation_id}/messages/{message_id}", status_code=204)
-def delete_message(core: TheCore, caller: Caller, conversation_id: str, message_id: str) -> None:
-    core.deletion.delete_message(caller, message_id, conversation_id)
+async def delete_message(core: TheCore, caller: Caller, conversation_id: str, message_id: str) -> None:
+    """Facts that came only from it go too, and replies that repeat it leave recall and prompts."""
+    await core.resources.encoding.run(core.deletion.delete_message, caller, message_id, conversation_id)
 
 
 @router.post("/conversations/{conversation_id}/context")

@@ -26,8 +26,8 @@ def list_facts(
 
 
 @router.post("/end-users/{user_id}/facts", status_code=201, responses=ALREADY_SAID)
-def add_fact(core: TheCore, caller: Caller, user_id: UserId, new: NewFact, response: Response) -> Fact:
-    fact, created = core.facts.state(caller, user_id, new)
+async def add_fact(core: TheCore, caller: Caller, user_id: UserId, new: NewFact, response: Response) -> Fact:
+    fact, created = await core.resources.encoding.run(core.facts.state, caller, user_id, new)
     response.status_code = 201 if created else 200
     return fact
 
@@ -45,12 +45,12 @@ def list_fact_sources(core: TheCore, caller: Caller, fact_id: str) -> Page[FactS
 
 
 @router.patch("/facts/{fact_id}", responses=documented(409))
-def correct_fact(core: TheCore, caller: Caller, fact_id: str, new: FactText) -> Fact:
-    """The fact becomes yours, and its old words are forgotten."""
-    return core.fact_forgetting.correct(caller, fact_id, new)
+async def correct_fact(core: TheCore, caller: Caller, fact_id: str, new: FactText) -> Fact:
+    """The fact becomes yours, and its old words are forgotten unless the new ones only add detail."""
+    return await core.resources.encoding.run(core.fact_forgetting.correct, caller, fact_id, new)
 
 
 @router.delete("/facts/{fact_id}", status_code=204)
-def forget_fact(core: TheCore, caller: Caller, fact_id: str) -> None:
+async def forget_fact(core: TheCore, caller: Caller, fact_id: str) -> None:
     """Passages that say it leave recall and prompts too."""
-    core.fact_forgetting.forget(caller, fact_id)
+    await core.resources.encoding.run(core.fact_forgetting.forget, caller, fact_id)

@@ -6,5 +6,5 @@ router = guarded_router("api", "Memory")
 
 
 @router.delete("/messages/{message_id}", status_code=204)
-def delete_message_by_id(core: TheCore, caller: Caller, message_id: str) -> None:
-    core.deletion.delete_message(caller, message_id)
+async def delete_message_by_id(core: TheCore, caller: Caller, message_id: str) -> None:
+    await core.resources.encoding.run(core.deletion.delete_message, caller, message_id)

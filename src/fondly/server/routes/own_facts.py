@@ -25,9 +25,9 @@ def list_own_facts(core: TheCore, caller: Caller, wanted: Annotated[OwnFactPagin
 
 
 @router.post("/agent/facts", status_code=201, responses=facts.ALREADY_SAID)
-def add_own_fact(core: TheCore, caller: Caller, new: NewFact, response: Response) -> Fact:
+async def add_own_fact(core: TheCore, caller: Caller, new: NewFact, response: Response) -> Fact:
     """Agents know it from their next turn, and no conversation replaces it."""
-    return facts.add_fact(core, caller, str(caller.end_user_id), new, response)
+    return await facts.add_fact(core, caller, str(caller.end_user_id), new, response)
 
 
 @router.delete("/agent/facts")

@@ -53,9 +53,12 @@ def rename_session(core: TheCore, caller: Caller, session_id: str, changes: Sess
 
 
 @router.delete("/agent/sessions/{session_id}", status_code=204)
-def delete_session(core: TheCore, caller: Caller, session_id: str) -> None:
-    """Its messages and memories go. Facts learnt from it stay."""
-    core.deletion.delete_conversation(caller, session_id)
+async def delete_session(core: TheCore, caller: Caller, session_id: str, forget_facts: bool = False) -> None:
+    """Its messages and memories go. Facts stay, unless `forget_facts` (with the `memory` scope) drops those
+    learnt from it alone."""
+    await core.resources.encoding.run(
+        core.deletion.delete_conversation, caller, session_id, forget_facts=forget_facts
+    )
 
 
 @router.post(
@@ -74,8 +77,8 @@ async def take_turn(
 
 
 @router.delete("/agent/sessions/{session_id}/messages/{message_id}", status_code=204)
-def delete_session_message(core: TheCore, caller: Caller, session_id: str, message_id: str) -> None:
-    core.deletion.delete_message(caller, message_id, session_id)
+async def delete_session_message(core: TheCore, caller: Caller, session_id: str, message_id: str) -> None:
+    await core.resources.encoding.run(core.deletion.delete_message, caller, message_id, session_id)
 
 
 @router.post("/agent/sessions/{session_id}/compact", responses=_MODEL_CALL)

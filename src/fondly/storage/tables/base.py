@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import secrets
 from typing import Any
 
 import sqlalchemy as sa
@@ -21,6 +22,12 @@ metadata = sa.MetaData(
 
 def required(name: str, kind: Any, default: Any = None) -> sa.Column[Any]:
     return sa.Column(name, kind, nullable=False, default=default)
+
+
+def epoch(name: str) -> sa.Column[int]:
+    """A counter that caches are checked against. It starts at random, so that a row which is deleted and
+    then restored under its id never passes for the old one."""
+    return required(name, sa.BigInteger, lambda: secrets.randbits(48))
 
 
 def owner(name: str, table: str, *, nullable: bool = False, **options: Any) -> sa.Column[str]:

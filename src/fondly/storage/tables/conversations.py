@@ -8,6 +8,7 @@ from fondly.storage.tables.base import metadata, owner, required
 # A query must spell these as the partial indexes do, for the database to use them.
 UNREAD = sa.text("auto_read AND read_seq < last_seq")
 SUMMARY_OWED = sa.text("summary_owed")
+REFUSED = sa.text("refused")
 
 conversations = sa.Table(
     "conversations",
@@ -64,6 +65,8 @@ messages = sa.Table(
     required("private", sa.Boolean, False),
     # Spans of the content that a forgotten fact came from. Only the transcript still shows them.
     sa.Column("forgotten_spans", Json),
+    # A provider refused it. It is left out of other prompts, which would be refused with it.
+    required("refused", sa.Boolean, False),
     # The caller's own id for it, which makes resending safe.
     sa.Column("client_id", Key),
     # On a reply: the seq of the message it answers, and the rest of what the turn produced.
@@ -71,6 +74,7 @@ messages = sa.Table(
     sa.Column("details", Json),
     sa.UniqueConstraint("conversation_id", "seq"),
     sa.Index(None, "conversation_id", "created_at", "seq"),
+    sa.Index("ix_messages_refused", "end_user_id", sqlite_where=REFUSED, postgresql_where=REFUSED),
     sa.Index(
         None,
         "conversation_id",

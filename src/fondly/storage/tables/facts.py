@@ -19,6 +19,10 @@ facts = sa.Table(
     required("scope", sa.Text),
     sa.Column("agent_id", Key, sa.ForeignKey("agents.id", ondelete="SET NULL"), index=True),
     required("source", sa.Text),
+    # Null for a learnt fact.
+    sa.Column("stated_by", sa.Text),
+    # Stated for every agent, even those that share nothing.
+    required("everyone", sa.Boolean, False),
     # When the person last said it, which for imported history is long before it was stored.
     required("said_at", Instant),
     required("created_at", Instant),

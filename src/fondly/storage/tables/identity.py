@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from fondly.storage.columns import Instant, Json, Key
-from fondly.storage.tables.base import metadata, owner, required
+from fondly.storage.tables.base import epoch, metadata, owner, required
 
 organizations = sa.Table(
     "organizations",
@@ -50,10 +50,10 @@ end_users = sa.Table(
     # Keys the digests of this person's forgotten facts.
     required("digest_key", sa.Text),
     # Advances whenever something of theirs is forgotten: work that began before then writes nothing.
-    required("forget_epoch", sa.BigInteger, 0),
+    epoch("forget_epoch"),
     # What a cached index is checked against: memories appended, memories removed, and facts changed.
     required("memory_seq", sa.BigInteger, 0),
-    required("index_epoch", sa.BigInteger, 0),
+    epoch("index_epoch"),
     required("facts_version", sa.BigInteger, 0),
     # Background work on this person: who holds it, until when, and how often it has failed in a row.
     sa.Column("work_lease", Key),
@@ -78,12 +78,22 @@ ephemeral_keys = sa.Table(
     sa.Column("expires_at", Instant, nullable=False, index=True),
 )
 
-# Credit set aside for a model call in flight. It lapses, so a crash doesn't lock credit away.
+# Credit set aside for work in flight. It lapses with its lease, so a crash doesn't lock credit away.
 credit_holds = sa.Table(
     "credit_holds",
     metadata,
     sa.Column("id", Key, primary_key=True),
     owner("key_id", "ephemeral_keys", index=True),
     required("tokens", sa.BigInteger),
+    # The least that an admitted turn will cost, as opposed to the most that a model call may.
+    required("certain", sa.Boolean, False),
     required("expires_at", Instant),
+)
+
+# The ids of a person's deleted messages, conversations, facts and agents, which no import brings back.
+deleted_items = sa.Table(
+    "deleted_items",
+    metadata,
+    owner("end_user_id", "end_users", primary_key=True),
+    sa.Column("id", Key, primary_key=True),
 )

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from fondly.storage.columns import Instant, Json, Key
-from fondly.storage.tables.base import metadata, owner, required
+from fondly.storage.tables.base import epoch, metadata, owner, required
 from fondly.storage.tables.memories import code_columns
 
 # What a cached index is checked against: passages appended, and passages removed or encoded again.
@@ -12,7 +12,7 @@ knowledge_versions = sa.Table(
     metadata,
     owner("agent_id", "agents", primary_key=True),
     required("seq", sa.BigInteger, 0),
-    required("epoch", sa.BigInteger, 0),
+    epoch("epoch"),
 )
 
 knowledge_entries = sa.Table(
@@ -39,7 +39,7 @@ knowledge_passages = sa.Table(
     *code_columns(),
 )
 
-# Calls made for a message whose turn then failed or was interrupted. They must not be made twice.
+# Calls made for a message that has no reply yet, written before each is made, so that none is made twice.
 unanswered_calls = sa.Table(
     "unanswered_calls",
     metadata,
