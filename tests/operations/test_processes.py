@@ -115,7 +115,7 @@ def test_more_sockets_are_held_than_the_limit_on_open_files_at_the_start(serve):
     with ExitStack() as stack:
         resource.setrlimit(resource.RLIMIT_NOFILE, (128, hard))
         try:
-            _, customer = stack.enter_context(serve())
+            _, customer = stack.enter_context(serve(FONDLY_LIMITS__SHARES__SOCKETS=140))
         finally:
             resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
         sam = customer.person()

@@ -35,11 +35,11 @@ def test_too_many_of_anything_gets_a_short_refusal_that_states_the_limit(custome
         (batch, {"messages": [HELLO | UNKNOWN]}, 422, "60,000 wrong or unknown fields"),
         (f"/v1/agents/{agent}/knowledge", UNKNOWN, 422, "at most 1,000 fields"),
         ("/v1/ephemeral-keys", {"end_user_id": "sam", "scopes": [0] * 150_000}, 422, ""),
-        ("/v1/ephemeral-keys", {"end_user_id": "sam", "ttl_seconds": 10**400}, 400, "400 digits"),
     ]:
         answer = customer.request("POST", path, content=compact(body))
         assert (answer.status_code, words in answer.text) == (status, True), answer.text
         assert len(answer.content) < 5000
+    assert "4,300 digits" in customer.request("POST", batch, content="1" * 4301).text
     assert customer.get(batch)["data"] == []
     stream = sam.connect(session)
     for frame, words in [

@@ -19,7 +19,7 @@ T = TypeVar("T")
 SMALL = 16 * KIB
 """JSON up to this size is parsed sooner than it can be handed to a thread."""
 _MOST_FIELDS = 1000
-_MOST_DIGITS = 400
+_MOST_DIGITS = 4300
 _MOST_PROBLEMS = 20_000
 
 _parsing = WeakValueDictionary[tuple[asyncio.AbstractEventLoop, str | None], asyncio.Lock]()
@@ -81,7 +81,7 @@ def _no_constants(name: str) -> None:
 
 def _short_integer(digits: str) -> int:
     if len(digits) > _MOST_DIGITS:
-        raise ValueError(f"a number must have at most {_MOST_DIGITS} digits")
+        raise ValueError(f"a number must have at most {_MOST_DIGITS:,} digits")
     return int(digits)
 
 
