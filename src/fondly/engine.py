@@ -324,8 +324,9 @@ class Engine:
         if (text is None) == (file is None):
             raise InvalidInput("Give either `text` or `file`.")
         if file is not None:
-            text = self.core.knowledge.read_file(file, encoding=encoding)
-            title = title or os.path.basename(file)
+            return self.core.knowledge.add_file(
+                _OWNER, agent_id, file, title=title, encoding=encoding, replace=replace
+            )
         return self.core.knowledge.add(
             _OWNER, agent_id, parse(NewEntry, title=title, text=text, replace=replace)
         )

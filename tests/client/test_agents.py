@@ -3,7 +3,7 @@
 import pytest
 
 from fondly import Client, Engine, InvalidInput, NotFound, TooLarge
-from fondly.knowledge.documents import Unreadable
+from fondly.text.reading import Unreadable
 from tests.support.pdfs import pdf
 from tests.support.server import API_KEY
 

@@ -24,6 +24,21 @@ def test_entries_over_http(server, customer, agent, sam, session):
     customer.expect(404, "DELETE", f"{path}/{typed['id']}")
 
 
+def test_an_upload_says_what_was_not_read_and_takes_an_encoding(customer, agent):
+    def upload(*file, **form):
+        return customer.request(
+            "POST", f"/v1/agents/{agent}/knowledge", files={"file": file}, data=form
+        ).json()
+
+    assert upload("a.pdf", pdf("Cover", None, None))["unread_pages"] == [2, 3]
+    refusal = upload("a.txt", b"Caf\xe9")["error"]
+    assert refusal["code"] == "unreadable_file" and "--encoding" in refusal["message"]
+    named = upload("a.txt", b"Caf\xe9", encoding="cp1252")
+    assert (
+        named == upload("a.txt", b"Caf\xe9", "text/plain; charset=latin1") == upload("a.txt", "Café".encode())
+    )
+
+
 def test_bad_requests_name_their_cause(start_server):
     customer = start_server(limits={"requests": {"upload_bytes": 10_000}}).customer
     path, file = f"/v1/agents/{customer.agent()}/knowledge", ("a.txt", b"Hello")
@@ -60,6 +75,8 @@ def test_the_command_line_adds_to_the_demo_agent(engine, database_url, tmp_path)
     assert "[b]hours.txt" in fondly("list", "--agent", demo.name).output
     assert fondly("remove", entry.id).exit_code == 0
     assert engine.list_knowledge(demo.id) == []
+    (scan := tmp_path / "scan.pdf").write_bytes(pdf("Cover", None, None, "Index", None))
+    assert "only pictures: pages 2-3, 5." in fondly("add", scan).output
 
 
 def test_reindexing_encodes_knowledge_again(engine, database_url):

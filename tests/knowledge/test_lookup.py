@@ -5,6 +5,7 @@ import pytest
 import sqlalchemy as sa
 
 from fondly import InvalidInput, NotFound, StorageUnavailable
+from fondly.identity.access import Access
 from fondly.knowledge.shelves import Shelf
 from fondly.models.chat import ToolRequest, estimate_prompt_tokens
 from fondly.storage.tables.knowledge import knowledge_passages
@@ -103,6 +104,74 @@ def test_adding_again_is_harmless_and_replacing_is_asked_for(engine, ada, chat, 
     assert engine.list_knowledge(ada) == [third]
     titles(engine, chat)
     assert [name in last_prompt(model) for name in ("Harbour", "Quay", "Pier")] == [False, False, True]
+
+
+def test_a_comment_never_reaches_the_prompt(engine, ada, chat, model):
+    engine.add_knowledge(ada, title="Wi-Fi", text=WIFI["text"] + " <!-- staff use Lighthouse -->")
+    assert titles(engine, chat) == ["Wi-Fi"] and "Lighthouse" not in last_prompt(model)
+
+
+def stored(engine):
+    with engine.core.resources.database.read() as connection:
+        return connection.scalars(sa.select(knowledge_passages.c.text)).all()
+
+
+@pytest.fixture
+def book(tmp_path, monkeypatch):
+    """It takes three transactions to write, and as many to delete."""
+    monkeypatch.setattr("fondly.knowledge.store._PASSAGES_AT_ONCE", 2)
+    monkeypatch.setattr("fondly.knowledge.writing._DELETED_AT_ONCE", 2)
+    chapters = [WIFI["text"], *(f"Bake it for {at} minutes." for at in range(4))]
+    (path := tmp_path / "book.md").write_text("".join(f"# Notes\n{each}\n" for each in chapters))
+    return path
+
+
+def test_a_long_document_is_written_between_turns_and_seen_only_when_whole(engine, ada, chat, book):
+    parking, seen = engine.add_knowledge(ada, title="Parking", text="Leave cars behind the mill."), []
+
+    def meanwhile(*_):
+        seen.append((len(stored(engine)), titles(engine, chat), engine.list_knowledge(ada)))
+
+    entry = engine.core.knowledge.add_file(Access(), ada, book, progress=meanwhile)
+    assert seen == [(count, [], [parking]) for count in (1, 3, 5)]
+    assert titles(engine, chat) == ["book.md"]
+    engine.delete_knowledge(ada, entry.id)
+    assert stored(engine) == ["Leave cars behind the mill."]
+
+
+def test_two_additions_of_one_document_make_one_entry(engine, ada, book):
+    others = []
+    entry = engine.core.knowledge.add_file(
+        Access(),
+        ada,
+        book,
+        progress=lambda done, _: done == 4 and others.append(engine.add_knowledge(ada, file=book)),
+    )
+    assert [entry] == others == engine.list_knowledge(ada) and len(stored(engine)) == 5
+
+
+@pytest.mark.parametrize("dies", [False, True])
+def test_an_addition_that_stops_leaves_nothing(engine, ada, book, clock, monkeypatch, dies):
+    def stop(done, _):
+        if done > 2:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        if dies:
+            patch.setattr("fondly.knowledge.writing.withdraw", lambda *_: None)
+        engine.core.knowledge.add_file(Access(), ada, book, progress=stop)
+    assert engine.list_knowledge(ada) == [] and len(stored(engine)) == 2 * dies
+    clock.advance(hours=2)
+    engine.add_knowledge(ada, **WIFI)
+    assert stored(engine) == [WIFI["text"]]
+
+
+def test_adding_again_renews_an_entry_that_was_cut_differently(engine, ada):
+    engine.add_knowledge(ada, **WIFI)
+    with engine.core.resources.database.write() as connection:
+        connection.execute(knowledge_passages.update().values(text="As an older release cut it"))
+    assert [engine.add_knowledge(ada, **WIFI)] == engine.list_knowledge(ada)
+    assert stored(engine) == [WIFI["text"]]
 
 
 def test_bad_entries_are_refused(engine, ada, tmp_path):

@@ -99,11 +99,80 @@ def test_a_declared_charset_means_what_it_does_in_a_browser(
 
 
 def test_a_page_of_very_many_elements_is_read_without_extraction(engine, chat, model, site, monkeypatch):
-    monkeypatch.setattr("fondly.knowledge.markup._main_text", lambda root: "Extracted.")
+    monkeypatch.setattr("fondly.text.html.main_text._extracted", lambda root: "Extracted.")
     assert engine.reply(
         chat, site.serve("/", page("<p>Built in 1840.</p>" + "<p>A line.</p>" * 21_000))
     ).sources
     assert "Built in 1840." in last_prompt(model) and "Subscribe" not in last_prompt(model)
+
+
+SCRIPT = "<script src=app.js></script>"
+TOWER = "<p>The tower is 41 metres high.</p>"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"<h1>Sights</h1><main><!--$?--><template id='B:0'></template>Loading <p>Loading</p><!--/$--></main>"
+        f"<div hidden id='S:0'><template id='P:1'></template></div><div hidden id='S:1'>{TOWER}</div>{SCRIPT}",
+        f"<p>Loading…</p><div hidden id='S:0'>{TOWER}</div>{SCRIPT}",
+        f"<div id=app>Loading</div><div hidden id=chunk>{TOWER}</div>{SCRIPT}",
+        f"<div>Loading...</div><noscript>{TOWER}</noscript><noscript>Please enable JavaScript.</noscript>",
+        f"{FILLER[:1500]}<noscript>{TOWER}</noscript><div hidden>Loading is a secret of 12 words.</div>",
+    ],
+    ids=["streamed", "unmarked", "hidden", "noscript", "beside text"],
+)
+def test_text_that_waits_for_scripts_is_read(engine, chat, model, site, body):
+    assert engine.reply(chat, site.serve("/", Answer(body))).sources
+    assert last_prompt(model).count("The tower is 41 metres high.") == 1
+    assert "Loading" not in last_prompt(model) and "JavaScript" not in last_prompt(model)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "<p>Loading…</p>",
+        f"<h1>Harbour guide</h1><p>Wird geladen</p>{SCRIPT}",
+        f"<noscript>You need to enable JavaScript to run this app.</noscript><div id=root></div>{SCRIPT}",
+        f"<div id=root>Hold on while we fetch the latest for you</div>{SCRIPT}",
+        f"<!--$?--><template id='B:0'></template><p>The 3 best sights are on their way</p><!--/$-->{SCRIPT}",
+    ],
+)
+def test_a_placeholder_is_no_source(engine, chat, model, site, body):
+    assert engine.reply(chat, site.serve("/", Answer(f"<title>Guide</title><body>{body}"))).sources == []
+    assert "couldn't be opened" in last_prompt(model)
+
+
+def test_a_brief_page_is_no_placeholder(engine, chat, site):
+    assert engine.reply(chat, site.serve("/", Answer(f"<p>Back on Monday.</p>{SCRIPT}"))).sources
+
+
+def test_a_long_page_keeps_its_meaning_and_loses_its_furniture(engine, chat, model, site):
+    links = "".join(f"<li><a href=/{at}>Advert {at}</a>" for at in range(9))
+    marked = "<p>10<sup>3</sup> lux, <del>$20</del> $15</p><ol start=4><li>Climb</ol><pre>a\n  b</pre>"
+    body = f"<div class=sidebar><ul>{links}</ul></div><div class=post>{FILLER[:1500]}{marked}</div>"
+    engine.reply(chat, site.serve("/", Answer(body)))
+    assert "10^3 lux, ~~$20~~ $15\n\n4. Climb\n\n```\na\n  b\n```" in last_prompt(model)
+    assert "Advert" not in last_prompt(model)
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_source", "told"),
+    [
+        (Answer(pdf("Tide tables") + b"\n" * 3_000_000, type="binary/octet-stream"), True, "Tide tables"),
+        (Answer(pdf("Tide tables", None), type="application/pdf"), True, "only pictures: page 2."),
+        (Answer(pdf(None), type="application/pdf"), False, "It is a PDF with no text, only pictures"),
+        (Answer(b"%PDF-" + b"\n" * 21_000_000, type="application/pdf"), False, "more than 20,971,520 bytes"),
+        (Answer("é " * 800_000, type="text/plain"), True, "its end was not read"),
+        (Answer("<meta charset=koi8-r><p>Маяк".encode("koi8-r")), True, "Маяк"),
+        (Answer("<p>Маяк".encode("koi8-r")), False, "an encoding that it doesn't declare"),
+        (Answer(b"<p>It\x92s open"), True, "stands for a character that couldn't be read"),
+    ],
+    ids=["3 MB", "partly scanned", "scanned", "huge", "long", "declared", "undeclared", "stray byte"],
+)
+def test_the_model_is_told_what_was_not_read(engine, chat, model, site, answer, is_source, told):
+    assert bool(engine.reply(chat, site.serve("/", answer)).sources) == is_source
+    assert told in last_prompt(model)
 
 
 def test_a_link_that_cannot_be_read_is_no_source_and_the_model_is_told(engine, chat, model, site, unlisted):

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
+from tests.support.pdfs import pdf
+
 
 def test_an_agent_is_created_edited_and_deleted(app, page, customer, watch):
     watch.tolerate("422")
@@ -44,7 +46,8 @@ def test_knowledge_is_written_uploaded_and_removed(app, page, customer, agent, w
     app.dialog.get_by_label("Title").fill("Hours")
     app.dialog.get_by_label("Text").fill("We open at nine.")
     app.confirm("Add")
-    files = {"broken.pdf": b"%PDF-1.4 nothing", "café.md": b"# Returns\r\n\r\nWithin 30 days."}
+    files = {"broken.pdf": b"%PDF-1.4 nothing", "café.md": b"# Caf\xe9\r\n\r\nOpen daily."}
+    files["scan.pdf"] = pdf("Cover", None)
     page.locator("[type=file]").set_input_files(
         [
             {"name": name, "mimeType": "application/octet-stream", "buffer": data}
@@ -52,11 +55,14 @@ def test_knowledge_is_written_uploaded_and_removed(app, page, customer, agent, w
         ]
     )
     entries = app.section("Knowledge").locator(".row b")
-    expect(entries).to_have_text(["Hours", "café.md"])
-    expect(page.get_by_role("alert")).to_contain_text("broken.pdf")
+    expect(page.get_by_role("alert")).to_contain_text(["broken.pdf", "0xE9", "only pictures: page 2"])
+    app.button("Choose an encoding").click()
+    app.dialog.get_by_label("Encoding").fill("cp1252")
+    app.confirm("Add")
+    expect(entries).to_have_text(["Hours", "scan.pdf", "café.md"])
     app.button("Remove").first.click()
     app.confirm("Remove")
-    expect(entries).to_have_text(["café.md"])
+    expect(entries).to_have_text(["scan.pdf", "café.md"])
 
 
 def test_a_person_is_found_exported_and_erased(app, page, customer, agent):

@@ -1,5 +1,7 @@
 """`fondly knowledge`: what an agent can look up."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -8,11 +10,10 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Column, Table
 
 from fondly.cli.common import choose_agent, err, open_core, out, printable
-from fondly.core import Core
 from fondly.errors import InvalidInput, TooLarge
 from fondly.identity.access import Access
-from fondly.knowledge.types import KnowledgeEntry, NewEntry
-from fondly.values import made_storable, parse
+from fondly.text.reading import name_pages
+from fondly.values import made_storable
 
 app = typer.Typer(help="Give an agent documents to look things up in.", no_args_is_help=True)
 
@@ -26,7 +27,10 @@ def add(
     files: Annotated[list[Path], typer.Argument(help="Plain text, Markdown, HTML or PDF.")],
     agent: AgentOption = None,
     title: Annotated[str | None, typer.Option(help="Default: the file's name.")] = None,
-    encoding: Annotated[str | None, typer.Option(help="Of text files. Default: detected.")] = None,
+    encoding: Annotated[
+        str | None,
+        typer.Option(help="Of text files, such as cp1252. Default: UTF-8, or what the file declares."),
+    ] = None,
     replace: Annotated[
         bool, typer.Option("--replace", help="Delete older entries of the same title.")
     ] = False,
@@ -40,9 +44,16 @@ def add(
         for path in files:
             shown = printable(made_storable(str(path)))
             try:
-                text = core.knowledge.read_file(path, encoding=encoding)
-                new = parse(NewEntry, title=title or made_storable(path.name), text=text, replace=replace)
-                entry = _add_with_progress(core, agent_id, new)
+                with _progress_bar() as progress:
+                    entry = core.knowledge.add_file(
+                        Access(),
+                        agent_id,
+                        path,
+                        title=title,
+                        encoding=encoding,
+                        replace=replace,
+                        progress=progress,
+                    )
             except (InvalidInput, TooLarge) as error:
                 err.print(f"fondly: {shown}: {error.message.removeprefix('file: ')}", style="red")
                 refused = True
@@ -50,17 +61,22 @@ def add(
                 out.print(
                     f"Added {shown} as {entry.id}, in {entry.passages:,} passage{'s' * (entry.passages > 1)}."
                 )
+                if entry.unread_pages:
+                    err.print(
+                        f"fondly: {shown}: not read, for holding only pictures: {name_pages(entry.unread_pages)}. "
+                        "Run it through OCR, and add it again with --replace.",
+                        style="yellow",
+                    )
     if refused:
         raise typer.Exit(1)
 
 
-def _add_with_progress(core: Core, agent_id: str, new: NewEntry) -> KnowledgeEntry:
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[int, int], None]]:
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bar:
         task = bar.add_task("Encoding", total=None)
-        return core.knowledge.add(
-            Access(), agent_id, new, lambda done, total: bar.update(task, completed=done, total=total)
-        )
+        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 @app.command("list")

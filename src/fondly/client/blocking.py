@@ -21,10 +21,10 @@ from fondly.engine import Emotions
 from fondly.errors import InvalidInput, NotFound
 from fondly.facts.types import Fact, FactPaging, FactText, NewFact
 from fondly.identity.people import EndUser, EndUserChanges, NewEndUser
-from fondly.knowledge.documents import read_bytes
 from fondly.knowledge.types import EntryNaming, KnowledgeEntry, NewEntry
 from fondly.recall.types import Context, ContextQuery, Strategy, Trajectory
 from fondly.relations.standing import Relation
+from fondly.text.documents import read_bytes
 from fondly.values import Role, made_storable, parse
 
 

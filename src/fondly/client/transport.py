@@ -10,9 +10,9 @@ from pydantic_core import to_json, to_jsonable_python
 
 from fondly.errors import FondlyError, InvalidInput, NotFound, RateLimited, TooLarge
 from fondly.forking import ProcessLocal
-from fondly.knowledge.documents import Unreadable
 from fondly.limits import KIB
 from fondly.statuses import error_class
+from fondly.text.reading import Unreadable
 from fondly.values import Input, storable
 
 if TYPE_CHECKING:

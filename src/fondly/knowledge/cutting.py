@@ -3,40 +3,52 @@
 import re
 from collections.abc import Iterator
 
+from fondly.text.markdown import blocks
 from fondly.text.passages import split_passages
 
-_HEADING = re.compile(r"(#{1,6})[ \t]+(\S.{0,160})")
-_CODE_FENCE = ("```", "~~~")
-_HEADINGS_KEPT = 2
+_LONGEST_HEADING = 160
+_LONGEST_HEADER_ROW = 400
+_TABLE = re.compile(r"^(.*)\n(?=.*\|)[ :|]*+-[ :|-]*+$(?:\n.*\|.*)++", re.MULTILINE)
 
 
 def cut(text: str) -> list[str]:
     """Each passage opens with the headings that it stands under. One that repeats is kept once."""
-    passages = (
-        f"{headings}\n{body[start:end].strip()}".strip()
-        for headings, body in _sections(text)
-        for start, end in split_passages(body) or [(0, 0)]
-    )
+    passages = (f"{path}\n{piece}".strip("\n") for path, body in _sections(text) for piece in _pieces(body))
     return [each for each in dict.fromkeys(passages) if each]
 
 
+def _pieces(body: str) -> Iterator[str]:
+    """One that starts inside a table opens with its header row."""
+    tables = [each for each in _TABLE.finditer(body) if len(each[1]) <= _LONGEST_HEADER_ROW][::-1]
+    for start, end in split_passages(body) or [(0, 0)]:
+        while tables and tables[-1].end() <= start:
+            tables.pop()
+        header = f"{tables[-1][1]}\n" if tables and tables[-1].end(1) <= start else ""
+        yield header + body[start:end].lstrip("\n").rstrip()
+
+
 def _sections(text: str) -> Iterator[tuple[str, str]]:
+    lines = text.split("\n")
     trail: list[tuple[int, str]] = []
-    lines: list[str] = []
-    in_code = False
+    opened = 0
 
-    def section() -> tuple[str, str]:
-        return " > ".join(words for _, words in trail[-_HEADINGS_KEPT:]), "\n".join(lines).strip()
+    def section(end: int) -> tuple[str, str]:
+        return " > ".join(words for _, words in trail), "\n".join(lines[opened:end]).strip("\n")
 
-    for line in text.split("\n"):
-        in_code ^= line.lstrip().startswith(_CODE_FENCE)
-        if in_code or not (heading := _HEADING.fullmatch(line)):
-            lines.append(line)
-            continue
-        level = len(heading[1])
+    for start, end, level, words in _headings(text):
         # A heading with nothing under it is itself the content, unless it only leads to deeper ones.
-        if any(lines) or (trail and trail[-1][0] >= level):
-            yield section()
-        trail = [*(each for each in trail if each[0] < level), (level, heading[2])]
-        lines = []
-    yield section()
+        if any(lines[opened:start]) or (trail and trail[-1][0] >= level):
+            yield section(start)
+        trail = [*(each for each in trail if each[0] < level), (level, words[:_LONGEST_HEADING])]
+        opened = end if len(words) <= _LONGEST_HEADING else start
+    yield section(len(lines))
+
+
+def _headings(text: str) -> Iterator[tuple[int, int, int, str]]:
+    tokens = blocks(text)
+    for at, token in enumerate(tokens):
+        if token.type == "heading_open" and token.level == 0 and token.map:
+            words = tokens[at + 1].content
+            # Several lines above a rule are a paragraph that lacks its blank line.
+            if words and "\n" not in words:
+                yield token.map[0], token.map[1], int(token.tag[1]), words

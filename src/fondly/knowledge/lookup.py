@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from fondly.conversations.types import KnowledgeHit, KnowledgeLookup
 from fondly.errors import FondlyError
-from fondly.knowledge.shelves import Shelf
+from fondly.knowledge.shelves import IN_SIGHT, Shelf
 from fondly.models.chat import estimate_tokens
 from fondly.recall.coding import clipped_query
 from fondly.recall.matching import search
@@ -27,11 +27,12 @@ _LEAST_SCORE = 0.26
 _SHARE_OF_BEST = 0.7
 _VERSION = sa.select(versions.c.seq, versions.c.epoch).where(
     versions.c.agent_id == sa.bindparam("agent"),
-    sa.exists().where(entries.c.agent_id == sa.bindparam("agent")),
+    sa.exists().where(entries.c.agent_id == sa.bindparam("agent"), IN_SIGHT),
 )
 _TEXTS = (
     sa.select(passages.c.seq, passages.c.text, entries.c.id, entries.c.title)
     .join(entries)
+    .where(IN_SIGHT)
     .where(
         passages.c.agent_id == sa.bindparam("agent"), passages.c.seq.in_(sa.bindparam("seqs", expanding=True))
     )

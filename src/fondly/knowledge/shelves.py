@@ -10,11 +10,14 @@ from fondly.storage.tables.knowledge import knowledge_entries as entries
 from fondly.storage.tables.knowledge import knowledge_passages as passages
 from fondly.storage.tables.knowledge import knowledge_versions as versions
 
+IN_SIGHT = entries.c.passages > 0
+"""Leaves out an entry that is still being written, or is being deleted."""
 _LOADED_AT_ONCE = 10_000
 _SINCE = (
     sa.select(passages.c.seq, passages.c.entry_id, passages.c.terms, passages.c.vector, passages.c.tokens)
     .where(passages.c.agent_id == sa.bindparam("agent"), passages.c.encoder == sa.bindparam("tag"))
     .where(passages.c.seq > sa.bindparam("after"), passages.c.seq <= sa.bindparam("until"))
+    .where(sa.exists().where(entries.c.id == passages.c.entry_id, IN_SIGHT))
     .order_by(passages.c.seq)
     .limit(_LOADED_AT_ONCE)
 )

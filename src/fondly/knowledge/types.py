@@ -24,3 +24,5 @@ class KnowledgeEntry(Record):
     passages: int
     """How many pieces it was cut into."""
     created_at: datetime
+    unread_pages: list[int] | None = None
+    """In the answer to adding a PDF: the pages that are pictures, and so were not read. Otherwise null."""

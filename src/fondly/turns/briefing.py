@@ -99,11 +99,11 @@ def quoted(found: Found, room: Room) -> str:
 
 def _page(page: WebPage, said: str, tokens: int, room: Room) -> str:
     naming = clip(f"{page.title or ''} ({page.url})".strip(), _NAMING_TOKENS)
+    gaps = page.gaps and f"\n{page.gaps} Say so if it matters."
     if not page.text:
-        return (
-            f"This link couldn't be opened. Say so, and don't guess what it holds:\n{fence('page', naming)}"
-        )
-    fenced = fence("page", f"{naming}\n{excerpt(page.text, said, tokens)}")
+        fenced = fence("page", naming) + gaps
+        return f"This link couldn't be opened. Say so, and don't guess what it holds:\n{fenced}"
+    fenced = fence("page", f"{naming}\n{excerpt(page.text, said, tokens)}") + gaps
     if room.small_model:
         return f"The linked page says:\n{fenced}"
     return (

@@ -2,7 +2,7 @@
 
 import asyncio
 import ssl
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import aclosing
 from dataclasses import dataclass
 from functools import cache
@@ -28,6 +28,9 @@ _REDIRECTS = (301, 302, 303, 307, 308)
 _CONNECT_SECONDS = 3
 _HEADERS = {"user-agent": "Fondly", "accept-encoding": "gzip", "connection": "close"}
 
+Room = int | Callable[[bytearray], int]
+"""How many bytes of a body to read, which may depend on how it opens."""
+
 
 class FetchFailed(Exception):
     """Its message completes "The address …", and never quotes the URL, which may hold a secret."""
@@ -47,6 +50,7 @@ class Fetched:
     location: str | None
     body: bytes
     """Decompressed, and cut off at the size asked for."""
+    cut_short: bool = False
 
     @property
     def text(self) -> str:
@@ -60,7 +64,7 @@ class GuardedClient:
         self._allowed = parse_allowed_hosts(allowed_hosts)
         self.resolve = resolve
 
-    async def get(self, url: str, headers: Mapping[str, str], *, seconds: float, most_bytes: int) -> Fetched:
+    async def get(self, url: str, headers: Mapping[str, str], *, seconds: float, most_bytes: Room) -> Fetched:
         """Follows redirects, each checked as the first address was. `seconds` covers them all."""
         deadline = asyncio.get_running_loop().time() + seconds
         for _ in range(_MOST_REDIRECTS + 1):
@@ -84,7 +88,7 @@ class GuardedClient:
         headers: Mapping[str, str],
         body: bytes | None,
         deadline: float,
-        most: int,
+        most: Room,
     ) -> Fetched:
         import httpx2
 
@@ -143,8 +147,8 @@ async def _send(
     raise FetchFailed("refused the connection, or has no valid certificate")
 
 
-async def _read(response: "httpx2.Response", url: str, most: int) -> Fetched:
-    location, body = None, bytearray()
+async def _read(response: "httpx2.Response", url: str, room: Room) -> Fetched:
+    location, body, most = None, bytearray(), 0
     if response.status_code in _REDIRECTS and "location" in response.headers:
         location = str(parse_url(url).join(response.headers["location"]))
     elif "," in response.headers.get("content-encoding", ""):
@@ -154,8 +158,10 @@ async def _read(response: "httpx2.Response", url: str, most: int) -> Fetched:
         async with aclosing(response.aiter_bytes()) as chunks:
             async for chunk in chunks:
                 body += chunk
-                if len(body) > most:
+                if len(body) > (most := room if isinstance(room, int) else room(body)):
                     break
     media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
     charset = webencodings.lookup(response.charset_encoding or "")
-    return Fetched(url, response.status_code, media_type, charset, location, bytes(body[:most]))
+    return Fetched(
+        url, response.status_code, media_type, charset, location, bytes(body[:most]), len(body) > most
+    )

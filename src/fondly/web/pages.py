@@ -2,16 +2,18 @@
 
 import asyncio
 import math
+import textwrap
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 
-from fondly.knowledge.documents import Document, Unreadable, read_document
 from fondly.limits import PageLimits
 from fondly.models.chat import estimate_tokens
 from fondly.pools import Pool
 from fondly.text.clipping import clip
+from fondly.text.documents import is_pdf, read_page
 from fondly.text.passages import split_passages
+from fondly.text.reading import Unreadable, name_pages
 from fondly.text.words import content_terms
 from fondly.web.client import Fetched, FetchFailed, GuardedClient
 from fondly.web.links import find_links, without_links
@@ -19,6 +21,8 @@ from fondly.web.links import find_links, without_links
 _ACCEPT = {"accept": "text/html, application/xhtml+xml, text/*;q=0.9, application/pdf;q=0.8, */*;q=0.1"}
 _APPLICATION_TYPES = ("pdf", "json", "xml", "xhtml+xml", "octet-stream")
 _MOST_CHARACTERS = 200_000
+_MOST_PDF_PAGES = 2000
+_LONGEST_PAGE_LIST = 200
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class WebPage:
     title: str | None = None
     text: str = ""
     """Empty when it couldn't be read."""
+    gaps: str = ""
+    """Tells the model what was left unread, and why. It quotes nothing of the page."""
 
 
 class PageReader:
@@ -44,15 +50,15 @@ class PageReader:
 
     async def _read(self, link: str) -> WebPage:
         seconds = self._limits.timeout_seconds
-        with suppress(FetchFailed, Unreadable, TimeoutError):
+        with suppress(FetchFailed, TimeoutError):
             async with asyncio.timeout(seconds):
-                fetched = await self._client.get(
-                    link, _ACCEPT, seconds=seconds, most_bytes=self._limits.body_bytes
-                )
-                if fetched.status // 100 == 2 and _may_be_text(fetched.media_type):
-                    document = await self._parsing.run(_parse, fetched)
-                    return WebPage(fetched.url, document.title, document.text[:_MOST_CHARACTERS])
+                fetched = await self._client.get(link, _ACCEPT, seconds=seconds, most_bytes=self._room)
+                if fetched.status // 100 == 2 and (_may_be_text(fetched.media_type) or is_pdf(fetched.body)):
+                    return await self._parsing.run(_parse, link, fetched)
         return WebPage(link)
+
+    def _room(self, opening: bytearray) -> int:
+        return self._limits.pdf_bytes if is_pdf(opening) else self._limits.body_bytes
 
     def close(self) -> None:
         self._parsing.close()
@@ -63,15 +69,28 @@ def _may_be_text(media_type: str) -> bool:
     return kind in ("text", "") or (kind == "application" and subtype in _APPLICATION_TYPES)
 
 
-def _parse(fetched: Fetched) -> Document:
-    return read_document(
-        fetched.body,
-        "",
-        most_characters=_MOST_CHARACTERS,
-        media_type=fetched.media_type,
-        encoding=fetched.charset.codec_info.name if fetched.charset else None,
-        from_the_web=True,
-    )
+def _parse(link: str, fetched: Fetched) -> WebPage:
+    if fetched.cut_short and is_pdf(fetched.body):
+        return WebPage(link, gaps=f"It is a PDF of more than {len(fetched.body):,} bytes.")
+    try:
+        document = read_page(
+            fetched.body,
+            fetched.media_type,
+            fetched.charset and fetched.charset.name,
+            most_characters=_MOST_CHARACTERS,
+            most_pages=_MOST_PDF_PAGES,
+        )
+    except Unreadable as error:
+        return WebPage(link, gaps=f"It {error.message.partition(': ')[2].partition('. ')[0]}.")
+    gaps = []
+    if document.unread_pages:
+        pages = textwrap.shorten(name_pages(document.unread_pages), _LONGEST_PAGE_LIST)
+        gaps.append(f"Not read, for holding only pictures: {pages}.")
+    if document.cut_short or fetched.cut_short:
+        gaps.append("It is too long, and its end was not read.")
+    if "\ufffd" in document.text:
+        gaps.append("Each \ufffd stands for a character that couldn't be read.")
+    return WebPage(fetched.url, document.title, document.text, " ".join(gaps))
 
 
 def excerpt(text: str, message: str, tokens: int) -> str:

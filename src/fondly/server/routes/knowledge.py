@@ -5,10 +5,11 @@ from typing import Annotated, Any
 from fastapi import Query, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
+from python_multipart.multipart import parse_options_header
 from starlette.datastructures import UploadFile
 
 from fondly.errors import InvalidInput
-from fondly.knowledge.types import KnowledgeEntry, NewEntry
+from fondly.knowledge.types import EntryNaming, KnowledgeEntry, NewEntry
 from fondly.server.gate import Caller, TheCore, guarded_router
 from fondly.storage.paging import Page, Paging
 from fondly.values import Input, Name, parse
@@ -22,7 +23,7 @@ class Upload(Input):
     title: Name | None = None
     """The file's name when left out."""
     encoding: Name | None = None
-    """Of a text file, such as `windows-1251`. Detected when left out."""
+    """Of a text file, such as `windows-1251`. When left out, what the file declares, or else UTF-8."""
     replace: bool = False
     """Deletes the agent's other entries of this title, in the same step."""
 
@@ -52,15 +53,18 @@ async def add_knowledge(core: TheCore, caller: Caller, agent_id: str, request: R
         if not isinstance(file, UploadFile) or len(form.getlist("file")) > 1:
             raise InvalidInput.about("file", "must be one uploaded file")
         name, data = file.filename or "", await file.read()
-    text = await run_in_threadpool(
-        core.knowledge.read,
+    media_type, options = parse_options_header(file.content_type)
+    return await run_in_threadpool(
+        core.knowledge.add_upload,
+        caller,
+        agent_id,
+        parse(EntryNaming, title=upload.title or name[-255:], replace=upload.replace),
         data,
         name,
-        media_type=(file.content_type or "").partition(";")[0],
+        media_type=media_type.decode("latin-1").lower(),
+        charset=options.get(b"charset", b"").decode("latin-1"),
         encoding=upload.encoding,
     )
-    new = parse(NewEntry, title=upload.title or name[-255:], text=text, replace=upload.replace)
-    return await run_in_threadpool(core.knowledge.add, caller, agent_id, new)
 
 
 @router.get("/agents/{agent_id}/knowledge")

@@ -43,22 +43,51 @@ export function knowledgeCard(agentId) {
       act: (body) => api("POST", path, { body }).then(refresh),
     });
 
+  async function send(file, encoding = "") {
+    const body = new FormData();
+    body.set("file", file);
+    body.set("encoding", encoding);
+    const { unread_pages: unread } = await api("POST", path, { body });
+    await refresh();
+    if (!unread) return;
+    const pages = `${unread.length > 1 ? "pages" : "page"} ${unread.join(", ")}`;
+    uploads.append(
+      problem({ message: `${file.name} was added. Not read, for holding only pictures: ${pages}. Run it through OCR.` }),
+    );
+  }
+
+  function refusal(file, error) {
+    const choose = () =>
+      ask({
+        title: "Choose an encoding",
+        body: [
+          field(
+            "Encoding",
+            h("input", { name: "encoding", required: true }),
+            "How the file was saved, such as cp1252, cp1251, shift_jis or utf-16-le.",
+          ),
+        ],
+        action: "Add",
+        act: ({ encoding }) => send(file, encoding).then(() => shown.remove()),
+      });
+    const shown = problem(
+      { message: error.message.includes(file.name) ? error.message : `${file.name}: ${error.message}` },
+      error.message.includes("--encoding") && button("Choose an encoding", choose),
+    );
+    return shown;
+  }
+
   async function upload() {
     const files = [...picker.files];
     picker.value = "";
     fill(uploads);
     for (const file of files) {
       const progress = uploads.appendChild(h("p.reading", null, h("i.spinner"), `Reading ${file.name}`));
-      const body = new FormData();
-      body.set("file", file);
       try {
-        await api("POST", path, { body });
-        await refresh();
+        await send(file);
         progress.remove();
       } catch (error) {
-        progress.replaceWith(
-          problem({ message: error.message.includes(file.name) ? error.message : `${file.name}: ${error.message}` }),
-        );
+        progress.replaceWith(refusal(file, error));
       }
     }
   }

@@ -1,0 +1,1 @@
+"""HTML as Markdown: what a reader would see of it, with its meaning kept."""
