@@ -169,11 +169,13 @@ class ImportLimits(Group):
     archive_members: Size = 500_000
     """Files in a zip, with those of the zips in it, or in a folder."""
     archive_ratio: Size = 200
-    """How many times its own size a zip's conversations may unpack to, once past 8 MiB."""
+    """How many times its own size a zip's conversations may unpack to, once past 2 MiB."""
     rows: Size = 2_000_000
     """Rows, lines and messages in one import, empty ones included."""
     bad_rows: Size = 10_000
     """Rows that `--skip-bad-rows` skips."""
+    chat_messages: Size = 50_000
+    """Messages in one conversation of ChatGPT or Claude."""
     columns: Size = 20_000
     item_values: Size = 2_000_000
     """Cells or JSON values in one line or conversation."""

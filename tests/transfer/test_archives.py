@@ -65,13 +65,14 @@ def test_an_archive_that_cannot_be_taken_is_refused_with_its_cause(load):
         ("ROWS", b"role,content\n", b"\n"),
         ("ROWS", b"[", b'{"messages": []},'),
         ("BAD_ROWS", b"[", b"{},"),
+        ("CHAT_MESSAGES", b'[{"chat_messages": [' + b"{}," * 200 + b"{}]}", b"\n"),
         ("COLUMNS", b"role,content" + b"," * 200 + b"\n", b"\n"),
         ("ITEM_VALUES", b"[[", b"{},"),
         ("ITEM_VALUES", b'{"messages": [' + b"{}," * 200 + b"{}]}\n", b"\n"),
         ("ITEM_CHARACTERS", b"role,", b"a"),
         ("ITEM_CHARACTERS", b"[[", b'"a",\n'),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_list_past_its_limit_is_refused_before_it_is_read_whole(load, limit, opening, filler):
     # Reading to the end would meet the byte that can't be decoded.

@@ -26,7 +26,16 @@ def test_the_newest_branch_is_taken_without_thinking_or_tools(load, stored, engi
     chat = conversation(
         message(1, None, "human", "I adopted a cta"),
         message(2, None, "human", "I adopted a cat"),
-        message(3, 2, "assistant", thinking, "Let me look.", tool, "Lovely!", text="Hmm.Let me look.Lovely!"),
+        message(
+            3,
+            2,
+            "assistant",
+            thinking,
+            "Let me look.",
+            tool,
+            {"type": "Text", "text": "Lovely!"},
+            text="Hmm.Let me look.Lovely!",
+        ),
         message(4, 3, "assistant", thinking, text="Hmm."),
     )
     content = json.dumps([chat, conversation(uuid="empty")])

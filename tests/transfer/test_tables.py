@@ -124,6 +124,7 @@ def test_a_bad_row_is_named_and_nothing_is_stored(load, engine):
         ("a.jsonl", line + '{"role": "user", "conte', "line 3: this is not valid JSON"),
         ("a.jsonl", line + '{"content": "b"}', "line 3: role: is missing"),
         ("a.jsonl", line + "7", "line 3: this must be an object"),
+        ("a.json", f"```json\n[{line}]\n```", "line 2: remove the fence"),
         ("a.json", f"[{line},{{nope", "line 3: this is not valid JSON"),
     ]:
         with pytest.raises(InvalidInput, match=f"{name}: .*{message}"):

@@ -20,7 +20,7 @@ from fondly.transfer.types import past_limit, quoted
 _CONVERSATIONS = re.compile(r"conversations(-\d+)?\.json", re.IGNORECASE)
 # The Privacy Portal splits one export into Conversations_…-0001.zip, -0002.zip and so on.
 _PART = re.compile(r"(conversations[^/]*)-\d{4}(\.zip)?$", re.IGNORECASE)
-_ALWAYS_UNPACKED = 8 * MIB
+_ALWAYS_UNPACKED = 2 * MIB
 _DEEPEST = 3
 
 

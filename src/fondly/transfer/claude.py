@@ -3,21 +3,17 @@
 import re
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from fondly.transfer.fields import role_of
+from fondly.transfer.fields import plain_name, role_of
 from fondly.transfer.trees import Node, Tree
 from fondly.transfer.types import digest
 from fondly.values import made_storable
 
+_SHOWN = ("text", "voicenote")
 _NO_PARENT = "00000000-0000-4000-8000-000000000000"
 # Stands where the page would draw a tool call.
 _PLACEHOLDER = re.compile(r"(```\n)?This block is not supported on your current device yet\.(\n```)?")
-
-
-class _Block(BaseModel):
-    type: str = "text"
-    text: str | None = None
 
 
 class _Message(BaseModel):
@@ -26,13 +22,17 @@ class _Message(BaseModel):
     parent_message_uuid: str | None = None
     created_at: Any = None
     text: str | None = None
-    content: list[_Block] | None = None
+    content: list[dict[str, Any]] | None = Field(default=None, fail_fast=True)
 
     def shown(self) -> str:
-        blocks = self.content or []
-        texts = [each.text.strip() for each in blocks if each.type in ("text", "voice_note") and each.text]
+        blocks = [
+            (plain_name(str(each.get("type", "text"))), each.get("text"))
+            for each in self.content or ()
+            if each
+        ]
+        texts = [text.strip() for kind, text in blocks if kind in _SHOWN and text and isinstance(text, str)]
         # `text` runs the reasoning into the answer, so it serves only where the blocks show none.
-        if not texts and not any("thinking" in each.type for each in blocks):
+        if not texts and not any("thinking" in kind for kind, _ in blocks):
             texts = [self.text or ""]
         if self.sender == "assistant":
             texts = [_PLACEHOLDER.sub("", each).strip() for each in texts]
@@ -40,7 +40,7 @@ class _Message(BaseModel):
 
 
 class ClaudeConversation(BaseModel):
-    chat_messages: list[_Message]
+    chat_messages: list[_Message] = Field(fail_fast=True)
     uuid: str | None = None
     name: str | None = None
     created_at: Any = None

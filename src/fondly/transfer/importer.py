@@ -1,6 +1,7 @@
 """Imports a file for one person. All of it is checked before any of it is stored."""
 
 from pathlib import Path
+from zipfile import is_zipfile
 from zoneinfo import ZoneInfo
 
 from fondly.conversations import rows
@@ -31,7 +32,7 @@ class Importer(Feature):
     def run(self, path: Path, user_id: str | None, options: ImportOptions, progress: Progress) -> Report:
         """Running it again adds only what earlier runs didn't. Only Fondly's own export needs no `user_id`."""
         with sources_in(path, options.encoding, self.limits.imports) as sources:
-            if is_export(sources[0]):
+            if path.is_file() and not is_zipfile(path) and is_export(sources[0]):
                 return Restoration(self._core, self._access, ExportFile(sources[0])).run(user_id, progress)
             if user_id is None:
                 raise InvalidInput("Say whose history this is, with --user.")

@@ -61,10 +61,14 @@ class Reading:
 
     def _from_lines(self, source: Source) -> Iterator[Incoming]:
         with source.text() as text:
+            is_first = True
             for line in text:
                 # Files that were joined end to end keep a byte-order mark at each joint.
                 line = line.strip().lstrip("\ufeff").removesuffix(",")
                 if line and not line.startswith(("#", "//", "```")):
+                    if is_first and (line.startswith("[") or line == "{"):
+                        raise BadRow.at(f"line {text.line}", "remove the fence or comment above this JSON")
+                    is_first = False
                     with self._skippable(place := f"line {text.line}"):
                         yield from self._from_json(place, _parse_line(line))
 
@@ -84,6 +88,9 @@ class Reading:
                 yield from self._checked(self._records.from_object(place, value))
 
     def _from_tree(self, place: str, fields: dict[str, Any]) -> Iterator[Incoming]:
+        listed, most = fields.get("mapping", fields.get("chat_messages")), self._limits.imports.chat_messages
+        if isinstance(listed, dict | list) and len(listed) > most:
+            raise past_limit(f"{place}: its messages", most, "chat_messages")
         try:
             shape = ChatGptConversation if "mapping" in fields else ClaudeConversation
             tree = shape.model_validate(fields).as_tree()
