@@ -181,6 +181,11 @@ def test_awkward_html_is_still_read(source):
         assert text.count("words") == source.count(b"words")
 
 
+def test_a_power_in_a_pdf_stays_one():
+    raised = "10) Tj ET BT /F1 8 Tf 63 705 Td (3) Tj ET BT /F1 12 Tf 68 700 Td ( lux"
+    assert read(pdf(raised)) == "10^3 lux"
+
+
 def test_what_was_filled_in_on_a_pdf_is_read():
     fields = [
         {"FT": "/Tx", "T": "f1", "TU": "Tenant", "V": "Zoë Müller"},

@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import pypdf
 from pypdf.generic import DictionaryObject, StreamObject
@@ -16,8 +16,15 @@ _PAINTING = (*_PICTURES, b"c")
 _LONGEST_STAMP = 80
 # What a font gives when it doesn't say which letters its shapes stand for.
 _NO_LETTER = re.compile(r"[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
+_POWER = re.compile(r" ?([-−+]?\d{1,3}\s*)")
 _UNSEEN_FLAGS = 2 | 32
 _PASSWORD_FLAG = 1 << 13
+
+
+class _Run(NamedTuple):
+    words: str
+    size: float
+    baseline: float
 
 
 def read_pdf(data: bytes, most_characters: int, most_pages: int) -> Document:
@@ -60,12 +67,20 @@ def _read(reader: pypdf.PdfReader, room: int, most_pages: int) -> Document:
 def _page_text(page: pypdf.PageObject) -> tuple[str, bool]:
     """Also whether its words, if it has any, are in a picture."""
     areas: list[float] = []
+    runs: list[_Run] = []
 
     def note(operator: bytes, _operands: Any, matrix: list[float], _text_matrix: Any) -> None:
         if operator in _PAINTING:
             areas.append(abs(matrix[0] * matrix[3] - matrix[1] * matrix[2]) if operator in _PICTURES else 0)
 
-    text = page.extract_text(visitor_operand_before=note)
+    def keep(words: str, matrix: list[float], text_matrix: list[float], _font: Any, size: float) -> None:
+        if words:
+            baseline = text_matrix[4] * matrix[1] + text_matrix[5] * matrix[3] + matrix[5]
+            runs.append(_Run(words, abs(size * text_matrix[3] * matrix[3]), baseline))
+
+    text = page.extract_text(visitor_operand_before=note, visitor_text=keep)
+    if "".join(run.words for run in runs) == text:  # Text inside a drawing is reported twice.
+        text = "".join(map(_with_power, [None, *runs], runs))
     letters = "".join(text.split())
     if 2 * len(_NO_LETTER.findall(letters)) > len(letters):
         return "", True
@@ -75,6 +90,15 @@ def _page_text(page: pypdf.PageObject) -> tuple[str, bool]:
         return "", bool((contents := page.get_contents()) and contents.operations)
     covered = sum(areas) > abs(page.mediabox.width * page.mediabox.height) / 4
     return text, covered or (bool(areas) and not any(map(str.isalpha, letters)))
+
+
+def _with_power(before: _Run | None, run: _Run) -> str:
+    """Smaller figures that are raised are a power or a footnote's mark, and no part of the number before."""
+    if before and not before.words.endswith("\n") and (power := _POWER.fullmatch(run.words)):
+        rise = run.baseline - before.baseline
+        if run.size < 0.9 * before.size and 0.15 * before.size < rise < 0.7 * before.size:
+            return f"^{power[1]}"
+    return run.words
 
 
 def _filled_in(page: pypdf.PageObject) -> Iterator[str]:
