@@ -7,7 +7,7 @@ import time
 from contextlib import aclosing
 from pathlib import Path
 
-from fondly.models.chat import ChatMessage, ChatModel, ChatRequest, Finished, SmallModel, Usage
+from fondly.models.chat import ChatMessage, ChatModel, ChatRequest, EmbeddedModel, Finished, Usage
 from fondly.models.registry import ChatModels
 from fondly.settings import Settings
 
@@ -31,7 +31,7 @@ async def measure(models: ChatModels) -> dict[str, str]:
     await models.prepare()
     loading = time.perf_counter() - start
     model = models.get()
-    assert isinstance(model, SmallModel)
+    assert isinstance(model, EmbeddedModel)
     cold, writing, usage = await timed_turn(model, "Describe the puffin at length.", 48)
     cached, _, _ = await timed_turn(model, "Where does a tern nest?", 1)
     reading = asyncio.create_task(model.continue_text("Long notes. " * 300, grammar=None, max_tokens=1))

@@ -29,7 +29,7 @@ from websockets import ConnectionClosed
 from benchmarks.load.rig import DATABASES, TurnFailed, clean_up_when_terminated, rig
 from benchmarks.load.talk import lines
 from benchmarks.recall.datasets import print_table
-from fondly.limits import Limits
+from fondly._base.limits import Limits
 from tests.support.commands import COMMAND
 
 HEADINGS = ["database", "the other key sends", "it gets", "its slowest round, s", "quiet, ms"]

@@ -48,7 +48,7 @@ def _fork_for_each_line():
     import openai
 
     from fondly.cli.main import main
-    from fondly.recall.coding import load_coder
+    from fondly.recall.encoding.embeddings import load_embedder
     from fondly.server import running  # noqa: F401
     from fondly.server.routes import all_routers
     from fondly.settings import Settings
@@ -56,7 +56,7 @@ def _fork_for_each_line():
     all_routers()
     # Making a client imports the rest of its library. Nothing is sent.
     openai.AsyncOpenAI(base_url=os.environ["FONDLY_MODEL_BASE_URL"], api_key="none")
-    load_coder(Settings().encoder)
+    load_embedder(Settings().encoder)
     sys.argv = ["fondly", "serve", "--port", "0"]
     while sys.stdin.readline():
         if (child := os.fork()) == 0:

@@ -10,6 +10,6 @@ from fondly import Engine
 if __name__ == "__main__":
     path, conversation_id, query = sys.argv[1:]
     with Engine(path) as engine:
-        encoder = engine.core.recall.coder.encoder
+        encoder = engine.core.recall.embedder.encoder
         first = timed(engine.get_context, conversation_id, query=query)
         print(json.dumps([first, median(timed(encoder.encode, query) for _ in range(50))]))

@@ -16,7 +16,7 @@ from scipy.optimize import minimize
 from benchmarks.recall import datasets
 from benchmarks.recall.stores import history_store
 from fondly import Engine
-from fondly.recall import ranking, scoring
+from fondly.recall.ranking import ranker, scoring
 
 PENALTY = 2e-3
 # BEAM has few questions, but is the only set with an assistant in it.
@@ -43,7 +43,7 @@ def collect(history, work):
         examples.append(Example(history, question, keys, examined.features))
         return np.zeros((len(scoring.CHANNELS), len(keys)))
 
-    with Engine(path) as engine, patch.object(ranking, "score", keep):
+    with Engine(path) as engine, patch.object(ranker, "score", keep):
         for question in history.questions:
             engine.get_context(built["asking"], query=question.text, now=history.now)
     return examples

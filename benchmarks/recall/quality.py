@@ -19,7 +19,7 @@ from benchmarks.recall.datasets import evidence_recall, print_table
 from benchmarks.recall.fit import Problem, collect
 from benchmarks.recall.stores import history_store
 from fondly import Engine
-from fondly.recall import scoring
+from fondly.recall.ranking import scoring
 
 EMOTIONAL_STRATEGY = "questions given the emotional strategy"
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.recall.datasets import f1_scores, read_goemotions
 from fondly.models.encoder import load_encoder
-from fondly.recall.emotion_head import HEAD_FILE, TOKEN_OFFSET, TOKEN_STEP, coarse_tokens
+from fondly.recall.emotion.head import HEAD_FILE, TOKEN_OFFSET, TOKEN_STEP, coarse_tokens
 from fondly.settings import Settings
 
 HIDDEN = 256

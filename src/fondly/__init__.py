@@ -1,11 +1,11 @@
 """Fondly: agents that remember the people they talk to."""
 
-from fondly.agents.config import Agent
+from fondly._base.values import Emotion
+from fondly.agents.types import Agent
 from fondly.async_engine import AsyncEngine
 from fondly.client.awaitable import AsyncClient
 from fondly.client.blocking import Client
 from fondly.client.transport import ServerUnreachable
-from fondly.conversations.compaction import Compaction, FactsRead
 from fondly.conversations.types import Conversation, Message, SessionTranscript
 from fondly.engine import Engine
 from fondly.errors import (
@@ -31,9 +31,9 @@ from fondly.errors import (
 from fondly.facts.types import Fact
 from fondly.identity.people import EndUser
 from fondly.knowledge.types import KnowledgeEntry
+from fondly.learning.service import Compaction, FactsRead
 from fondly.recall.types import Context, Memory, Trajectory
-from fondly.relations.standing import Relation
-from fondly.values import Emotion
+from fondly.relations.types import Relation
 
 __version__ = "0.1.0"
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from typing import Any, Self
 
-from fondly.bridge import AsyncFront, awaited
+from fondly._base.bridge import AsyncFront, awaited
 from fondly.conversations.types import Message
 from fondly.engine import Emotions, Engine
 from fondly.turns.client_calls import Functions

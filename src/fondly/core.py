@@ -1,9 +1,7 @@
 """Puts the features together. Every door is a thin layer over one of these."""
 
+from fondly._base.clock import Clock, system_clock
 from fondly.agents.store import Agents
-from fondly.background import Background
-from fondly.clock import Clock, system_clock
-from fondly.conversations.compaction import Compactor
 from fondly.conversations.sessions import Sessions
 from fondly.conversations.transcripts import Transcripts
 from fondly.facts.store import Facts
@@ -14,21 +12,23 @@ from fondly.identity.export import Exporter
 from fondly.identity.keys import Keys
 from fondly.identity.organizations import Organizations
 from fondly.identity.people import People
-from fondly.knowledge.lookup import Librarian
+from fondly.knowledge.lookup import KnowledgeSearch
 from fondly.knowledge.store import Knowledge
+from fondly.learning.background import Background
+from fondly.learning.service import Compactor
 from fondly.models.chat import ChatModel
 from fondly.models.registry import ChatModels
+from fondly.net.client import GuardedClient
+from fondly.net.pages import PageReader
 from fondly.recall.service import Recall
 from fondly.recall.types import TokenCounter
 from fondly.relations.store import Relations
 from fondly.resources import Resources
 from fondly.settings import Settings
 from fondly.storage.database import Database
-from fondly.turns.briefing import Briefer
+from fondly.turns.retrieval import Retriever
 from fondly.turns.service import Turns
 from fondly.voice.speech import Speech
-from fondly.web.client import GuardedClient
-from fondly.web.pages import PageReader
 
 SHUTDOWN_GRACE_SECONDS = 30
 
@@ -58,7 +58,7 @@ class Core:
         self.exporter = Exporter(resources)
         self.agents = Agents(resources)
         self.knowledge = Knowledge(resources, self.recall)
-        self.librarian = Librarian(resources, self.recall)
+        self.librarian = KnowledgeSearch(resources, self.recall)
         self.transcripts = Transcripts(resources, self.recall)
         self.sessions = Sessions(resources)
         self.relations = Relations(resources)
@@ -67,7 +67,7 @@ class Core:
         self.deletion = Deletion(resources, self.recall)
         self.compactor = Compactor(resources, self.recall, self.models, self.credit)
         self.pages = PageReader(self.web, settings.limits.agents.pages)
-        briefer = Briefer(resources, self.librarian, self.pages)
+        briefer = Retriever(resources, self.librarian, self.pages)
         self.turns = Turns(
             resources,
             self.transcripts,

@@ -7,10 +7,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Self
 
-from fondly.agents.config import Agent, AgentChanges, NewAgent
-from fondly.bridge import LoopThread
-from fondly.clock import Clock, system_clock
-from fondly.conversations.compaction import Compaction, CompactionRequest, FactsRead
+from fondly._base.bridge import LoopThread
+from fondly._base.clock import Clock, system_clock
+from fondly._base.forking import ProcessLocal
+from fondly._base.tasks import cancel
+from fondly._base.values import Emotion, Role, parse
+from fondly.agents.types import Agent, AgentChanges, NewAgent
 from fondly.conversations.types import (
     Conversation,
     ConversationDeletion,
@@ -25,23 +27,21 @@ from fondly.conversations.types import (
 from fondly.core import Core
 from fondly.errors import Conflict, FondlyError, InvalidInput
 from fondly.facts.types import Fact, FactPaging, FactText, NewFact
-from fondly.forking import ProcessLocal
 from fondly.identity.access import Access
 from fondly.identity.people import EndUser, EndUserChanges
 from fondly.knowledge.types import KnowledgeEntry, NewEntry
+from fondly.learning.service import Compaction, CompactionRequest, FactsRead
 from fondly.models.chat import ChatModel
 from fondly.recall.types import Context, ContextQuery, Strategy, TokenCounter, Trajectory
-from fondly.relations.standing import Relation
+from fondly.relations.types import Relation
 from fondly.settings import Settings
 from fondly.storage.drivers import absolute
-from fondly.tasks import cancel
 from fondly.turns.client_calls import FunctionCalls, Functions
 from fondly.turns.events import MessageUpdated, TurnEvent
 from fondly.turns.generation import TurnOptions
-from fondly.turns.ledger import Said
+from fondly.turns.ledger import UserMessage
 from fondly.turns.trimming import Interruption
 from fondly.turns.turn import Turn
-from fondly.values import Emotion, Role, parse
 
 Emotions = Sequence[Emotion | Mapping[str, Any]] | None
 
@@ -400,7 +400,7 @@ class Engine:
     def _start(
         self, session_id: str, text: str, id: str | None, emotions: Emotions, tools: Functions | None
     ) -> Turn:
-        said = parse(Said, text=text, id=id, emotions=emotions)
+        said = parse(UserMessage, text=text, id=id, emotions=emotions)
         functions = (
             None if tools is None else FunctionCalls(self.core.turns.agent_of(_OWNER, session_id), tools)
         )

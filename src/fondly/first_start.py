@@ -1,7 +1,7 @@
 """What a new store is given, so that there is someone to talk to and a key to do it with."""
 
-from fondly.agents.config import Agent, NewAgent
 from fondly.agents.store import find_agent
+from fondly.agents.types import Agent, NewAgent
 from fondly.core import Core
 from fondly.errors import NotFound
 from fondly.identity.access import DEFAULT_ORGANIZATION, Access

@@ -5,8 +5,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from fondly._base.pools import Share
 from fondly.identity.access import Access
-from fondly.pools import Share
 from fondly.storage.database import Database
 from fondly.storage.tables.conversations import conversations, messages
 from fondly.storage.tables.facts import facts

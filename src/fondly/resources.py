@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from fondly.clock import Clock
-from fondly.limits import Limits
-from fondly.metrics import Metrics
-from fondly.pools import Pool
+from fondly._base.clock import Clock
+from fondly._base.limits import Limits
+from fondly._base.metrics import Metrics
+from fondly._base.pools import Pool
 from fondly.settings import Settings
 from fondly.storage.database import Database
 
@@ -30,7 +30,7 @@ class Resources:
         self.database.close()
 
 
-class Feature:
+class Service:
     def __init__(self, resources: Resources) -> None:
         self.resources = resources
         self.database = resources.database

@@ -7,9 +7,9 @@ import platformdirs
 from pydantic import BeforeValidator, Field, HttpUrl, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
+from fondly._base.limits import Limits
+from fondly._base.values import invalid
 from fondly.errors import InvalidInput
-from fondly.limits import Limits
-from fondly.values import invalid
 
 _ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 

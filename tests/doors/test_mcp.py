@@ -5,7 +5,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from fondly.identity.access import Access
-from fondly.mcp_server import create_server
+from fondly.mcp.server import create_server
 
 pytestmark = pytest.mark.anyio
 
@@ -66,7 +66,7 @@ async def test_recall_stays_within_its_budget_in_every_part_of_the_answer(engine
             answer = await client.call_tool("recall", {"query": "garden tulips", "max_tokens": budget})
             [shown] = answer.content
             assert answer.structured_content is None
-            assert budget / 2 < engine.core.recall.coder.encoder.count_tokens(shown.text) <= budget
+            assert budget / 2 < engine.core.recall.embedder.encoder.count_tokens(shown.text) <= budget
 
 
 @pytest.mark.parametrize(("count", "padding", "asked"), [(60, 0, {}), (30, 90, {"limit": 200})])

@@ -7,7 +7,7 @@ from openai.types import Model
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 
 from fondly import ModelFailed
-from fondly.server import sse
+from fondly.server.http import sse
 from fondly.testing import Finished, Gate
 from tests.support.prompts import last_prompt
 from tests.support.server import API_KEY, PATIENCE_SECONDS

@@ -95,7 +95,7 @@ def redis():
 
 
 def test_without_redis_turns_go_on_and_are_still_limited(redis, start_server, agent, monkeypatch):
-    monkeypatch.setattr("fondly.server.rate_limits._REDIS_RETRY_SECONDS", 0)
+    monkeypatch.setattr("fondly.server.http.rate_limits._REDIS_RETRY_SECONDS", 0)
     one, other = (start_server(redis_url=redis.url, rate_limit="3/hour") for _ in range(2))
     sam = one.customer.person()
     session = sam.session(agent)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fondly import InvalidInput
-from fondly.knowledge.cutting import cut
+from fondly.knowledge.chunking import cut
 from fondly.text.documents import read_file, read_page
 from tests.support.pdfs import pdf
 

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from fondly import InvalidInput, NotFound, StorageUnavailable
 from fondly.identity.access import Access
-from fondly.knowledge.shelves import Shelf
+from fondly.knowledge.index import KnowledgeIndex
 from fondly.models.chat import ToolRequest, estimate_prompt_tokens
 from fondly.storage.tables.knowledge import knowledge_passages
 from tests.support.prompts import last_prompt
@@ -206,5 +206,5 @@ def test_a_failed_lookup_is_an_outcome(engine, ada, chat, monkeypatch):
         raise StorageUnavailable("Busy.")
 
     engine.add_knowledge(ada, **WIFI)
-    monkeypatch.setattr(Shelf, "catch_up", fail)
+    monkeypatch.setattr(KnowledgeIndex, "catch_up", fail)
     assert engine.reply(chat, "Network?").knowledge.lookups[0].outcome == "error"

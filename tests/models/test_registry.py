@@ -5,7 +5,7 @@ import pytest
 
 from fondly.errors import ModelNotConfigured
 from fondly.models import registry
-from fondly.models.chat import ChatMessage, ChatRequest, SmallModel, ask
+from fondly.models.chat import ChatMessage, ChatRequest, EmbeddedModel, ask
 from fondly.models.hosted.chat_completions import ChatCompletions
 from fondly.models.hosted.endpoints import find_endpoint
 from fondly.models.registry import check_spec, names_local_weights
@@ -72,12 +72,12 @@ async def test_a_given_model_is_the_default_and_is_filtered(open_models):
     await models.prepare()
     assert (await ask(models.get(), HELLO)).text == "Hi."
     assert (models.status().name, models.status().state) == ("scripted", "ready")
-    assert not isinstance(models.get(), SmallModel)
+    assert not isinstance(models.get(), EmbeddedModel)
 
 
 async def test_getting_a_model_starts_nothing(open_models, tmp_path):
     models = open_models()
-    assert models.get() is models.get("local") and isinstance(models.get(), SmallModel)
+    assert models.get() is models.get("local") and isinstance(models.get(), EmbeddedModel)
     assert models.status().state == "idle"
     assert list(tmp_path.iterdir()) == []
 

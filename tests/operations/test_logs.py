@@ -46,7 +46,7 @@ def test_the_log_is_json_with_request_ids_and_holds_nothing_personal(database_ur
 
 PROBLEMS = """
 import asyncio, logging, sys, threading, warnings
-from fondly.server.logs import configure_logging
+from fondly.server.process.logs import configure_logging
 from fondly.settings import Settings
 
 configure_logging(Settings())

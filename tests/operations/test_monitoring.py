@@ -3,7 +3,7 @@
 import uuid
 
 from fondly import ModelFailed
-from fondly.recall import encoder_record
+from fondly.recall.encoding import encoder_record
 from tests.support.metrics import figure
 from tests.support.server import Caller, eventually
 

@@ -10,9 +10,9 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from fondly import InvalidInput
-from fondly.web import client as client_module
-from fondly.web.addresses import is_public, parse_allowed_hosts
-from fondly.web.client import FetchFailed, GuardedClient, Refused
+from fondly.net import client as client_module
+from fondly.net.addresses import is_public, parse_allowed_hosts
+from fondly.net.client import FetchFailed, GuardedClient, Refused
 from tests.support.sites import Answer, OwnSitesOnly, Site, redirect
 
 pytestmark = pytest.mark.anyio

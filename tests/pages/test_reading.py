@@ -4,7 +4,7 @@ import logging
 import pytest
 
 from fondly.models.chat import estimate_prompt_tokens
-from fondly.web.links import find_links
+from fondly.net.links import find_links
 from tests.support.pdfs import pdf
 from tests.support.prompts import last_prompt
 from tests.support.sites import Answer, OwnSitesOnly, redirect

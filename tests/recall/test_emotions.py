@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.recall.cases import EPISODES, FEELING_QUESTIONS, tell_episodes
-from fondly.recall.trajectory import trajectory
+from fondly.recall.emotion.trajectory import trajectory
 
 
 @pytest.fixture

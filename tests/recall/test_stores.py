@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from benchmarks.recall.cases import EVERYDAY, tell_everyday
 from fondly.cli.reindex import reindex
 from fondly.errors import EncoderMismatch, FondlyError, ModelNotConfigured
-from fondly.recall import index
+from fondly.recall.index import passages
 from fondly.recall.service import Recall
 from fondly.settings import Settings
 from fondly.storage.database import Database
@@ -58,7 +58,7 @@ def test_a_long_message_ranks_the_same_when_it_is_loaded_in_parts(person, open_e
     sam.says("I have a dog.")
     sam.says(" ".join(f"On day {day} of the walk my dog found a stick by the river." for day in range(80)))
     whole = scored(sam, "What did my dog find?")
-    monkeypatch.setattr("fondly.recall.history._LOADED_AT_ONCE", 2)
+    monkeypatch.setattr("fondly.recall.index.history._LOADED_AT_ONCE", 2)
     assert scored(person(on=open_engine()), "What did my dog find?") == whole != []
 
 
@@ -99,8 +99,8 @@ def test_threads_add_and_recall_at_once(person):
 
 
 def test_the_sign_bit_scan_of_large_histories_finds_the_same(regular, monkeypatch):
-    monkeypatch.setattr(index, "EXACT_ROWS", 4)
-    monkeypatch.setattr(index, "_REFINED_ROWS", 6)
+    monkeypatch.setattr(passages, "EXACT_ROWS", 4)
+    monkeypatch.setattr(passages, "_REFINED_ROWS", 6)
     for statement, _, queries in EVERYDAY[:5]:
         assert regular.recalls(queries[0])[0] == statement
 

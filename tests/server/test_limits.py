@@ -6,7 +6,7 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 
 from fondly import InvalidInput
-from fondly.server.rate_limits import RateLimits
+from fondly.server.http.rate_limits import RateLimits
 from fondly.settings import Settings
 from fondly.testing import Gate
 from tests.support.server import eventually

@@ -11,7 +11,7 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 
 from fondly import ModelFailed
-from fondly.server import sse
+from fondly.server.http import sse
 from fondly.testing import Gate
 from tests.support.server import API_KEY, PATIENCE_SECONDS
 

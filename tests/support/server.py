@@ -13,7 +13,7 @@ from websockets.sync.client import connect
 
 from fondly.core import Core
 from fondly.server.app import create_app
-from fondly.server.running import configuration
+from fondly.server.process.serve import configuration
 from fondly.settings import Settings
 
 API_KEY = "an-api-key-of-24-characters-or-more"

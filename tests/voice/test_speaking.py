@@ -42,7 +42,7 @@ def test_a_sentence_is_spoken_while_the_model_pauses(stream, model):
 
 
 def test_the_greeting_is_spoken_in_the_agents_voice(server, customer, sam, endpoint, monkeypatch):
-    monkeypatch.setattr("fondly.server.audio._GREETING_PATIENCE_SECONDS", 60)
+    monkeypatch.setattr("fondly.server.socket.audio_output._GREETING_PATIENCE_SECONDS", 60)
     stream = sam.connect(sam.session(customer.agent(first_message="Welcome [mood: calm].", voice="nova")))
     stream.until("text.delta")
     stream.send("audio.config", speak=True)

@@ -1,7 +1,7 @@
 """Finds an agent by its id or by its name."""
 
-from fondly.agents.config import Agent
 from fondly.agents.store import Agents
+from fondly.agents.types import Agent
 from fondly.errors import InvalidInput, NotFound
 from fondly.identity.access import Access
 

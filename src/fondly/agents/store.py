@@ -5,12 +5,12 @@ import secrets
 
 import sqlalchemy as sa
 
-from fondly.agents.config import Agent, AgentChanges, AgentConfig, NewAgent
+from fondly._base.ids import new_id
+from fondly.agents.types import Agent, AgentChanges, AgentConfig, NewAgent
 from fondly.errors import InvalidInput, NotFound
 from fondly.identity.access import DEFAULT_ORGANIZATION, Access
-from fondly.ids import new_id
 from fondly.models.registry import names_local_weights
-from fondly.resources import Feature
+from fondly.resources import Service
 from fondly.storage.database import Row
 from fondly.storage.paging import Page, Paging, fetch_page
 from fondly.storage.tables.identity import agents
@@ -51,7 +51,7 @@ def _new_secret() -> str:
     return "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
 
 
-class Agents(Feature):
+class Agents(Service):
     def create(self, access: Access, new: NewAgent) -> Agent:
         with self.database.write() as connection:
             return self.insert(connection, access, new)

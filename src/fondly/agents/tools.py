@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from fondly.values import Input, JsonObject, Text
-from fondly.web.addresses import parse_url
+from fondly._base.values import Input, JsonObject, Text
+from fondly.net.addresses import parse_url
 
 if TYPE_CHECKING:
     from jsonschema_rs import ValidationError, Validator

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from fondly.agents.config import Agent
+from fondly.agents.types import Agent
 from fondly.cli.common import choose_agent, err, out, own_name, printable
 from fondly.conversations.types import Message
 from fondly.engine import Engine

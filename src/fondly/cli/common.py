@@ -6,14 +6,14 @@ from contextlib import contextmanager
 
 from rich.console import Console
 
-from fondly.agents.config import Agent
+from fondly._base.values import parse
+from fondly.agents.types import Agent
 from fondly.core import Core
 from fondly.errors import InvalidInput, NotFound
 from fondly.first_start import demo_agent
 from fondly.identity.access import Access
 from fondly.identity.people import NewEndUser
 from fondly.settings import Settings
-from fondly.values import parse
 
 DEFAULT_PORT = 8420
 

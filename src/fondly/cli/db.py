@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
+from fondly._base.clock import system_clock
 from fondly.cli.common import err, open_core, out
 from fondly.cli.progress import counting
-from fondly.clock import system_clock
 from fondly.errors import InvalidInput
 from fondly.settings import Settings
 from fondly.storage.as_found import DatabaseAsFound, sqlite_path

@@ -15,12 +15,12 @@ from fondly.errors import FondlyError
 from fondly.models.encoder import encoder_identity, load_encoder
 from fondly.models.hosted.endpoints import find_endpoint
 from fondly.models.specs import DEFAULT_LOCAL_REPOSITORY, ModelSpec, parse_spec
-from fondly.recall import encoder_record
+from fondly.net.client import GuardedClient
+from fondly.recall.encoding import encoder_record
 from fondly.settings import Settings
 from fondly.storage.as_found import DatabaseAsFound, sqlite_path
 from fondly.storage.migrate import is_current, revisions
 from fondly.storage.scrub import is_scrub_owed
-from fondly.web.client import GuardedClient
 
 _LEAST_FREE_BYTES = 200e6
 _DEFAULT_MODEL_BYTES = 5.2e9  # The download, and the file that it is converted to.
@@ -201,7 +201,7 @@ def _voice(settings: Settings) -> Findings:
 
 
 def _redis(settings: Settings) -> Findings:
-    from fondly.server.rate_limits import RateLimits
+    from fondly.server.http.rate_limits import RateLimits
 
     if RateLimits(settings).are_shared():
         yield Finding("ok", "redis", "Rate limits are shared.")

@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 import typer
 
+from fondly._base.values import parse
 from fondly.cli.common import DEFAULT_PORT, err, open_core, out, own_name
 from fondly.cli.organization import Organization, access_to
 from fondly.core import Core
@@ -12,7 +13,6 @@ from fondly.errors import InvalidInput
 from fondly.identity.access import DEFAULT_ORGANIZATION
 from fondly.identity.login import Logins
 from fondly.identity.people import NewEndUser
-from fondly.values import parse
 
 
 def login(

@@ -17,7 +17,7 @@ def mcp(
     """Serve one person's memory to an MCP client, on standard input and output."""
     if find_spec("mcp") is None:
         raise FondlyError('MCP needs the mcp extra: pip install ".[mcp]" in Fondly\'s folder.')
-    from fondly.mcp_server import create_server
+    from fondly.mcp.server import create_server
 
     with open_core() as core:
         create_server(core, access_to(core, organization), user).run()

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
+from fondly._base.values import parse
 from fondly.cli.common import open_core, out, printable
 from fondly.cli.organization import Organization, access_to
 from fondly.recall.types import Context, ContextQuery, Memory, Strategy
-from fondly.values import parse
 
 
 def recall(

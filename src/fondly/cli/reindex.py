@@ -7,10 +7,10 @@ from typing import Annotated
 import typer
 from rich.progress import MofNCompleteColumn, Progress
 
-from fondly.clock import system_clock
+from fondly._base.clock import system_clock
 from fondly.errors import InvalidInput
-from fondly.knowledge.shelves import CORPUS
-from fondly.recall.encoder_record import RECORDED
+from fondly.knowledge.index import CORPUS
+from fondly.recall.encoding.encoder_record import RECORDED
 from fondly.recall.service import Recall
 from fondly.settings import Settings
 from fondly.storage.database import Database

@@ -24,9 +24,9 @@ def serve(
     workers: Annotated[int, typer.Option(min=1, max=256, help="How many processes share the port.")] = 1,
 ) -> None:
     """Run the server."""
-    from fondly.server.logs import configure_logging
-    from fondly.server.running import Server, drop_stalled_clients, raise_open_file_limit
-    from fondly.server.workers import run_workers
+    from fondly.server.process.logs import configure_logging
+    from fondly.server.process.serve import Server, drop_stalled_clients, raise_open_file_limit
+    from fondly.server.process.workers import run_workers
 
     # A container's first process ignores a signal that it has no handler for.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))

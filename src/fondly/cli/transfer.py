@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from fondly.bridge import LoopThread
+from fondly._base.bridge import LoopThread
 from fondly.cli.common import err, open_core, out, printable
 from fondly.cli.organization import Organization, access_to
 from fondly.cli.progress import counting

@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from fondly.bridge import AsyncFront, awaited
+from fondly._base.bridge import AsyncFront, awaited
 from fondly.client.blocking import Client
 
 

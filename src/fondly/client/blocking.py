@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any, Self
 
-from fondly.agents.config import Agent, AgentChanges, NewAgent
+from fondly._base.values import Role, made_storable, parse
+from fondly.agents.types import Agent, AgentChanges, NewAgent
 from fondly.client.transport import Transport, path_of, plain_id, segment
-from fondly.conversations.compaction import Compaction, CompactionRequest, FactsRead
 from fondly.conversations.types import (
     Conversation,
     ConversationDeletion,
@@ -22,10 +22,10 @@ from fondly.errors import InvalidInput, NotFound
 from fondly.facts.types import Fact, FactPaging, FactText, NewFact
 from fondly.identity.people import EndUser, EndUserChanges, NewEndUser
 from fondly.knowledge.types import EntryNaming, KnowledgeEntry, NewEntry
+from fondly.learning.service import Compaction, CompactionRequest, FactsRead
 from fondly.recall.types import Context, ContextQuery, Strategy, Trajectory
-from fondly.relations.standing import Relation
+from fondly.relations.types import Relation
 from fondly.text.documents import read_bytes
-from fondly.values import Role, made_storable, parse
 
 
 def _person(user_id: str) -> str:

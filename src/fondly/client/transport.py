@@ -8,12 +8,12 @@ from urllib.parse import quote
 
 from pydantic_core import to_json, to_jsonable_python
 
+from fondly._base.forking import ProcessLocal
+from fondly._base.limits import KIB
+from fondly._base.statuses import error_class
+from fondly._base.values import Input, storable
 from fondly.errors import FondlyError, InvalidInput, NotFound, RateLimited, TooLarge
-from fondly.forking import ProcessLocal
-from fondly.limits import KIB
-from fondly.statuses import error_class
 from fondly.text.reading import Unreadable
-from fondly.values import Input, storable
 
 if TYPE_CHECKING:
     import httpx2

@@ -6,12 +6,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from fondly.agents.config import Agent
+from fondly._base.ids import new_id
 from fondly.agents.store import find_agent
+from fondly.agents.types import Agent
 from fondly.conversations.types import Conversation, Message, NewConversation
 from fondly.errors import NotFound
 from fondly.identity.access import Access
-from fondly.ids import new_id
 from fondly.storage.database import Row
 from fondly.storage.tables.conversations import REFUSED, conversations, messages
 from fondly.storage.tables.identity import end_users

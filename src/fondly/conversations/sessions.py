@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from fondly.agents.config import Agent
 from fondly.agents.store import find_agent
+from fondly.agents.types import Agent
 from fondly.conversations import rows
 from fondly.conversations.types import (
     NewConversation,
@@ -17,7 +17,7 @@ from fondly.conversations.types import (
 from fondly.identity.access import Access
 from fondly.identity.people import ensure_person, find_person
 from fondly.relations.store import relation_with
-from fondly.resources import Feature
+from fondly.resources import Service
 from fondly.storage.database import Row
 from fondly.storage.paging import Page, Paging, fetch_page
 from fondly.storage.tables.conversations import conversations, messages
@@ -30,7 +30,7 @@ def _as_info(row: Row) -> SessionInfo:
     return SessionInfo(**row._mapping)
 
 
-class Sessions(Feature):
+class Sessions(Service):
     def open(self, access: Access, wanted: OpenSession) -> SessionTranscript:
         with self.database.write() as connection:
             if access.is_ephemeral:

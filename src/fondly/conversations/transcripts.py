@@ -7,9 +7,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from fondly.agents.config import Agent
-from fondly.audience import Audience
-from fondly.clock import CLOCK_SKEW
+from fondly._base.audience import Audience
+from fondly._base.clock import CLOCK_SKEW
+from fondly._base.ids import new_id
+from fondly.agents.types import Agent
 from fondly.conversations import rows
 from fondly.conversations.types import (
     Conversation,
@@ -21,12 +22,11 @@ from fondly.conversations.types import (
 )
 from fondly.identity.access import Access
 from fondly.identity.people import ensure_person, find_person
-from fondly.ids import new_id
-from fondly.recall.encoding import EncodedMessage
+from fondly.recall.emotion.trajectory import trajectory
+from fondly.recall.encoding.messages import EncodedMessage
 from fondly.recall.service import Recall
-from fondly.recall.trajectory import trajectory
 from fondly.recall.types import Context, ContextQuery, Placement, Trajectory, Utterance
-from fondly.resources import Feature, Resources
+from fondly.resources import Resources, Service
 from fondly.storage.database import Row
 from fondly.storage.paging import Page, Paging, fetch_page
 from fondly.storage.tables.conversations import conversations, messages
@@ -38,7 +38,7 @@ _BY_TIME = [messages.c.created_at, messages.c.seq]
 
 
 @dataclass(frozen=True)
-class Draft:
+class PendingMessage:
     """A message that is encoded and ready to be appended."""
 
     message: NewMessage
@@ -48,7 +48,7 @@ class Draft:
     details: dict[str, Any] | None = None
 
 
-class Transcripts(Feature):
+class Transcripts(Service):
     def __init__(self, resources: Resources, recall: Recall) -> None:
         super().__init__(resources)
         self._recall = recall
@@ -79,7 +79,10 @@ class Transcripts(Feature):
             self.limits.requests.check_message(place, message.content)
         with self.database.read() as connection:
             timezone = rows.find_conversation(connection, access, conversation_id).timezone
-        drafts = [Draft(*pair) for pair in zip(new, self.encode(new, timezone, conversation_id), strict=True)]
+        drafts = [
+            PendingMessage(*pair)
+            for pair in zip(new, self.encode(new, timezone, conversation_id), strict=True)
+        ]
         with self.database.write() as connection:
             conversation = rows.lock_conversation(connection, access, conversation_id)
             return self.append(
@@ -108,7 +111,7 @@ class Transcripts(Feature):
         connection: sa.Connection,
         conversation: Row,
         agent: Agent | None,
-        drafts: Sequence[Draft],
+        drafts: Sequence[PendingMessage],
         **conversation_changes: Any,
     ) -> list[Message]:
         """Stores messages and their memories. `conversation` must have been read under its person's lock."""

@@ -5,9 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from fondly.relations.standing import Relation
-from fondly.storage.paging import Page, Paging
-from fondly.values import (
+from fondly._base.values import (
     Count,
     Emotion,
     Flag,
@@ -22,6 +20,8 @@ from fondly.values import (
     Title,
     Words,
 )
+from fondly.relations.types import Relation
+from fondly.storage.paging import Page, Paging
 
 
 class NewConversation(Input):

@@ -7,11 +7,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from fondly.audience import Audience, Viewer
+from fondly._base.audience import Audience, Viewer
+from fondly._base.ids import new_id
 from fondly.errors import NotFound
 from fondly.facts.types import Fact
 from fondly.identity.access import Access
-from fondly.ids import new_id
 from fondly.storage.database import Row
 from fondly.storage.tables.facts import fact_sources, facts
 from fondly.storage.tables.identity import end_users

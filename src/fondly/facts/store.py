@@ -14,13 +14,13 @@ from fondly.identity import tombstones
 from fondly.identity.access import Access
 from fondly.identity.people import ensure_person, find_person, lock_person
 from fondly.recall.service import Recall
-from fondly.resources import Feature, Resources
+from fondly.resources import Resources, Service
 from fondly.storage.paging import Page, fetch_page
 from fondly.storage.tables.conversations import conversations, messages
 from fondly.storage.tables.facts import fact_sources, facts, forgotten_facts
 
 
-class Facts(Feature):
+class Facts(Service):
     def __init__(self, resources: Resources, recall: Recall) -> None:
         super().__init__(resources)
         self._recall = recall

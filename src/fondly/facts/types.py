@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
+from fondly._base.values import Input, Record, Reference, StatedBy, Words
 from fondly.storage.paging import PageSize, Paging
 from fondly.text.secrets import looks_secret
-from fondly.values import Input, Record, Reference, StatedBy, Words
 
 
 def _fit_to_keep(text: str) -> str:

@@ -16,7 +16,7 @@ from fondly.identity.access import Access
 from fondly.identity.people import advance_forget_epoch, find_person, lock_person
 from fondly.knowledge.traces import blank_queries
 from fondly.recall.service import Recall
-from fondly.resources import Feature, Resources
+from fondly.resources import Resources, Service
 from fondly.storage.database import Row
 from fondly.storage.scrub import owe_scrub, scrub
 from fondly.storage.tables.conversations import conversations, messages, relations
@@ -24,7 +24,7 @@ from fondly.storage.tables.facts import fact_sources, facts
 from fondly.storage.tables.identity import agents, end_users
 
 
-class Deletion(Feature):
+class Deletion(Service):
     def __init__(self, resources: Resources, recall: Recall) -> None:
         super().__init__(resources)
         self._recall = recall

@@ -5,7 +5,7 @@ from itertools import islice
 
 import sqlalchemy as sa
 
-from fondly.audience import Audience
+from fondly._base.audience import Audience
 from fondly.forgetting.marks import Marks, unforgotten_passages
 from fondly.forgetting.wording import Embed, Wording
 from fondly.identity.access import Access

@@ -11,12 +11,12 @@ from fondly.identity import tombstones
 from fondly.identity.access import Access
 from fondly.identity.people import advance_forget_epoch, lock_person
 from fondly.recall.service import Recall
-from fondly.resources import Feature, Resources
+from fondly.resources import Resources, Service
 from fondly.storage.database import Row, upsert
 from fondly.storage.tables.facts import fact_sources, facts, forgotten_facts
 
 
-class FactForgetting(Feature):
+class FactForgetting(Service):
     """The slow search for passages comes before the transaction, and again if the fact changed meanwhile."""
 
     def __init__(self, resources: Resources, recall: Recall) -> None:

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import sqlalchemy as sa
 
+from fondly._base.audience import Audience, Viewer
+from fondly._base.values import Span
 from fondly.agents.store import find_agent
-from fondly.audience import Audience, Viewer
 from fondly.conversations import rows
 from fondly.forgetting.wording import Wording
 from fondly.identity.access import Access
@@ -16,7 +17,6 @@ from fondly.recall.service import Recall
 from fondly.storage.database import Row
 from fondly.storage.tables.conversations import conversations, messages, relations
 from fondly.text.passages import split_passages
-from fondly.values import Span
 
 
 class Marks(ABC):

@@ -10,7 +10,7 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from fondly.facts.reading.vocabulary import ENDED, NEGATOR
+from fondly.learning.reading.vocabulary import ENDED, NEGATOR
 from fondly.text.words import content_terms, fold, terms
 
 Embed = Callable[[str], NDArray[np.float32]]

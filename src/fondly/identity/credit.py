@@ -9,14 +9,14 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
+from fondly._base.ids import new_id
+from fondly._base.tasks import renewing, uninterrupted
 from fondly.errors import OutOfCredit, StorageUnavailable, Unauthorized
 from fondly.identity.access import Access
-from fondly.ids import new_id
 from fondly.models.chat import Usage
-from fondly.resources import Feature, Resources
+from fondly.resources import Resources, Service
 from fondly.storage.leases import lapsed
 from fondly.storage.tables.identity import credit_holds, ephemeral_keys
-from fondly.tasks import renewing, uninterrupted
 
 _RETRY_SECONDS = 0.1
 _CHARGE = (
@@ -41,7 +41,7 @@ class _Hold:
     id: str = field(default_factory=lambda: new_id("hold"))
 
 
-class Credit(Feature):
+class Credit(Service):
     def __init__(self, resources: Resources) -> None:
         super().__init__(resources)
         self._storage = resources.storage

@@ -7,7 +7,7 @@ from pydantic_core import to_jsonable_python
 
 from fondly.identity.access import Access
 from fondly.identity.people import find_person
-from fondly.resources import Feature
+from fondly.resources import Service
 from fondly.storage.tables.conversations import conversations, messages, relations
 from fondly.storage.tables.facts import fact_sources, facts, forgotten_facts
 from fondly.storage.tables.identity import agents, deleted_items
@@ -25,7 +25,7 @@ _LEFT_OUT |= {"turn_lease", "turn_lease_until", "turn_client_id", "forget_epoch"
 _LEFT_OUT |= {"auto_read"}
 
 
-class Exporter(Feature):
+class Exporter(Service):
     def export(self, access: Access, user_id: str) -> dict[str, Any]:
         with self.database.snapshot() as connection:
             person = find_person(connection, access, user_id)

@@ -9,14 +9,14 @@ from typing import Annotated, Any
 import sqlalchemy as sa
 from pydantic import Field
 
+from fondly._base.ids import new_id
+from fondly._base.values import Input, JsonObject, Name, PositiveCount, Record, Reference
 from fondly.errors import InvalidInput, NotFound, Unauthorized
 from fondly.identity.access import DEFAULT_SCOPES, Access, Scope
 from fondly.identity.people import ensure_person
-from fondly.ids import new_id
-from fondly.resources import Feature
+from fondly.resources import Service
 from fondly.storage.database import Row
 from fondly.storage.tables.identity import agents, api_keys, end_users, ephemeral_keys, organizations
-from fondly.values import Input, JsonObject, Name, PositiveCount, Record, Reference
 
 _API_PREFIX = "fondly_api_"
 _EPHEMERAL_PREFIX = "fondly_eph_"
@@ -84,7 +84,7 @@ _EPHEMERAL_BY_HASH = _WITH_ORGANIZATION.where(ephemeral_keys.c.token_hash == sa.
 _API_BY_HASH = api_keys.select().where(api_keys.c.token_hash == sa.bindparam("hash"))
 
 
-class Keys(Feature):
+class Keys(Service):
     def authenticate(self, token: str) -> Access:
         hashed = hash_token(token)
         supplied = self.resources.settings.api_key

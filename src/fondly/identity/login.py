@@ -3,13 +3,13 @@
 import secrets
 from datetime import datetime, timedelta
 
+from fondly._base.values import Input, Record, Reference
 from fondly.errors import Forbidden, Unauthorized
 from fondly.identity.access import Access
 from fondly.identity.keys import Keys, hash_token
-from fondly.resources import Feature, Resources
+from fondly.resources import Resources, Service
 from fondly.storage.tables.identity import api_keys
 from fondly.storage.tables.login import login_codes
-from fondly.values import Input, Record, Reference
 
 CODE_LIFETIME = timedelta(minutes=10)
 KEY_LIFETIME = timedelta(hours=12)
@@ -29,7 +29,7 @@ class SignedIn(Record):
     """The person whom the web app chats as."""
 
 
-class Logins(Feature):
+class Logins(Service):
     def __init__(self, resources: Resources, keys: Keys) -> None:
         super().__init__(resources)
         self._keys = keys

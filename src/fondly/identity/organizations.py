@@ -6,12 +6,12 @@ from typing import Annotated
 import sqlalchemy as sa
 from pydantic import Field
 
+from fondly._base.ids import new_id
+from fondly._base.values import Input, Record
 from fondly.identity.access import DEFAULT_ORGANIZATION, Access
-from fondly.ids import new_id
-from fondly.resources import Feature
+from fondly.resources import Service
 from fondly.storage.database import upsert
 from fondly.storage.tables.identity import organizations
-from fondly.values import Input, Record
 
 
 class Organization(Record):
@@ -26,7 +26,7 @@ class OrganizationChanges(Input):
     resume_max_age_days: Annotated[int, Field(strict=True, ge=0, le=36_500)] | None = None
 
 
-class Organizations(Feature):
+class Organizations(Service):
     def find(self, reference: str) -> Organization | None:
         """By id or by name."""
         named = sa.or_(organizations.c.id == reference, organizations.c.name == reference)

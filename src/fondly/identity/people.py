@@ -9,16 +9,16 @@ from typing import Annotated, Any
 import sqlalchemy as sa
 from pydantic import AfterValidator
 
+from fondly._base.ids import new_id
+from fondly._base.values import Input, JsonObject, Record, Reference, Text, Title, parse
 from fondly.errors import Forbidden, ForgottenMeanwhile, NotFound
 from fondly.identity.access import Access
-from fondly.ids import new_id
-from fondly.resources import Feature
+from fondly.resources import Service
 from fondly.storage.database import Row, upsert
 from fondly.storage.paging import Page, Paging, fetch_page
 from fondly.storage.tables.conversations import conversations
 from fondly.storage.tables.identity import end_users
 from fondly.storage.tables.knowledge import unanswered_calls
-from fondly.values import Input, JsonObject, Record, Reference, Text, Title, parse
 
 _PREFIX = "eu_"
 _timezones = cache(zoneinfo.available_timezones)
@@ -134,7 +134,7 @@ def _insert(connection: sa.Connection, access: Access, new: NewEndUser, now: dat
     return connection.scalar(statement, values) is not None
 
 
-class People(Feature):
+class People(Service):
     def create(self, access: Access, new: NewEndUser) -> tuple[EndUser, bool]:
         """The person, and whether they are new. A known one is left as they are."""
         self.limits.requests.check_metadata("metadata", new.metadata)

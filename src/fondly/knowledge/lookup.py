@@ -7,17 +7,17 @@ import sqlalchemy as sa
 
 from fondly.conversations.types import KnowledgeHit, KnowledgeLookup
 from fondly.errors import FondlyError
-from fondly.knowledge.shelves import IN_SIGHT, Shelf
-from fondly.models.chat import estimate_tokens
-from fondly.recall.coding import clipped_query
-from fondly.recall.matching import search
+from fondly.knowledge.index import IN_SIGHT, KnowledgeIndex
+from fondly.recall.encoding.embeddings import clipped_query
+from fondly.recall.ranking.matching import search
 from fondly.recall.service import Recall
-from fondly.resources import Feature, Resources
+from fondly.resources import Resources, Service
 from fondly.storage.database import Row
 from fondly.storage.tables.knowledge import knowledge_entries as entries
 from fondly.storage.tables.knowledge import knowledge_passages as passages
 from fondly.storage.tables.knowledge import knowledge_versions as versions
 from fondly.text.clipping import clip
+from fondly.text.tokens import estimate_tokens
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ class Found:
     text: str = ""
 
 
-class Librarian(Feature):
+class KnowledgeSearch(Service):
     def __init__(self, resources: Resources, recall: Recall) -> None:
         super().__init__(resources)
         self._recall = recall
@@ -85,15 +85,15 @@ class Librarian(Feature):
     def _rank(self, agent_id: str, query: str) -> list[tuple[Row, float]]:
         if (version := self._version(agent_id)) is None:
             return []
-        coder = self._recall.coder
-        code = coder.query(query)
+        embedder = self._recall.embedder
+        code = embedder.query(query)
         with self._recall.cache.lend(agent_id, "knowledge") as slot:
             if slot.value is None or slot.value.epoch < version.epoch:
-                slot.value = Shelf(coder.encoder.dimensions, version.epoch)
-            shelf: Shelf = slot.value
+                slot.value = KnowledgeIndex(embedder.encoder.dimensions, version.epoch)
+            shelf: KnowledgeIndex = slot.value
             if shelf.seq < version.seq:
                 with self.database.read() as connection:
-                    shelf.catch_up(connection, agent_id, version.seq, coder.tag)
+                    shelf.catch_up(connection, agent_id, version.seq, embedder.tag)
             hits = search(shelf.index, code, _MOST_PASSAGES, _LEAST_SCORE)
             scores = {
                 int(shelf.seqs.values[hit.row]): hit.score

@@ -10,25 +10,25 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from fondly._base.forking import ProcessLocal
+from fondly._base.ids import new_id
+from fondly._base.values import made_storable, parse
 from fondly.agents.store import find_agent
 from fondly.errors import Conflict, FondlyError, InvalidInput, NotFound
-from fondly.forking import ProcessLocal
 from fondly.identity.access import Access
-from fondly.ids import new_id
 from fondly.knowledge import writing
-from fondly.knowledge.cutting import cut
-from fondly.knowledge.shelves import IN_SIGHT, invalidate
+from fondly.knowledge.chunking import cut
+from fondly.knowledge.index import IN_SIGHT, invalidate
 from fondly.knowledge.types import EntryNaming, KnowledgeEntry, NewEntry
-from fondly.recall.coding import Code
+from fondly.recall.encoding.embeddings import Embedding
 from fondly.recall.service import Recall
-from fondly.resources import Feature, Resources
+from fondly.resources import Resources, Service
 from fondly.storage.database import Row
 from fondly.storage.paging import Page, Paging, fetch_page
 from fondly.storage.tables.knowledge import knowledge_entries as entries
 from fondly.storage.tables.knowledge import knowledge_passages as passages
 from fondly.text.documents import read_bytes, read_file, read_markdown
 from fondly.text.reading import tidy
-from fondly.values import made_storable, parse
 
 Progress = Callable[[int, int], None]
 """Told how many passages have been encoded, and of how many."""
@@ -36,7 +36,7 @@ Progress = Callable[[int, int], None]
 _PASSAGES_AT_ONCE = 128
 
 
-class Knowledge(Feature):
+class Knowledge(Service):
     def __init__(self, resources: Resources, recall: Recall) -> None:
         super().__init__(resources)
         self._recall = recall
@@ -134,11 +134,11 @@ class Knowledge(Feature):
         writing.sweep(self.database, agent_id, self.now())
         return _as_entry(entry)
 
-    def _encode(self, title: str, texts: Sequence[str]) -> list[Code]:
+    def _encode(self, title: str, texts: Sequence[str]) -> list[Embedding]:
         """On threads of its own, so that a long document never queues ahead of a turn."""
-        coder, count = self._recall.coder, min(4, os.cpu_count() or 1)
+        embedder, count = self._recall.embedder, min(4, os.cpu_count() or 1)
         with self._encoding.get(), ThreadPoolExecutor(count, "fondly-knowledge") as threads:
-            return list(threads.map(lambda text: coder.passage(text, title), texts))
+            return list(threads.map(lambda text: embedder.passage(text, title), texts))
 
     def list(self, access: Access, agent_id: str, paging: Paging | None = None) -> Page[KnowledgeEntry]:
         with self.database.read() as connection:

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from fondly.values import Flag, Input, Name, Record, Words
+from fondly._base.values import Flag, Input, Name, Record, Words
 
 
 class EntryNaming(Input):

@@ -9,8 +9,8 @@ from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
-from fondly.knowledge.shelves import invalidate
-from fondly.recall.coding import Code
+from fondly.knowledge.index import invalidate
+from fondly.recall.encoding.embeddings import Embedding
 from fondly.storage.database import Database, upsert
 from fondly.storage.tables.knowledge import knowledge_entries as entries
 from fondly.storage.tables.knowledge import knowledge_passages as passages
@@ -40,7 +40,7 @@ def begin(
 
 
 def append(
-    connection: sa.Connection, agent_id: str, entry_id: str, texts: Sequence[str], codes: Sequence[Code]
+    connection: sa.Connection, agent_id: str, entry_id: str, texts: Sequence[str], codes: Sequence[Embedding]
 ) -> None:
     first = reserve(connection, agent_id, len(texts)) - len(texts) + 1
     rows = [

@@ -5,7 +5,8 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, runtime_checkable
 
-from fondly.values import Record
+from fondly._base.values import Record
+from fondly.text.tokens import estimate_tokens
 
 
 class Usage(Record):
@@ -105,7 +106,7 @@ class Answer:
 
 
 @runtime_checkable
-class SmallModel(Protocol):
+class EmbeddedModel(Protocol):
     """An embedded model: it needs short prompts and one small decision at a time."""
 
     async def warm(self, messages: Sequence[ChatMessage]) -> None:
@@ -115,11 +116,6 @@ class SmallModel(Protocol):
         self, prompt: str, *, grammar: str | None, max_tokens: int, stop: Sequence[str] = ()
     ) -> Answer:
         """A plain, greedy completion under a GBNF grammar, as background work."""
-
-
-def estimate_tokens(text: str) -> int:
-    """For sizing prompts and for providers that report no usage. It errs on the high side."""
-    return (len(text.encode(errors="replace")) + 2) // 3
 
 
 def estimate_prompt_tokens(messages: Sequence[ChatMessage], tools: Sequence[ToolSpec] = ()) -> int:

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from fondly._base.forking import ProcessLocal
+from fondly._base.values import Span
 from fondly.errors import ModelNotConfigured
-from fondly.forking import ProcessLocal
 from fondly.models.onnx import session_per_process
-from fondly.values import Span
 
 Floats = NDArray[np.float32]
 

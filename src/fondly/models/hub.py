@@ -166,7 +166,10 @@ def _client(subject: str) -> Iterator[httpx2.Client]:
 
 def _lacks_file(response: httpx2.Response) -> bool:
     """A mirror may not say whether it is the file or the repository that it lacks."""
-    return response.status_code == 404 and response.headers.get("X-Error-Code") in (None, "EntryNotFound")
+    return response.status_code == 404 and response.headers.get("X-Error-Code") in (
+        None,
+        "EntryNotFound",
+    )
 
 
 def _persist(attempt: Callable[[], None], progress: Callable[[], int] = int) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fondly.forking import ProcessLocal
+from fondly._base.forking import ProcessLocal
 
 _UINT8, _INT8, _INT32 = 2, 3, 6
 

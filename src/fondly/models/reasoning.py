@@ -5,18 +5,18 @@ from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 
+from fondly._base.values import made_storable
 from fondly.models.chat import (
     Answer,
     ChatMessage,
     ChatModel,
     ChatRequest,
+    EmbeddedModel,
     Finished,
     ModelEvent,
-    SmallModel,
     TextDelta,
     ToolRequest,
 )
-from fondly.values import made_storable
 
 _NAMES = ("think", "thinking", "thought", "thoughts", "reasoning", "antthinking", "seed:think")
 _OPENING = (*(f"<{name}>" for name in _NAMES), "[think]", "◁think▷", "<|begin_of_thought|>")
@@ -122,7 +122,7 @@ class _Filtered:
 
 
 class _FilteredSmall(_Filtered):
-    def __init__(self, model: ChatModel, small: SmallModel) -> None:
+    def __init__(self, model: ChatModel, small: EmbeddedModel) -> None:
         super().__init__(model)
         self._small = small
 
@@ -138,5 +138,5 @@ class _FilteredSmall(_Filtered):
 
 
 def without_reasoning(model: ChatModel) -> ChatModel:
-    """The same model, and a SmallModel exactly when the given one is."""
-    return _FilteredSmall(model, model) if isinstance(model, SmallModel) else _Filtered(model)
+    """The same model, and a EmbeddedModel exactly when the given one is."""
+    return _FilteredSmall(model, model) if isinstance(model, EmbeddedModel) else _Filtered(model)

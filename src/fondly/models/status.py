@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from fondly.values import Record
+from fondly._base.values import Record
 
 ModelState = Literal["none", "idle", "downloading", "converting", "loading", "ready", "failed"]
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from fondly.recall import encoder_record
-from fondly.recall.coding import Coder
+from fondly.recall.encoding import encoder_record
+from fondly.recall.encoding.embeddings import Embedder
 from fondly.recall.store import advance
 from fondly.storage.database import Database
 from fondly.storage.tables.facts import facts
@@ -24,12 +24,12 @@ _BATCH = 64
 
 @dataclass(frozen=True)
 class Corpus:
-    """A table with `code_columns`."""
+    """A table with `embedding_columns`."""
 
     table: sa.Table
     text: sa.ColumnElement[str]
     heading: sa.ColumnElement[Any]
-    """What was passed to `Coder.passage` with the text."""
+    """What was passed to `Embedder.passage` with the text."""
     owner: sa.Column[str]
     changed: Callable[[sa.Connection, str], None]
     """Locks the owner's row, and marks their cached indexes stale."""
@@ -47,11 +47,11 @@ PERSONAL = (
 
 
 def reindex(
-    database: Database, coder: Coder, encoder: str, corpora: Sequence[Corpus], progress: Progress | None
+    database: Database, embedder: Embedder, encoder: str, corpora: Sequence[Corpus], progress: Progress | None
 ) -> None:
     with database.read() as connection:
         if connection.scalar(encoder_record.RECORDED) == encoder and not _count_stale(
-            connection, coder, corpora
+            connection, embedder, corpora
         ):
             return
     with database.write() as connection:
@@ -64,35 +64,39 @@ def reindex(
                 # Writers check the encoder after inserting, so this waits for any that saw the old one.
                 for corpus in corpora:
                     connection.exec_driver_sql(f"LOCK TABLE {corpus.table.name} IN SHARE MODE")
-            left = _count_stale(connection, coder, corpora)
+            left = _count_stale(connection, embedder, corpora)
             if not left:
                 encoder_record.record(connection, encoder, finished=True)
                 return
         total = done + left
         for corpus in corpora:
             after: tuple[Any, ...] = ()
-            while rows := _stale_rows(database, coder, corpus, after):
-                _rewrite(database, coder, encoder, corpus, rows)
+            while rows := _stale_rows(database, embedder, corpus, after):
+                _rewrite(database, embedder, encoder, corpus, rows)
                 after, done = tuple(rows[-1][3:]), done + len(rows)
                 if progress:
                     progress(done, max(done, total))
 
 
-def _count_stale(connection: sa.Connection, coder: Coder, corpora: Sequence[Corpus]) -> int:
-    counts = (sa.select(sa.func.count()).where(each.table.c.encoder != coder.tag) for each in corpora)
+def _count_stale(connection: sa.Connection, embedder: Embedder, corpora: Sequence[Corpus]) -> int:
+    counts = (sa.select(sa.func.count()).where(each.table.c.encoder != embedder.tag) for each in corpora)
     return sum(connection.execute(count).scalar_one() for count in counts)
 
 
-def _stale_rows(database: Database, coder: Coder, corpus: Corpus, after: tuple[Any, ...]) -> Sequence[Any]:
+def _stale_rows(
+    database: Database, embedder: Embedder, corpus: Corpus, after: tuple[Any, ...]
+) -> Sequence[Any]:
     key = list(corpus.table.primary_key)
     stale = sa.select(corpus.owner.label("owner"), corpus.text, corpus.heading, *key)
-    stale = stale.where(corpus.table.c.encoder != coder.tag).order_by(*key).limit(_BATCH)
+    stale = stale.where(corpus.table.c.encoder != embedder.tag).order_by(*key).limit(_BATCH)
     with database.read() as connection:
         return connection.execute(stale.where(sa.tuple_(*key) > after) if after else stale).all()
 
 
-def _rewrite(database: Database, coder: Coder, encoder: str, corpus: Corpus, rows: Sequence[Any]) -> None:
-    codes = [coder.passage(mask_secrets(text), heading) for _, text, heading, *_ in rows]
+def _rewrite(
+    database: Database, embedder: Embedder, encoder: str, corpus: Corpus, rows: Sequence[Any]
+) -> None:
+    codes = [embedder.passage(mask_secrets(text), heading) for _, text, heading, *_ in rows]
     with database.write() as connection:
         _require_own_run(connection, encoder)
         for owner in sorted({row.owner for row in rows}):

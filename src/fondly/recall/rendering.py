@@ -14,7 +14,7 @@ from zoneinfo import ZoneInfo
 
 import regex
 
-from fondly.recall.coding import keywords, one_line
+from fondly.recall.encoding.embeddings import keywords, one_line
 from fondly.recall.types import Context, Memory, Strategy, TokenCounter
 
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
@@ -27,7 +27,7 @@ _LONG_PASSAGE, _SHORTEST_OF_LONG = 160, 24
 _PIECE = regex.compile(r"\S{1,20}\s*")
 
 
-class Recalled(NamedTuple):
+class RankedMemory(NamedTuple):
     memory: Memory
     token_count: int
     """Of its content, by the encoder's tokenizer."""
@@ -43,7 +43,7 @@ class Renderer:
         self._counts_add_up = counts_add_up
 
     def render(
-        self, ranked: Sequence[Recalled], budget: int, zone: ZoneInfo, strategy: Strategy, query: str
+        self, ranked: Sequence[RankedMemory], budget: int, zone: ZoneInfo, strategy: Strategy, query: str
     ) -> Context:
         chosen, count = self._choose(ranked, budget, zone, query)
         text = _block(chosen, zone)
@@ -55,9 +55,9 @@ class Renderer:
         )
 
     def _choose(
-        self, ranked: Iterable[Recalled], budget: int, zone: ZoneInfo, query: str
-    ) -> tuple[list[Recalled], int]:
-        chosen: list[Recalled] = []
+        self, ranked: Iterable[RankedMemory], budget: int, zone: ZoneInfo, query: str
+    ) -> tuple[list[RankedMemory], int]:
+        chosen: list[RankedMemory] = []
         days: set[date] = set()
         used = 0
         for place, each in enumerate(ranked):
@@ -93,7 +93,7 @@ class Renderer:
         return excerpt if len(excerpt.encode()) >= shortest else content
 
 
-def _block(chosen: Iterable[Recalled], zone: ZoneInfo) -> str:
+def _block(chosen: Iterable[RankedMemory], zone: ZoneInfo) -> str:
     lines = []
     last_day = None
     for memory, _, _ in sorted(chosen, key=lambda each: (each.memory.created_at, each.place)):

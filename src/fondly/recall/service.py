@@ -9,29 +9,37 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import sqlalchemy as sa
 
-from fondly.audience import Audience, Viewer
-from fondly.clock import Clock
+from fondly._base.audience import Audience, Viewer
+from fondly._base.clock import Clock
+from fondly._base.values import Span
 from fondly.models.encoder import Floats, encoder_identity
-from fondly.recall import encoder_record, reindexing, store
-from fondly.recall.asking import Asker, PersonState, look_up, look_up_person, person_state
-from fondly.recall.cache import IndexCache
-from fondly.recall.coding import Coder, clipped_query, load_coder, unit
-from fondly.recall.columns import best_rows
-from fondly.recall.encoding import EncodedFact, EncodedMessage, encode_messages
-from fondly.recall.feelings import feeling, listed_family, nearest_family
-from fondly.recall.history import History
-from fondly.recall.intent import read_intent
-from fondly.recall.known_facts import KnownFacts
-from fondly.recall.question import Question
-from fondly.recall.ranking import rank
+from fondly.recall import reindexing, store
+from fondly.recall.emotion.families import feeling, listed_family, nearest_family
+from fondly.recall.encoding import encoder_record
+from fondly.recall.encoding.embeddings import Embedder, clipped_query, load_embedder, unit
+from fondly.recall.encoding.messages import EncodedFact, EncodedMessage, encode_messages
+from fondly.recall.index.cache import IndexCache
+from fondly.recall.index.columns import best_rows
+from fondly.recall.index.facts import FactIndex
+from fondly.recall.index.history import History
+from fondly.recall.query.intent import read_intent
+from fondly.recall.query.question import Question
+from fondly.recall.query.recent import (
+    RecentMessage,
+    recent_from_index,
+    recent_from_transcript,
+    trajectory_mood,
+    upset,
+    with_context,
+)
+from fondly.recall.ranking.ranker import rank
 from fondly.recall.rendering import Renderer
-from fondly.recall.state import Turn, remembered_turns, trajectory_mood, transcript_turns, upset, with_context
+from fondly.recall.scope import PersonState, RecallScope, look_up, look_up_person, person_state
 from fondly.recall.types import AlreadyInPrompt, Context, ContextQuery, Placement, TokenCounter, Utterance
 from fondly.settings import Settings
 from fondly.storage.database import Database
 from fondly.storage.info import claim_info
 from fondly.text.secrets import mask_secrets
-from fondly.values import Span
 
 __all__ = ["EncodedFact", "EncodedMessage", "Recall"]
 
@@ -54,20 +62,20 @@ class Recall:
         self._encoder = encoder_identity(settings.encoder)
         self.cache = IndexCache(settings.index_cache_mb * 2**20)
         # Not `cached_property`, whose lock a fork can catch held on Python 3.11.
-        self._coder = cache(partial(load_coder, self._encoder))
+        self._embedder = cache(partial(load_embedder, self._encoder))
         self._renderer = cache(self._new_renderer)
 
     @property
-    def coder(self) -> Coder:
-        return self._coder()
+    def embedder(self) -> Embedder:
+        return self._embedder()
 
     def _new_renderer(self) -> Renderer:
-        add_up = self._own_counter is None and self.coder.encoder.counts_add_up
-        return Renderer(self._own_counter or self.coder.encoder.count_tokens, counts_add_up=add_up)
+        add_up = self._own_counter is None and self.embedder.encoder.counts_add_up
+        return Renderer(self._own_counter or self.embedder.encoder.count_tokens, counts_add_up=add_up)
 
     def load(self) -> None:
         """Loads the encoder now rather than at its first use."""
-        self.coder.passage("")
+        self.embedder.passage("")
 
     def check_encoder(self) -> None:
         """Refuses a store that was encoded with another encoder."""
@@ -75,25 +83,25 @@ class Recall:
             encoder_record.require(connection.scalar(encoder_record.RECORDED), self._encoder)
 
     def require_encoder(self, connection: sa.Connection) -> None:
-        """Called after inserting a `Code`, in the same transaction. The first call records the store's encoder."""
+        """Called after inserting an `Embedding`, in the same transaction. The first call records the store's encoder."""
         recorded = connection.scalar(encoder_record.RECORDED)
         if recorded is None and not claim_info(connection, encoder_record.ENCODER, self._encoder):
             recorded = connection.scalar(encoder_record.RECORDED)
         encoder_record.require(recorded, self._encoder)
 
     def count_tokens(self, text: str) -> int:
-        return (self._own_counter or self.coder.encoder.count_tokens)(text)
+        return (self._own_counter or self.embedder.encoder.count_tokens)(text)
 
     def embed(self, text: str) -> Floats:
-        return unit(self.coder.encoder.encode(text).vectors.mean(0))
+        return unit(self.embedder.encoder.encode(text).vectors.mean(0))
 
     def locate(self, label: str) -> int | None:
         """For `trajectory`: the family of any emotion label."""
         listed = listed_family(label)
-        return nearest_family(self.coder.encoder, label) if listed is None else listed
+        return nearest_family(self.embedder.encoder, label) if listed is None else listed
 
     def encode_messages(self, utterances: Sequence[Utterance], timezone: str) -> list[EncodedMessage]:
-        return encode_messages(self.coder, utterances, ZoneInfo(timezone))
+        return encode_messages(self.embedder, utterances, ZoneInfo(timezone))
 
     def store_messages(
         self, connection: sa.Connection, person_id: str, items: Sequence[tuple[Placement, EncodedMessage]]
@@ -119,7 +127,7 @@ class Recall:
         self.cache.evict(person_id)
 
     def encode_fact(self, text: str) -> EncodedFact:
-        return self.coder.passage(mask_secrets(text))
+        return self.embedder.passage(mask_secrets(text))
 
     def store_fact(
         self, connection: sa.Connection, person_id: str, fact_id: str, encoded: EncodedFact
@@ -133,7 +141,9 @@ class Recall:
     def reindex(
         self, progress: reindexing.Progress | None = None, also: Sequence[reindexing.Corpus] = ()
     ) -> None:
-        reindexing.reindex(self._database, self.coder, self._encoder, (*reindexing.PERSONAL, *also), progress)
+        reindexing.reindex(
+            self._database, self.embedder, self._encoder, (*reindexing.PERSONAL, *also), progress
+        )
 
     def context(
         self,
@@ -143,42 +153,44 @@ class Recall:
         already: AlreadyInPrompt | None = None,
     ) -> Context:
         with self._database.read() as connection:
-            asker = look_up(connection, organization_id, conversation_id)
-        return self._context(asker, query, already)
+            scope = look_up(connection, organization_id, conversation_id)
+        return self._context(scope, query, already)
 
     def person_context(self, organization_id: str, person_id: str, query: ContextQuery) -> Context:
         """What a new library conversation of theirs would recall."""
         with self._database.read() as connection:
-            asker = look_up_person(connection, organization_id, person_id)
-        return self._context(asker, query, None)
+            scope = look_up_person(connection, organization_id, person_id)
+        return self._context(scope, query, None)
 
-    def _context(self, asker: Asker, query: ContextQuery, already: AlreadyInPrompt | None) -> Context:
-        encoder_record.require(asker.encoder, self._encoder)
-        budget = query.max_tokens or asker.context_window
-        if asker.makes_memories:
-            with self._history(asker, asker.viewer) as history:
-                turns = remembered_turns(history, asker.conversation_id)
+    def _context(self, scope: RecallScope, query: ContextQuery, already: AlreadyInPrompt | None) -> Context:
+        encoder_record.require(scope.encoder, self._encoder)
+        budget = query.max_tokens or scope.context_window
+        if scope.makes_memories:
+            with self._history(scope, scope.viewer) as history:
+                turns = recent_from_index(history, scope.conversation_id)
         else:
             with self._database.read() as connection:
-                turns = transcript_turns(connection, asker, self.locate)
-        question = self._question(asker, query, turns)
-        with self._facts(asker) as facts, self._history(asker, asker.viewer) as history:
+                turns = recent_from_transcript(connection, scope, self.locate)
+        question = self._question(scope, query, turns)
+        with self._facts(scope) as facts, self._history(scope, scope.viewer) as history:
             if already:
-                shown = history.rows_from(asker.conversation_id, already.from_seq)
+                shown = history.rows_from(scope.conversation_id, already.from_seq)
                 question = replace(question, hidden=np.union1d(shown, history.rows_of(already.refused_ids)))
             strategy, ranked = rank(history, facts, question, budget, already.fact_ids if already else ())
-        return self._renderer().render(ranked, budget, asker.zone, strategy, question.text)
+        return self._renderer().render(ranked, budget, scope.zone, strategy, question.text)
 
-    def _question(self, asker: Asker, query: ContextQuery, turns: Sequence[Turn]) -> Question:
+    def _question(self, scope: RecallScope, query: ContextQuery, turns: Sequence[RecentMessage]) -> Question:
         """Runs the encoder, and so holds no index meanwhile."""
         now = query.now or self._clock()
         text = mask_secrets(clipped_query(query.query))
-        intent = read_intent(text, now.astimezone(asker.zone).date())
-        code = with_context(self.coder, text, turns) if intent.follows_up else None
+        intent = read_intent(text, now.astimezone(scope.zone).date())
+        code = with_context(self.embedder, text, turns) if intent.follows_up else None
         if code is not None:
             intent = intent.following_on(code.terms)
         mood = upset(feeling(query.emotions, self.locate)) if query.emotions else trajectory_mood(turns, now)
-        return Question(text, intent, code or self.coder.query(text), now, asker.zone, mood, query.strategy)
+        return Question(
+            text, intent, code or self.embedder.query(text), now, scope.zone, mood, query.strategy
+        )
 
     def similar_messages(self, person_id: str, text: str, limit: int = 50) -> list[str]:
         """The ids of the person's messages nearest in meaning, whoever they were said to."""
@@ -186,7 +198,7 @@ class Recall:
             person = person_state(connection, person_id)
         if person is None:
             return []
-        vector = self.coder.query(text).vector
+        vector = self.embedder.query(text).vector
         with self._history(person, _Overseer()) as history:
             cosines = history.index.scan(vector)
             rows = sorted(best_rows(cosines, 4 * limit).tolist(), key=lambda row: -cosines[row])
@@ -207,16 +219,18 @@ class Recall:
     def _history_for(self, person: PersonState, viewer: Viewer) -> Iterator[History]:
         with self.cache.lend(person.person_id, f"messages {viewer}") as slot:
             if slot.value is None or slot.value.epoch != person.index_epoch:
-                slot.value = History(viewer, self.coder.encoder.dimensions, person.index_epoch)
+                slot.value = History(viewer, self.embedder.encoder.dimensions, person.index_epoch)
             if slot.value.seq < person.memory_seq:
                 with self._database.read() as connection:
-                    slot.value.catch_up(connection, person, self.coder.tag)
+                    slot.value.catch_up(connection, person, self.embedder.tag)
             yield slot.value
 
     @contextmanager
-    def _facts(self, asker: Asker) -> Iterator[KnownFacts]:
-        with self.cache.lend(asker.person_id, f"facts {asker.viewer}") as slot:
-            if slot.value is None or slot.value.version != (asker.facts_version, asker.index_epoch):
+    def _facts(self, scope: RecallScope) -> Iterator[FactIndex]:
+        with self.cache.lend(scope.person_id, f"facts {scope.viewer}") as slot:
+            if slot.value is None or slot.value.version != (scope.facts_version, scope.index_epoch):
                 with self._database.read() as connection:
-                    slot.value = KnownFacts(connection, asker, self.coder.encoder.dimensions, self.coder.tag)
+                    slot.value = FactIndex(
+                        connection, scope, self.embedder.encoder.dimensions, self.embedder.tag
+                    )
             yield slot.value

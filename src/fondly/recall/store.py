@@ -7,16 +7,16 @@ import numpy as np
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from fondly.recall.coding import Code
-from fondly.recall.encoding import EncodedMessage
-from fondly.recall.traits import TRAITS
+from fondly._base.values import Emotion, Span
+from fondly.recall.encoding.embeddings import Embedding
+from fondly.recall.encoding.messages import EncodedMessage
+from fondly.recall.encoding.traits import TRAITS
 from fondly.recall.types import Placement
 from fondly.storage.columns import to_microseconds
 from fondly.storage.database import upsert
 from fondly.storage.tables.identity import end_users
 from fondly.storage.tables.memories import fact_memories, memories
 from fondly.text.passages import overlaps
-from fondly.values import Emotion, Span
 
 EMOTIONS = TypeAdapter(list[Emotion])
 _IDS_AT_ONCE = 10_000
@@ -79,7 +79,7 @@ def remove_everything(connection: sa.Connection, person_id: str) -> None:
     advance(connection, person_id, "index_epoch", "facts_version")
 
 
-def put_fact(connection: sa.Connection, person_id: str, fact_id: str, code: Code) -> None:
+def put_fact(connection: sa.Connection, person_id: str, fact_id: str, code: Embedding) -> None:
     statement = upsert(connection, fact_memories).values(
         fact_id=fact_id, end_user_id=person_id, **code._asdict()
     )

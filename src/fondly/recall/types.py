@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from fondly.audience import Audience
-from fondly.values import Emotion, Input, Moment, PositiveCount, Record, Role, Span, StatedBy, Text
+from fondly._base.audience import Audience
+from fondly._base.values import Emotion, Input, Moment, PositiveCount, Record, Role, Span, StatedBy, Text
 
 Strategy = Literal["hybrid", "semantic", "keyword", "temporal", "emotional", "recent"]
 TokenCounter = Callable[[str], int]

@@ -5,18 +5,18 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from fondly.agents.config import Agent
+from fondly._base.values import Text, made_storable
 from fondly.agents.store import find_agent
+from fondly.agents.types import Agent
 from fondly.identity.access import Access
 from fondly.identity.people import find_person
-from fondly.relations.standing import LARGEST_MOVE, NOTE_CHARACTERS, Relation, RelationChange
-from fondly.resources import Feature
+from fondly.relations.types import LARGEST_MOVE, NOTE_CHARACTERS, Relation, RelationChange
+from fondly.resources import Service
 from fondly.storage.database import Row
 from fondly.storage.paging import Page, Paging, fetch_page
 from fondly.storage.tables.conversations import relations
 from fondly.storage.tables.identity import agents
 from fondly.text.secrets import looks_secret
-from fondly.values import Text, made_storable
 
 AXES = ("warmth", "trust", "disclosure")
 
@@ -78,7 +78,7 @@ def _clamp(value: float, bound: float) -> float:
     return max(-bound, min(bound, value))
 
 
-class Relations(Feature):
+class Relations(Service):
     def get(self, access: Access, agent_id: str, user_id: str | None) -> Relation | None:
         with self.database.read() as connection:
             person = find_person(connection, access, user_id)

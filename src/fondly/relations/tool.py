@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from fondly.agents.tools import RELATION_TOOL
 from fondly.models.chat import ToolSpec
-from fondly.relations.standing import LARGEST_MOVE, NOTE_CHARACTERS, RelationChange
+from fondly.relations.types import LARGEST_MOVE, NOTE_CHARACTERS, RelationChange
 
 _Move = Annotated[float, Field(allow_inf_nan=False)] | None
 

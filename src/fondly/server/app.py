@@ -11,17 +11,19 @@ from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 import fondly
+from fondly._base.tasks import cancel
 from fondly.core import Core
 from fondly.errors import FondlyError
-from fondly.server import socket
-from fondly.server.draining import Drain, SeeSocketsOut
-from fondly.server.errors import install_error_handlers
-from fondly.server.gate import Gate
-from fondly.server.observing import Observed
-from fondly.server.occupancy import Occupancy
-from fondly.server.paths import KeepUserIdsEscaped
+from fondly.server.http.access_log import AccessLog
+from fondly.server.http.auth import Authenticator
+from fondly.server.http.concurrency import ConcurrencyLimit
+from fondly.server.http.errors import install_error_handlers
+from fondly.server.http.paths import KeepUserIdsEscaped
+from fondly.server.openai.routes import router as openai_router
+from fondly.server.process.shutdown import Drain, DrainSockets
 from fondly.server.routes import all_routers
-from fondly.tasks import cancel
+from fondly.server.socket import endpoint
+from fondly.server.ui.routes import router as ui_router
 
 log = logging.getLogger(__name__)
 
@@ -99,16 +101,18 @@ def create_app(core: Core, *, background: bool = True) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         redirect_slashes=False,
     )
-    app.state.gate = Gate(core)
-    app.state.large_bodies = Occupancy(core.settings.limits.shares.large_bodies, "large requests in progress")
+    app.state.authenticator = Authenticator(core)
+    app.state.large_bodies = ConcurrencyLimit(
+        core.settings.limits.shares.large_bodies, "large requests in progress"
+    )
     app.state.drain = Drain(core)
-    app.add_middleware(SeeSocketsOut, app.state.drain)
+    app.add_middleware(DrainSockets, app.state.drain)
     app.add_middleware(KeepUserIdsEscaped)
     app.add_middleware(_HeadAsGet)
     app.add_middleware(_BrowserAccess)
     install_error_handlers(app)
-    for router in [*all_routers(), socket.router]:
+    for router in [*all_routers(), openai_router, ui_router, endpoint.router]:
         app.include_router(router)
     # Around the whole stack, since the answer to a crash is sent from outside any added middleware.
-    app.middleware_stack = Observed(app.build_middleware_stack(), core.metrics)
+    app.middleware_stack = AccessLog(app.build_middleware_stack(), core.metrics)
     return app

@@ -11,7 +11,7 @@ import filelock
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-from fondly import forking
+from fondly._base import forking
 from fondly.errors import FondlyError, StorageUnavailable
 from fondly.storage.drivers import LOCK_SECONDS, STALLED_SECONDS, as_url, postgres_engine, sqlite_engine
 from fondly.storage.migrate import FORMAT_QUERY, is_current, migrate, require_current

@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from fondly.clock import CLOCK_SKEW
+from fondly._base.clock import CLOCK_SKEW
 
 
 def _latest_end(now: datetime, longest_seconds: float) -> datetime:

@@ -9,10 +9,10 @@ from typing import Annotated, Any, Generic, TypeVar
 import sqlalchemy as sa
 from pydantic import Field, TypeAdapter
 
+from fondly._base.values import Count, Input, Moment, Record, Reference, Text
 from fondly.errors import InvalidInput
 from fondly.storage.columns import Instant, Key
 from fondly.storage.database import Row
-from fondly.values import Count, Input, Moment, Record, Reference, Text
 
 T = TypeVar("T")
 

@@ -7,8 +7,8 @@ import time
 
 import sqlalchemy as sa
 
+from fondly._base.ids import new_id
 from fondly.errors import StorageUnavailable
-from fondly.ids import new_id
 from fondly.storage.database import Database
 from fondly.storage.drivers import LOCK_SECONDS
 from fondly.storage.info import read_info, write_info

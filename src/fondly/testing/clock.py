@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from fondly.clock import as_utc, system_clock
+from fondly._base.clock import as_utc, system_clock
 
 
 class SettableClock:

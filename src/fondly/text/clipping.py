@@ -1,7 +1,7 @@
 """Fits text to a number of estimated tokens."""
 
+from fondly._base.values import Span
 from fondly.text.passages import split_passages
-from fondly.values import Span
 
 _BYTES_PER_TOKEN = 3
 _GAP = "\n[…]\n"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from fondly.values import Span
+from fondly._base.values import Span
 
 PASSAGE_CHARACTERS = 500
 _SHORTEST = 160

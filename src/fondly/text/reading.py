@@ -4,8 +4,8 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
+from fondly._base.values import made_storable
 from fondly.errors import InvalidInput
-from fondly.values import made_storable
 
 _LINE_END = re.compile(r"\r{1,2}\n|[\r\f\v\x85\u2028\u2029]")
 # Colour codes, control characters, soft hyphens, zero-width spaces, byte-order marks, and the tag

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Iterator
 
+from fondly._base.values import Span
 from fondly.text import secret_words
 from fondly.text.patterns import any_of
 from fondly.text.words import STOP_WORDS
-from fondly.values import Span
 
 _IS = any_of("is was are es era est c'est ist lautet war è é e är er to это है هي adalah là")
 _FOR = any_of(

@@ -10,8 +10,8 @@ from stdnum.es import dni, nie
 from stdnum.iso7064 import mod_11_2
 from stdnum.it import codicefiscale
 
+from fondly._base.values import Span
 from fondly.text.patterns import any_of
-from fondly.values import Span
 
 _DIGIT = re.compile(r"\d")
 _UNBROKEN = re.compile(r"(?<!\S)\S{16,}")

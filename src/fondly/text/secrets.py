@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from fondly._base.values import Span
 from fondly.text.secret_labels import labelled_secrets
 from fondly.text.secret_shapes import shaped_secrets
-from fondly.values import Span
 
 MASK = "[secret]"
 

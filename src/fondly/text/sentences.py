@@ -20,7 +20,7 @@ _LOOKBACK = 60
 
 
 @dataclass(frozen=True)
-class Sentence:
+class SentenceSpan:
     text: str
     end: int
     """Its end in the whole reply."""
@@ -33,14 +33,14 @@ class SentenceSplitter:
         self._pending = ""
         self._offset = 0
 
-    def feed(self, delta: str) -> list[Sentence]:
+    def feed(self, delta: str) -> list[SentenceSpan]:
         self._pending += delta
-        found: list[Sentence] = []
+        found: list[SentenceSpan] = []
         while (end := self._first_end()) is not None:
             found += self._take(end)
         return found
 
-    def flush(self) -> list[Sentence]:
+    def flush(self) -> list[SentenceSpan]:
         return self._take(len(self._pending))
 
     def patience(self, *, spaced: bool) -> float | None:
@@ -93,9 +93,9 @@ class SentenceSplitter:
         # After an abbreviation it depends on the word: "at 3 p.m. Then" but "Dr. Okafor".
         return _splits(sentence, following[1]) if following[2] else None
 
-    def _take(self, end: int) -> list[Sentence]:
+    def _take(self, end: int) -> list[SentenceSpan]:
         taken, self._pending = self._pending[:end], self._pending[end:]
-        sentence = Sentence(taken.strip(), self._offset + len(taken.rstrip()))
+        sentence = SentenceSpan(taken.strip(), self._offset + len(taken.rstrip()))
         self._offset += end
         return [] if _ONLY_PUNCTUATION.fullmatch(taken) else [sentence]
 

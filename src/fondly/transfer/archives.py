@@ -12,9 +12,9 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from fondly._base.limits import MIB, ImportLimits
 from fondly.errors import InvalidInput
-from fondly.limits import MIB, ImportLimits
-from fondly.transfer.files import UNREADABLE, Source, unreadable
+from fondly.transfer.files import UNREADABLE, InputFile, unreadable
 from fondly.transfer.types import past_limit, quoted
 
 _CONVERSATIONS = re.compile(r"conversations(-\d+)?\.json", re.IGNORECASE)
@@ -31,7 +31,7 @@ class _Member:
 
 
 @contextmanager
-def sources_in(path: Path, encoding: str | None, limits: ImportLimits) -> Iterator[list[Source]]:
+def sources_in(path: Path, encoding: str | None, limits: ImportLimits) -> Iterator[list[InputFile]]:
     if not path.is_file() and not path.is_dir():
         raise InvalidInput("That is not a file." if path.exists() else "There is no such file.")
     with ExitStack() as opened:
@@ -41,7 +41,7 @@ def sources_in(path: Path, encoding: str | None, limits: ImportLimits) -> Iterat
             raise
         except (*UNREADABLE, ValueError) as error:
             raise unreadable(error) from None
-        yield [Source(each.path.name, each.open, encoding, limits) for each in members]
+        yield [InputFile(each.path.name, each.open, encoding, limits) for each in members]
 
 
 class _Download:

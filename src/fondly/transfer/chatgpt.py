@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from fondly._base.values import made_storable
 from fondly.transfer.fields import role_of
 from fondly.transfer.trees import Node, Tree
-from fondly.values import made_storable
 
 _SHOWN = ("text", "multimodal_text")
 _HIDDEN = ("is_visually_hidden_from_conversation", "is_thinking_preamble_message")

@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from fondly._base.values import made_storable
 from fondly.transfer.fields import plain_name, role_of
 from fondly.transfer.trees import Node, Tree
 from fondly.transfer.types import digest
-from fondly.values import made_storable
 
 _SHOWN = ("text", "voicenote")
 _NO_PARENT = "00000000-0000-4000-8000-000000000000"

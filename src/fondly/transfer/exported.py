@@ -6,13 +6,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import Field, TypeAdapter, ValidationError, model_validator
 
-from fondly.conversations.types import Message, ToolCall
-from fondly.errors import InvalidInput, StoreTooNew
-from fondly.identity.export import FORMAT, VERSION
-from fondly.identity.people import NewEndUser
-from fondly.transfer.files import Source
-from fondly.transfer.types import BadRow
-from fondly.values import (
+from fondly._base.values import (
     Count,
     Emotion,
     Flag,
@@ -28,6 +22,12 @@ from fondly.values import (
     Words,
     invalid,
 )
+from fondly.conversations.types import Message, ToolCall
+from fondly.errors import InvalidInput, StoreTooNew
+from fondly.identity.export import FORMAT, VERSION
+from fondly.identity.people import NewEndUser
+from fondly.transfer.files import InputFile
+from fondly.transfer.types import BadRow
 
 T = TypeVar("T")
 
@@ -165,7 +165,7 @@ class ExportedRelation(Input):
     last_seen_at: Moment
 
 
-def is_export(source: Source) -> bool:
+def is_export(source: InputFile) -> bool:
     try:
         return source.first_character() == "{" and source.first_object_has("format", FORMAT)
     except BadRow:
@@ -176,7 +176,7 @@ def is_export(source: Source) -> bool:
 class ExportFile:
     """Making one checks the whole file. Everything but the conversations is small enough to keep."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: InputFile) -> None:
         self._source = source
         parts = source.top_level(skipping="conversations")
         if parts.get("version") != VERSION:

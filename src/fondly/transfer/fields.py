@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
+from fondly._base.values import Role
 from fondly.errors import InvalidInput
 from fondly.transfer.types import quoted
-from fondly.values import Role
 
 # Where a file has several of a field's names, the earliest here is taken.
 _NAMES = {

@@ -11,8 +11,8 @@ from typing import IO, Any
 
 import ijson
 
+from fondly._base.limits import ImportLimits
 from fondly.errors import InvalidInput
-from fondly.limits import ImportLimits
 from fondly.text.decoding import Undecodable, decode_stream
 from fondly.transfer.types import BadRow, past_limit
 
@@ -116,7 +116,7 @@ class Text:
 
 
 @dataclass(frozen=True)
-class Source:
+class InputFile:
     """A file, or a member of an archive. It can be read any number of times."""
 
     name: str

@@ -4,26 +4,26 @@ from pathlib import Path
 from zipfile import is_zipfile
 from zoneinfo import ZoneInfo
 
+from fondly._base.values import parse
 from fondly.conversations import rows
 from fondly.core import Core
 from fondly.errors import InvalidInput
 from fondly.identity.access import Access
 from fondly.identity.people import EndUserChanges, ensure_person
-from fondly.resources import Feature
+from fondly.resources import Service
 from fondly.transfer.archives import sources_in
 from fondly.transfer.dates import Dates
 from fondly.transfer.exported import ExportFile, is_export
-from fondly.transfer.files import Source
+from fondly.transfer.files import InputFile
 from fondly.transfer.marks import batches
-from fondly.transfer.reading import Reading
+from fondly.transfer.reading import FileReader
 from fondly.transfer.restoring import Restoration
-from fondly.transfer.storing import Storing
+from fondly.transfer.storing import HistoryWriter
 from fondly.transfer.survey import Survey
 from fondly.transfer.types import ImportOptions, Progress, Report
-from fondly.values import parse
 
 
-class Importer(Feature):
+class Importer(Service):
     def __init__(self, core: Core, access: Access) -> None:
         super().__init__(core.resources)
         self._core = core
@@ -48,7 +48,7 @@ class Importer(Feature):
         return allowed
 
     def _import(
-        self, sources: list[Source], user_id: str, options: ImportOptions, progress: Progress
+        self, sources: list[InputFile], user_id: str, options: ImportOptions, progress: Progress
     ) -> Report:
         zone = (
             None
@@ -57,8 +57,8 @@ class Importer(Feature):
         )
         dates = Dates(options.date_order, zone, self.now().date())
 
-        def reading() -> Reading:
-            return Reading(options, dates, self.limits)
+        def reading() -> FileReader:
+            return FileReader(options, dates, self.limits)
 
         survey, is_theirs = Survey(reading().messages(sources)), None
         dates.settle()
@@ -72,7 +72,7 @@ class Importer(Feature):
             survey = Survey(filter(is_theirs, reading().messages(sources)))
         with self.database.write() as connection:
             person = ensure_person(connection, self._access, user_id, self.now())
-        storing, final = Storing(self._core, person, survey), reading()
+        storing, final = HistoryWriter(self._core, person, survey), reading()
         storing.begin()
         report = final.report
         progress(0, survey.total)

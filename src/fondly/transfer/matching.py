@@ -41,7 +41,7 @@ class Outline:
 
 
 @dataclass(frozen=True)
-class Slot:
+class ThreadSlot:
     number: int = 0
     elsewhere: frozenset[str] = frozenset()
     """The marks of its messages that were also imported into another conversation."""
@@ -51,7 +51,7 @@ class Slot:
         return digest(key, self.number) if self.number else key
 
 
-def take_slot(database: Database, person_id: str, key: str, outline: Outline) -> Slot:
+def take_slot(database: Database, person_id: str, key: str, outline: Outline) -> ThreadSlot:
     while True:
         with database.read() as connection:
             slot, claim, records = _choose(connection, person_id, key, outline)
@@ -66,7 +66,7 @@ def take_slot(database: Database, person_id: str, key: str, outline: Outline) ->
 
 def _choose(
     connection: sa.Connection, person_id: str, key: str, outline: Outline
-) -> tuple[Slot, str | None, list[str]]:
+) -> tuple[ThreadSlot, str | None, list[str]]:
     """The slot, the mark that wins it, and the marks to record with that one."""
 
     def known(marks: Iterable[str]) -> set[str]:
@@ -75,7 +75,7 @@ def _choose(
     digests = list(accumulate(outline.marks, digest))
     elsewhere: set[str] = set()
     for number in count():
-        slot = Slot(number, frozenset(elsewhere))
+        slot = ThreadSlot(number, frozenset(elsewhere))
         stored = {slot.of(mark): mark for mark in outline.marks}
         shared = {stored[mark] for mark in known(stored)}
         tips = [digest("tip", slot.of(key), each) for each in digests]

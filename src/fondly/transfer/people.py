@@ -46,7 +46,7 @@ def people_in(fields: Mapping[str, Any]) -> dict[str, str]:
     return people
 
 
-class People:
+class PeopleInFile:
     """Who is in a file, from one reading of it."""
 
     def __init__(self) -> None:

@@ -8,23 +8,23 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from fondly._base.limits import Limits
+from fondly._base.values import invalid
 from fondly.errors import InvalidInput
-from fondly.limits import Limits
 from fondly.models.reasoning import strip_reasoning
 from fondly.transfer.chatgpt import ChatGptConversation
 from fondly.transfer.claude import ClaudeConversation
 from fondly.transfer.dates import Dates
 from fondly.transfer.fields import Roles
-from fondly.transfer.files import Source
+from fondly.transfer.files import InputFile
 from fondly.transfer.people import people_in
 from fondly.transfer.records import Records
 from fondly.transfer.sides import Sides
 from fondly.transfer.tables import table_rows
 from fondly.transfer.types import BadRow, ImportOptions, Incoming, Report, past_limit
-from fondly.values import invalid
 
 
-class Reading:
+class FileReader:
     """One pass over a file."""
 
     def __init__(self, options: ImportOptions, dates: Dates, limits: Limits) -> None:
@@ -37,12 +37,12 @@ class Reading:
         self._records = Records(dates, self._roles, options.conversation, self.report, self._sides)
         self._rows = 0
 
-    def messages(self, sources: Sequence[Source]) -> Iterator[Incoming]:
+    def messages(self, sources: Sequence[InputFile]) -> Iterator[Incoming]:
         for source in sources:
             yield from self._from_source(source)
         self._sides.check(self.report)
 
-    def _from_source(self, source: Source) -> Iterator[Incoming]:
+    def _from_source(self, source: InputFile) -> Iterator[Incoming]:
         opening, name = source.first_character(), source.name.lower()
         if not opening:
             raise InvalidInput("The file is empty.")
@@ -59,7 +59,7 @@ class Reading:
                 with self._row(place):
                     yield from self._checked(self._records.from_row(place, headings, cells))
 
-    def _from_lines(self, source: Source) -> Iterator[Incoming]:
+    def _from_lines(self, source: InputFile) -> Iterator[Incoming]:
         with source.text() as text:
             is_first = True
             for line in text:
@@ -137,7 +137,7 @@ class Reading:
                 raise past_limit(f"{bad_rows[0]}. Bad rows such as that", most, "bad_rows") from None
 
 
-def _is_spread_over_lines(source: Source) -> bool:
+def _is_spread_over_lines(source: InputFile) -> bool:
     with source.text() as text:
         return next(line.strip() for line in text if line.strip()).endswith(("{", "["))
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from fondly._base.values import Input, Moment, made_storable, parse
 from fondly.conversations.types import NewMessage
 from fondly.errors import InvalidInput
 from fondly.transfer.dates import Dates
@@ -14,7 +15,6 @@ from fondly.transfer.fields import Roles, has_zone_suffix, locate_fields, note_i
 from fondly.transfer.people import people_in
 from fondly.transfer.sides import Sides
 from fondly.transfer.types import Incoming, Report, Thread, digest
-from fondly.values import Input, Moment, made_storable, parse
 
 _TEXT_PARTS = ("text", "input_text", "output_text")
 _NO_DATE = ("n/a", "na", "nan", "nat", "null", "none", "-")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from fondly.agents.config import NewAgent
+from fondly.agents.types import NewAgent
 from fondly.core import Core
 from fondly.errors import Conflict, NotFound
 from fondly.facts.rows import digest

@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from fondly.audience import Audience
+from fondly._base.audience import Audience
 from fondly.conversations import rows
 from fondly.core import Core
 from fondly.errors import Conflict
@@ -14,7 +14,7 @@ from fondly.identity import tombstones
 from fondly.identity.access import Access
 from fondly.identity.people import lock_person
 from fondly.recall.types import Placement, Utterance
-from fondly.resources import Feature
+from fondly.resources import Service
 from fondly.storage.database import Row, upsert
 from fondly.storage.tables.conversations import conversations, messages, relations
 from fondly.storage.tables.facts import fact_sources, facts, forgotten_facts
@@ -27,7 +27,7 @@ from fondly.transfer.restored_person import Destination, prepare_destination
 from fondly.transfer.types import Progress, Report
 
 
-class Restoration(Feature):
+class Restoration(Service):
     _to: Destination
 
     def __init__(self, core: Core, access: Access, export: ExportFile) -> None:

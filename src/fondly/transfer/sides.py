@@ -2,9 +2,9 @@
 
 from collections import Counter, defaultdict
 
+from fondly._base.values import Role
 from fondly.transfer.fields import NAME_A_ROLE
 from fondly.transfer.types import BadRow, Report, quoted
-from fondly.values import Role
 
 
 class Sides:

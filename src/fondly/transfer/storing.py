@@ -7,29 +7,29 @@ from typing import Any
 import sqlalchemy as sa
 
 from fondly.conversations import rows
-from fondly.conversations.transcripts import Draft
+from fondly.conversations.transcripts import PendingMessage
 from fondly.conversations.types import NewConversation
 from fondly.core import Core
 from fondly.identity.people import lock_person
 from fondly.recall.types import Utterance
-from fondly.resources import Feature
+from fondly.resources import Service
 from fondly.storage.database import Row
 from fondly.storage.tables.conversations import conversations, messages
 from fondly.transfer.marks import claim_marks, known_marks
-from fondly.transfer.matching import Slot, take_slot
+from fondly.transfer.matching import ThreadSlot, take_slot
 from fondly.transfer.survey import Survey
 from fondly.transfer.types import Incoming, Thread
 from fondly.transfer.unremembered import stop_remembering, transcript_only
 
 
-class Storing(Feature):
+class HistoryWriter(Service):
     def __init__(self, core: Core, person: Row, survey: Survey) -> None:
         super().__init__(core.resources)
         self._core = core
         self._person = person
         self._survey = survey
         self._theirs = conversations.select().where(conversations.c.end_user_id == person.id)
-        self._slots: dict[str, Slot] = defaultdict(Slot)
+        self._slots: dict[str, ThreadSlot] = defaultdict(ThreadSlot)
 
     def begin(self) -> None:
         """Settles how the file's conversations stand to those that are stored."""
@@ -60,14 +60,14 @@ class Storing(Feature):
         encoded = self._core.recall.encode_messages(
             list(map(self._utterance, kept.values())), person.timezone
         )
-        threads: dict[str, list[Draft]] = defaultdict(list)
+        threads: dict[str, list[PendingMessage]] = defaultdict(list)
         with self.database.write() as connection:
             lock_person(connection, person.id)
             # Another run may have stored some of them while these were being encoded.
             claimed = claim_marks(connection, person.id, fresh)
             for (mark, each), code in zip(kept.items(), encoded, strict=True):
                 if mark in claimed:
-                    threads[each.thread.key].append(Draft(each.message, code))
+                    threads[each.thread.key].append(PendingMessage(each.message, code))
             for key, drafts in threads.items():
                 self._append(connection, self._survey.threads[key], drafts)
         return sum(map(len, threads.values()))
@@ -116,7 +116,7 @@ class Storing(Feature):
         standing = {row.content for row in connection.execute(copies) if not row.forgotten_spans}
         return {each.mark for each in shared if each.message.content not in standing}
 
-    def _append(self, connection: sa.Connection, thread: Thread, drafts: Sequence[Draft]) -> None:
+    def _append(self, connection: sa.Connection, thread: Thread, drafts: Sequence[PendingMessage]) -> None:
         times = [draft.message.created_at or self.now() for draft in drafts]
         if (conversation := self._find(connection, thread)) is None:
             new = NewConversation(user_id=self._person.id, auto_create_memories=thread.is_remembered)

@@ -5,14 +5,14 @@ from collections.abc import Iterable
 
 from fondly.text.secrets import could_be_bare_secret, mask_answer
 from fondly.transfer.matching import Outline
-from fondly.transfer.people import People
+from fondly.transfer.people import PeopleInFile
 from fondly.transfer.types import Incoming, Thread
 
 
 class Survey:
     def __init__(self, messages: Iterable[Incoming]) -> None:
         self.total = 0
-        self.people = People()
+        self.people = PeopleInFile()
         self.threads: dict[str, Thread] = {}
         self.outlines: dict[str, Outline] = defaultdict(Outline)
         """Of the conversations that have no name."""

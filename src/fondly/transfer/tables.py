@@ -6,14 +6,14 @@ from contextlib import suppress
 
 from fondly.errors import InvalidInput
 from fondly.transfer.fields import Roles, locate_fields
-from fondly.transfer.files import Source, Text
+from fondly.transfer.files import InputFile, Text
 from fondly.transfer.types import BadRow, past_limit
 
 _SEPARATORS = ",;\t|"
 _LINES_ABOVE_HEADER = 100
 
 
-def table_rows(source: Source, roles: Roles) -> Iterator[tuple[str, list[str], list[str]]]:
+def table_rows(source: InputFile, roles: Roles) -> Iterator[tuple[str, list[str], list[str]]]:
     """The place, headings and cells of each row that holds something."""
     csv.field_size_limit(source.limits.item_characters)
     is_quoted = _is_quoted(source, roles)
@@ -38,7 +38,7 @@ def _quoted_rows(lines: Iterator[str], separator: str) -> Iterator[list[str]]:
     return csv.reader(map(_without_padding, lines), delimiter=separator, skipinitialspace=True, strict=True)
 
 
-def _is_quoted(source: Source, roles: Roles) -> bool:
+def _is_quoted(source: InputFile, roles: Roles) -> bool:
     """Spreadsheets quote between tabs or bars, and most programs don't. Then a quotation mark is only text."""
     with source.text() as text:
         lines, row = iter(text), list[str]()
@@ -84,7 +84,7 @@ def _is_decoration(cells: list[str]) -> bool:
     return is_comment or not "".join(cells).strip("-=_:")
 
 
-def _find_header(source: Source, text: Text, lines: Iterator[str]) -> tuple[str, str, list[str]]:
+def _find_header(source: InputFile, text: Text, lines: Iterator[str]) -> tuple[str, str, list[str]]:
     """The line, its separator and its headings."""
     for line in lines:
         for separator in _SEPARATORS:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from fondly._base.values import Role, made_storable, parse
 from fondly.conversations.types import NewMessage
 from fondly.errors import InvalidInput
 from fondly.transfer.dates import Dates
 from fondly.transfer.types import Incoming, Report, Thread, digest
-from fondly.values import Role, made_storable, parse
 
 
 @dataclass(frozen=True)

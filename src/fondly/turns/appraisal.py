@@ -1,12 +1,12 @@
 """Mood and relation on the embedded model, which ignores tools but follows a schema.
 
-It is asked after the reply, in a call of its own, and only picks from lists. Code turns its picks into numbers.
+It is asked after the reply, in a call of its own, and only picks from lists. Embedding turns its picks into numbers.
 """
 
 import json
 
 from fondly.models.chat import ChatMessage, ChatRequest
-from fondly.relations.standing import RelationChange
+from fondly.relations.types import RelationChange
 from fondly.text.clipping import clip
 from fondly.turns.events import Mood
 

@@ -5,11 +5,11 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from fondly._base.values import made_storable
 from fondly.conversations.types import ToolCall
 from fondly.models.chat import ChatMessage, ToolRequest
 from fondly.text.clipping import clip
 from fondly.text.fencing import defuse
-from fondly.values import made_storable
 
 _DEEPEST = 32
 _QUESTION_TOKENS = 400

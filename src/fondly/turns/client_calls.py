@@ -7,10 +7,10 @@ from typing import Any, Protocol
 
 from pydantic_core import to_jsonable_python
 
-from fondly.agents.config import Agent
+from fondly._base.values import Input, Reference
+from fondly.agents.types import Agent
 from fondly.errors import InvalidInput
 from fondly.turns.call_values import ToolFailed, as_text
-from fondly.values import Input, Reference
 
 Functions = Mapping[str, Callable[..., Any]]
 

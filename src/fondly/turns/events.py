@@ -4,13 +4,13 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, PrivateAttr
 
-from fondly.conversations.compaction import Compaction
+from fondly._base.values import Record
 from fondly.conversations.types import Message
 from fondly.errors import FondlyError, RateLimited
+from fondly.learning.service import Compaction
 from fondly.models.chat import Usage
 from fondly.recall.types import Memory, Strategy
-from fondly.relations.standing import Relation
-from fondly.values import Record
+from fondly.relations.types import Relation
 
 
 class Ready(Record):

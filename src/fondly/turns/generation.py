@@ -5,28 +5,29 @@ from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from functools import partial
 
-from fondly.agents.config import Agent
-from fondly.conversations.compaction import Compactor
+from fondly.agents.types import Agent
 from fondly.conversations.types import Source, ToolCall
 from fondly.errors import ModelFailed, OutOfCredit, PromptTooLong
 from fondly.identity.access import Access
 from fondly.identity.credit import Credit
+from fondly.learning.service import Compactor
 from fondly.models import chat
-from fondly.models.chat import ChatMessage, ChatModel, ChatRequest, SmallModel, ToolRequest
+from fondly.models.chat import ChatMessage, ChatModel, ChatRequest, EmbeddedModel, ToolRequest
 from fondly.models.registry import ChatModels
-from fondly.resources import Feature, Resources
+from fondly.net.client import GuardedClient
+from fondly.net.pages import WebPage
+from fondly.resources import Resources, Service
+from fondly.text.tokens import estimate_tokens
 from fondly.turns import unanswered
 from fondly.turns.appraisal import appraisal_request, read_appraisal
-from fondly.turns.briefing import NOTHING_FOUND, Briefer, Briefing, quoted
 from fondly.turns.call_values import as_exchange, results_alone
 from fondly.turns.client_calls import ToolAnswerer
 from fondly.turns.inspection import recall_event, recall_record
-from fondly.turns.ledger import Begun
+from fondly.turns.ledger import ActiveTurn
 from fondly.turns.prompt import Prompt, Prompter, Room
 from fondly.turns.reply import Reply
+from fondly.turns.retrieval import NOTHING_FOUND, Retrieved, Retriever, quoted
 from fondly.turns.toolbox import Toolbox
-from fondly.web.client import GuardedClient
-from fondly.web.pages import WebPage
 
 _SMALL_MODEL_REPLY_TOKENS = 400
 _SMALL_MODEL_TEMPERATURE = 0.3
@@ -43,7 +44,7 @@ class TurnOptions:
     """Where there is none, client tools aren't offered."""
 
 
-class Generator(Feature):
+class Generator(Service):
     def __init__(
         self,
         resources: Resources,
@@ -51,7 +52,7 @@ class Generator(Feature):
         prompter: Prompter,
         credit: Credit,
         compactor: Compactor,
-        briefer: Briefer,
+        briefer: Retriever,
         web: GuardedClient,
     ) -> None:
         super().__init__(resources)
@@ -64,13 +65,13 @@ class Generator(Feature):
 
     def room(self, agent: Agent, model: ChatModel, shrunk: int = 0) -> Room:
         tokens = (model.context_window - self._reply_tokens(model)) >> shrunk
-        return Room(tokens, self._compactor.threshold(agent, model), isinstance(model, SmallModel))
+        return Room(tokens, self._compactor.threshold(agent, model), isinstance(model, EmbeddedModel))
 
     def _reply_tokens(self, model: ChatModel) -> int:
         most = min(self.limits.agents.turns.reply_tokens, model.context_window // 4)
-        return min(most, _SMALL_MODEL_REPLY_TOKENS) if isinstance(model, SmallModel) else most
+        return min(most, _SMALL_MODEL_REPLY_TOKENS) if isinstance(model, EmbeddedModel) else most
 
-    async def generate(self, begun: Begun, reply: Reply, options: TurnOptions) -> bool:
+    async def generate(self, begun: ActiveTurn, reply: Reply, options: TurnOptions) -> bool:
         """Writes into `reply`. Returns whether the history has grown enough to be compacted."""
         model = self._models.get(begun.agent.model)
         pages = await self._briefer.read_pages(begun)
@@ -102,13 +103,12 @@ class Generator(Feature):
         if room.small_model and (begun.agent.emotion_enabled or begun.agent.relation_enabled):
             await self._appraise(begun, model, reply)
         return (
-            bool(shrunk)
-            or prompt.history_tokens + chat.estimate_tokens(reply.text) >= room.compaction_threshold
+            bool(shrunk) or prompt.history_tokens + estimate_tokens(reply.text) >= room.compaction_threshold
         )
 
     def _prepare(
-        self, begun: Begun, reply: Reply, options: TurnOptions, room: Room, pages: list[WebPage]
-    ) -> tuple[Briefing, Toolbox, Prompt]:
+        self, begun: ActiveTurn, reply: Reply, options: TurnOptions, room: Room, pages: list[WebPage]
+    ) -> tuple[Retrieved, Toolbox, Prompt]:
         briefing = self._briefer.brief(begun, room, pages)
         look_up = partial(self._look_up, begun, room, reply) if briefing.lookup else None
         limits, client = self.limits.agents.tools, options.client_calls
@@ -119,17 +119,17 @@ class Generator(Feature):
         prompt = self._prompter.build(begun, room, options.extra_instructions, briefing.text, toolbox.specs)
         return briefing, toolbox, prompt
 
-    async def _record(self, begun: Begun, calls: Sequence[ToolCall]) -> bool:
+    async def _record(self, begun: ActiveTurn, calls: Sequence[ToolCall]) -> bool:
         return await self.resources.storage.run(unanswered.keep, self.database, begun, calls)
 
-    async def _look_up(self, begun: Begun, room: Room, reply: Reply, query: str) -> str:
+    async def _look_up(self, begun: ActiveTurn, room: Room, reply: Reply, query: str) -> str:
         found = await self.resources.encoding.run(self._briefer.look_up, begun, room, query)
         reply.lookups.append(found.lookup)
         return quoted(found, room) or NOTHING_FOUND
 
     async def _converse(
         self,
-        begun: Begun,
+        begun: ActiveTurn,
         model: ChatModel,
         room: Room,
         messages: list[ChatMessage],
@@ -187,7 +187,7 @@ class Generator(Feature):
                     reply.usage += bill.usage
         return ChatMessage("assistant", text, calls)
 
-    async def _appraise(self, begun: Begun, model: ChatModel, reply: Reply) -> None:
+    async def _appraise(self, begun: ActiveTurn, model: ChatModel, reply: Reply) -> None:
         request = appraisal_request(begun.message.content)
         # The reply is whole without it.
         with suppress(ModelFailed, OutOfCredit):

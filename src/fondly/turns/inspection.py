@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
+from fondly._base.values import Record
 from fondly.conversations import rows
 from fondly.conversations.transcripts import Transcripts
 from fondly.conversations.types import MessageRange
@@ -13,9 +14,9 @@ from fondly.errors import NotFound
 from fondly.facts.rows import reachable
 from fondly.identity.access import Access
 from fondly.identity.people import find_person
+from fondly.recall.emotion.trajectory import trajectory
+from fondly.recall.encoding.traits import TRAITS
 from fondly.recall.service import Recall
-from fondly.recall.traits import TRAITS
-from fondly.recall.trajectory import trajectory
 from fondly.recall.types import Context, ContextQuery, Memory, Strategy, Trajectory
 from fondly.resources import Resources
 from fondly.storage.database import Database, Row
@@ -23,7 +24,6 @@ from fondly.storage.tables.conversations import conversations, messages
 from fondly.storage.tables.facts import facts
 from fondly.storage.tables.memories import memories
 from fondly.turns.events import Recalled
-from fondly.values import Record
 
 
 class PastRecall(Record):

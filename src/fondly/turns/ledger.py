@@ -7,23 +7,23 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import Field
 
-from fondly.agents.config import Agent
+from fondly._base.ids import new_id
+from fondly._base.values import Emotion, Input, Reference, Words
+from fondly.agents.types import Agent
 from fondly.conversations import rows
-from fondly.conversations.transcripts import Draft, Transcripts
+from fondly.conversations.transcripts import PendingMessage, Transcripts
 from fondly.conversations.types import Message, NewMessage
 from fondly.errors import Conflict, ForgottenMeanwhile, TurnInProgress
 from fondly.identity.access import Access
 from fondly.identity.people import require_nothing_forgotten
-from fondly.ids import new_id
-from fondly.relations.standing import Relation
 from fondly.relations.store import count_exchange, record_change
-from fondly.resources import Feature, Resources
+from fondly.relations.types import Relation
+from fondly.resources import Resources, Service
 from fondly.storage.database import Row
 from fondly.storage.leases import is_held
 from fondly.storage.tables.conversations import conversations, messages
 from fondly.storage.tables.knowledge import unanswered_calls
 from fondly.turns.reply import Reply
-from fondly.values import Emotion, Input, Reference, Words
 
 _NO_LEASE = {"turn_lease": None, "turn_lease_until": None, "turn_client_id": None}
 _UNSTATED_INTENSITY = 0.5
@@ -32,7 +32,7 @@ _BY_CLIENT_ID = messages.select().where(
 )
 
 
-class Said(Input):
+class UserMessage(Input):
     """The person's half of a turn."""
 
     text: Words
@@ -42,7 +42,7 @@ class Said(Input):
 
 
 @dataclass(frozen=True)
-class Begun:
+class ActiveTurn:
     """A turn that holds the conversation's lease."""
 
     access: Access
@@ -65,20 +65,20 @@ class Elsewhere:
     """The same message is being answered right now, perhaps by another process."""
 
 
-class Ledger(Feature):
+class Ledger(Service):
     def __init__(self, resources: Resources, transcripts: Transcripts) -> None:
         super().__init__(resources)
         self._transcripts = transcripts
         self.lease_seconds = self.limits.agents.turns.lease_seconds
 
-    def look(self, access: Access, session_id: str, said: Said) -> Row | Answered | Elsewhere:
+    def look(self, access: Access, session_id: str, said: UserMessage) -> Row | Answered | Elsewhere:
         """The conversation, if the message is still to be answered there. It costs one read."""
         self.limits.requests.check_message("text", said.text)
         with self.database.read() as connection:
             session = rows.find_conversation(connection, access, session_id)
             return self._already_in_hand(connection, session, said) or session
 
-    def begin(self, access: Access, session_id: str, said: Said) -> Begun | Answered | Elsewhere:
+    def begin(self, access: Access, session_id: str, said: UserMessage) -> ActiveTurn | Answered | Elsewhere:
         """Stores the person's message, unless it is a resent one, and takes the lease."""
         session = self.look(access, session_id, said)
         if isinstance(session, Answered | Elsewhere):
@@ -99,7 +99,7 @@ class Ledger(Feature):
             }
             if (sent := _sent_before(connection, session_id, said)) is None:
                 [message] = self._transcripts.append(
-                    connection, session, agent, [Draft(new, encoded, said.id)], **changes
+                    connection, session, agent, [PendingMessage(new, encoded, said.id)], **changes
                 )
             elif sent.forgotten_spans or sent.seq <= session.forgotten_seq:
                 raise ForgottenMeanwhile(
@@ -110,14 +110,14 @@ class Ledger(Feature):
                 if sent.refused:
                     rows.set_refused(connection, session_id, sent.seq, sent.seq, refused=False)
                 rows.update_conversation(connection, session_id, **changes)
-        return Begun(access, session, agent, lease, turn_seq, message)
+        return ActiveTurn(access, session, agent, lease, turn_seq, message)
 
-    def is_resent(self, session_id: str, said: Said) -> bool:
+    def is_resent(self, session_id: str, said: UserMessage) -> bool:
         with self.database.read() as connection:
             return _sent_before(connection, session_id, said) is not None
 
     def _already_in_hand(
-        self, connection: sa.Connection, session: Row, said: Said
+        self, connection: sa.Connection, session: Row, said: UserMessage
     ) -> Answered | Elsewhere | None:
         if (sent := _sent_before(connection, session.id, said)) is not None:
             answer = rows.messages_of(session.id).where(
@@ -131,24 +131,24 @@ class Ledger(Feature):
             return Elsewhere()
         raise TurnInProgress("The agent is still answering another message in this conversation.")
 
-    def renew(self, begun: Begun) -> None:
+    def renew(self, begun: ActiveTurn) -> None:
         self._change_lease(begun, turn_lease_until=self.now() + timedelta(seconds=self.lease_seconds))
 
-    def release(self, begun: Begun) -> None:
+    def release(self, begun: ActiveTurn) -> None:
         self._change_lease(begun, **_NO_LEASE)
 
-    def note_refusal(self, begun: Begun) -> None:
+    def note_refusal(self, begun: ActiveTurn) -> None:
         with self.database.write() as connection:
             rows.set_refused(connection, begun.session.id, begun.message.seq, begun.message.seq, refused=True)
 
-    def _change_lease(self, begun: Begun, **values: Any) -> None:
+    def _change_lease(self, begun: ActiveTurn, **values: Any) -> None:
         held = conversations.update().where(
             conversations.c.id == begun.session.id, conversations.c.turn_lease == begun.lease
         )
         with self.database.write() as connection:
             connection.execute(held.values(values))
 
-    def commit(self, begun: Begun, reply: Reply) -> tuple[Message, Relation | None]:
+    def commit(self, begun: ActiveTurn, reply: Reply) -> tuple[Message, Relation | None]:
         """Stores the reply and lets go of the lease. Returns the relation too, if it moved."""
         felt = None
         if mood := reply.mood:
@@ -160,7 +160,9 @@ class Ledger(Feature):
             ]
         new = NewMessage(role="assistant", content=reply.text, emotions=felt)
         [encoded] = self._transcripts.encode([new], begun.session.timezone)
-        draft = Draft(new, encoded, answers_seq=begun.message.seq, details=reply.details(begun.turn_seq))
+        draft = PendingMessage(
+            new, encoded, answers_seq=begun.message.seq, details=reply.details(begun.turn_seq)
+        )
         with self.database.write() as connection:
             session = rows.lock_conversation(connection, begun.access, begun.session.id)
             require_nothing_forgotten(session, begun.session.forget_epoch)
@@ -194,12 +196,12 @@ class Ledger(Feature):
             session = rows.lock_conversation(connection, access, session_id)
             if rows.last_message(connection, session_id):
                 return session.turn_seq, None
-            draft = Draft(new, encoded, details=line.details(session.turn_seq + 1))
+            draft = PendingMessage(new, encoded, details=line.details(session.turn_seq + 1))
             self._transcripts.append(connection, session, agent, [draft], turn_seq=session.turn_seq + 1)
             return session.turn_seq, rows.last_message(connection, session_id)
 
 
-def _sent_before(connection: sa.Connection, session_id: str, said: Said) -> Row | None:
+def _sent_before(connection: sa.Connection, session_id: str, said: UserMessage) -> Row | None:
     if said.id is None:
         return None
     sent = connection.execute(_BY_CLIENT_ID, {"session": session_id, "client": said.id}).first()

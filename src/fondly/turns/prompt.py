@@ -11,25 +11,26 @@ from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
-from fondly.agents.config import Agent
-from fondly.audience import Viewer
+from fondly._base.audience import Viewer
+from fondly.agents.types import Agent
 from fondly.conversations import rows
-from fondly.conversations.passes import covered_seq
 from fondly.conversations.types import ToolCall
 from fondly.facts import rows as fact_rows
 from fondly.identity.access import Access
-from fondly.models.chat import ChatMessage, ToolSpec, estimate_prompt_tokens, estimate_tokens
+from fondly.learning.passes import covered_seq
+from fondly.models.chat import ChatMessage, ToolSpec, estimate_prompt_tokens
 from fondly.recall.service import Recall
 from fondly.recall.types import AlreadyInPrompt, Context, ContextQuery
 from fondly.relations.store import relation_with
-from fondly.resources import Feature, Resources
+from fondly.resources import Resources, Service
 from fondly.storage.database import Row
 from fondly.storage.tables.facts import facts as facts_table
 from fondly.text.clipping import clip
 from fondly.text.fencing import defuse
+from fondly.text.tokens import estimate_tokens
 from fondly.turns import unanswered, wording
 from fondly.turns.call_values import as_exchange
-from fondly.turns.ledger import Begun
+from fondly.turns.ledger import ActiveTurn
 
 _MOST_FACTS = 500
 _LEAST_HISTORY_TOKENS = 2000
@@ -64,14 +65,14 @@ class Prompt:
     history_tokens: int
 
 
-class Prompter(Feature):
+class Prompter(Service):
     def __init__(self, resources: Resources, recall: Recall) -> None:
         super().__init__(resources)
         self._recall = recall
 
     def build(
         self,
-        begun: Begun,
+        begun: ActiveTurn,
         room: Room,
         extra_instructions: str | None,
         briefing: str,
@@ -123,7 +124,7 @@ class Prompter(Feature):
         history_tokens = prefix.history_tokens + estimate_tokens(begun.message.content)
         return Prompt([*prefix.messages, ChatMessage("user", last)], recalled, history_tokens)
 
-    def _is_unknown(self, begun: Begun, query: ContextQuery) -> bool:
+    def _is_unknown(self, begun: ActiveTurn, query: ContextQuery) -> bool:
         """Whether they ask something about themselves that not even the rest of the prompt answers."""
         if begun.session.user_name or begun.access.context or not wording.asks_about_themselves(query.query):
             return False

@@ -6,7 +6,7 @@ from typing import Any
 
 from fondly.conversations.types import KnowledgeLookup, Source, ToolCall
 from fondly.models.chat import Usage
-from fondly.relations.standing import RelationChange
+from fondly.relations.types import RelationChange
 from fondly.text import sentences
 from fondly.turns import events
 from fondly.turns.mood import MoodFilter
@@ -106,7 +106,7 @@ class Reply:
         self.stop()
         self._announce(self._splitter.flush())
 
-    def _announce(self, found: list[sentences.Sentence]) -> None:
+    def _announce(self, found: list[sentences.SentenceSpan]) -> None:
         for sentence in found:
             self.emit(events.Sentence(index=len(self.sentence_ends), text=sentence.text))
             self.sentence_ends.append(sentence.end)

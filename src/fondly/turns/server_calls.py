@@ -5,12 +5,12 @@ from typing import Any
 
 from standardwebhooks import Webhook
 
-from fondly.clock import system_clock
+from fondly._base.clock import system_clock
+from fondly._base.limits import ToolLimits
 from fondly.conversations.types import ToolCall
-from fondly.limits import ToolLimits
+from fondly.net.client import FetchFailed, GuardedClient
 from fondly.turns.call_values import ToolFailed, cut_short
-from fondly.turns.ledger import Begun
-from fondly.web.client import FetchFailed, GuardedClient
+from fondly.turns.ledger import ActiveTurn
 
 # A character of JSON may be escaped as two \uXXXX, and indented besides.
 _BYTES_PER_CHARACTER = 16
@@ -18,7 +18,7 @@ _REFUSAL_CHARACTERS = 500
 
 
 async def call_server(
-    client: GuardedClient, url: str, call: ToolCall, begun: Begun, limits: ToolLimits
+    client: GuardedClient, url: str, call: ToolCall, begun: ActiveTurn, limits: ToolLimits
 ) -> Any:
     """The answer as JSON or, failing that, as text."""
     payload = {

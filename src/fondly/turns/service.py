@@ -5,31 +5,32 @@ import logging
 from contextlib import suppress
 from dataclasses import replace
 
-from fondly.agents.config import Agent
+from fondly._base.tasks import Tasks, cancel, renewing, uninterrupted
+from fondly.agents.types import Agent
 from fondly.conversations import rows
-from fondly.conversations.compaction import CompactionRequest, Compactor
 from fondly.conversations.transcripts import Transcripts
 from fondly.errors import FondlyError, NothingToCompact, RequestRefused, StorageUnavailable
 from fondly.identity.access import Access
 from fondly.identity.credit import Credit
-from fondly.models.chat import SmallModel, Usage, ask, estimate_tokens
+from fondly.learning.service import CompactionRequest, Compactor
+from fondly.models.chat import EmbeddedModel, Usage, ask
 from fondly.models.registry import ChatModels
-from fondly.recall.coding import reusing_encodings
+from fondly.net.client import GuardedClient
+from fondly.recall.encoding.embeddings import reusing_encodings
 from fondly.recall.service import Recall
-from fondly.resources import Feature, Resources
+from fondly.resources import Resources, Service
 from fondly.storage.database import Row
-from fondly.tasks import Tasks, cancel, renewing, uninterrupted
+from fondly.text.tokens import estimate_tokens
 from fondly.turns import events, unanswered
 from fondly.turns.appraisal import appraisal_request
-from fondly.turns.briefing import Briefer
 from fondly.turns.generation import Generator, TurnOptions
-from fondly.turns.ledger import Answered, Begun, Elsewhere, Ledger, Said
+from fondly.turns.ledger import ActiveTurn, Answered, Elsewhere, Ledger, UserMessage
 from fondly.turns.prompt import Prompter
 from fondly.turns.reply import Reply
-from fondly.turns.stopwatch import Stopwatch
+from fondly.turns.retrieval import Retriever
+from fondly.turns.timing import TurnTimer
 from fondly.turns.trimming import Trimmer
 from fondly.turns.turn import Turn
-from fondly.web.client import GuardedClient
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +38,7 @@ _RESEND_POLL_SECONDS = 0.1
 _SHUTTING_DOWN = "Fondly is shutting down. Send the message again."
 
 
-class Turns(Feature):
+class Turns(Service):
     def __init__(
         self,
         resources: Resources,
@@ -46,7 +47,7 @@ class Turns(Feature):
         models: ChatModels,
         credit: Credit,
         compactor: Compactor,
-        briefer: Briefer,
+        briefer: Retriever,
         web: GuardedClient,
     ) -> None:
         super().__init__(resources)
@@ -62,7 +63,9 @@ class Turns(Feature):
         self._compacting: set[str] = set()
         self._refusing = False
 
-    def start(self, access: Access, session_id: str, said: Said, options: TurnOptions | None = None) -> Turn:
+    def start(
+        self, access: Access, session_id: str, said: UserMessage, options: TurnOptions | None = None
+    ) -> Turn:
         """A turn that can't begin has `error` as its only event."""
         turn = Turn()
         # The task takes a copy of this context, so the encoding is kept for as long as the turn.
@@ -79,7 +82,7 @@ class Turns(Feature):
         _replay(turn, line)
         return ready, turn
 
-    async def is_resent(self, session_id: str, said: Said) -> bool:
+    async def is_resent(self, session_id: str, said: UserMessage) -> bool:
         return said.id is not None and await self.resources.storage.run(
             self._ledger.is_resent, session_id, said
         )
@@ -105,7 +108,7 @@ class Turns(Feature):
             session, agent = await self.resources.storage.run(self._look_up, access, session_id)
             model = self._models.get(agent.model)
             room = self._generator.room(agent, model)
-            if isinstance(model, SmallModel):
+            if isinstance(model, EmbeddedModel):
                 prefix = await self.resources.encoding.run(
                     self._prompter.prefix, access, session, agent, room
                 )
@@ -129,9 +132,9 @@ class Turns(Feature):
             return rows.find_session(connection, access, session_id)
 
     async def _run(
-        self, turn: Turn, access: Access, session_id: str, said: Said, options: TurnOptions
+        self, turn: Turn, access: Access, session_id: str, said: UserMessage, options: TurnOptions
     ) -> None:
-        stopwatch = Stopwatch(turn, self.resources.metrics)
+        stopwatch = TurnTimer(turn, self.resources.metrics)
         try:
             while True:
                 if self._refusing:
@@ -162,9 +165,9 @@ class Turns(Feature):
         turn: Turn,
         access: Access,
         session_id: str,
-        said: Said,
+        said: UserMessage,
         options: TurnOptions,
-        stopwatch: Stopwatch,
+        stopwatch: TurnTimer,
     ) -> events.TurnEnd | Answered | Elsewhere:
         if access.has_credit_limit:
             # A replay is free, and the rest must have credit before their words cost any encoding.
@@ -173,13 +176,13 @@ class Turns(Feature):
                 return seen
         async with self._credit.admitting(access, estimate_tokens(said.text) // 2 + 1):
             state = await self.resources.encoding.run(self._ledger.begin, access, session_id, said)
-            if not isinstance(state, Begun):
+            if not isinstance(state, ActiveTurn):
                 return state
             with stopwatch.until_answered():
                 return await self._answer(turn, state, options, stopwatch)
 
     async def _answer(
-        self, turn: Turn, begun: Begun, options: TurnOptions, stopwatch: Stopwatch
+        self, turn: Turn, begun: ActiveTurn, options: TurnOptions, stopwatch: TurnTimer
     ) -> events.TurnEnd:
         storage, session_id = self.resources.storage, begun.session.id
         reply = Reply(stopwatch.emit, reports_mood=begun.agent.emotion_enabled)
@@ -215,7 +218,7 @@ class Turns(Feature):
                     await uninterrupted(storage.run(self._ledger.release, begun))
 
     async def _generate_until_interrupted(
-        self, turn: Turn, begun: Begun, reply: Reply, options: TurnOptions
+        self, turn: Turn, begun: ActiveTurn, reply: Reply, options: TurnOptions
     ) -> bool:
         writing = asyncio.create_task(self._generator.generate(begun, reply, options))
         listening = asyncio.create_task(turn.interruption.wait())

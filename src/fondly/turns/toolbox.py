@@ -10,23 +10,23 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
+from fondly._base.ids import new_id
+from fondly._base.limits import ToolLimits
+from fondly._base.tasks import uninterrupted
 from fondly.agents.tools import Tool
 from fondly.conversations.types import ToolCall
 from fondly.errors import FondlyError
-from fondly.ids import new_id
-from fondly.limits import ToolLimits
 from fondly.models.chat import ChatMessage, ToolRequest, ToolSpec
+from fondly.net.client import GuardedClient
 from fondly.relations import tool as relation_tool
-from fondly.tasks import uninterrupted
 from fondly.text.clipping import clip
-from fondly.turns.briefing import LOOK_UP
 from fondly.turns.call_values import ToolFailed, as_text, bounded, cut_short, outcome_text, read_arguments
 from fondly.turns.client_calls import ToolAnswerer
 from fondly.turns.events import ToolCallRequested
-from fondly.turns.ledger import Begun
+from fondly.turns.ledger import ActiveTurn
 from fondly.turns.reply import Reply
+from fondly.turns.retrieval import LOOK_UP
 from fondly.turns.server_calls import call_server
-from fondly.web.client import GuardedClient
 
 # What both OpenAI and Anthropic accept.
 _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
@@ -40,7 +40,7 @@ class Toolbox:
 
     def __init__(
         self,
-        begun: Begun,
+        begun: ActiveTurn,
         reply: Reply,
         limits: ToolLimits,
         web: GuardedClient,

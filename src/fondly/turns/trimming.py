@@ -2,27 +2,27 @@
 
 import sqlalchemy as sa
 
-from fondly.audience import Audience
+from fondly._base.audience import Audience
+from fondly._base.values import Count, Emotion, Input
 from fondly.conversations import rows
 from fondly.forgetting.marks import drop_summary
 from fondly.identity import tombstones
 from fondly.identity.access import Access
-from fondly.recall.encoding import EncodedMessage
+from fondly.recall.encoding.messages import EncodedMessage
 from fondly.recall.service import Recall
 from fondly.recall.types import Placement, Utterance
-from fondly.resources import Feature, Resources
+from fondly.resources import Resources, Service
 from fondly.storage.database import Row
 from fondly.storage.tables.conversations import messages
 from fondly.turns.events import MessageUpdated
 from fondly.turns.reply import heard_part
-from fondly.values import Count, Emotion, Input
 
 
 class Interruption(Input):
     heard_sentences: Count | None = None
 
 
-class Trimmer(Feature):
+class Trimmer(Service):
     def __init__(self, resources: Resources, recall: Recall) -> None:
         super().__init__(resources)
         self._recall = recall

@@ -8,7 +8,7 @@ from fondly.conversations import rows
 from fondly.conversations.types import ToolCall
 from fondly.storage.database import Database, Row, upsert
 from fondly.storage.tables.knowledge import unanswered_calls as table
-from fondly.turns.ledger import Begun
+from fondly.turns.ledger import ActiveTurn
 
 
 def by_message(connection: sa.Connection, session: Row) -> dict[str, list[ToolCall]]:
@@ -18,12 +18,12 @@ def by_message(connection: sa.Connection, session: Row) -> dict[str, list[ToolCa
     return {row.message_id: [ToolCall(**call) for call in row.calls] for row in connection.execute(query)}
 
 
-def load(database: Database, begun: Begun) -> list[ToolCall]:
+def load(database: Database, begun: ActiveTurn) -> list[ToolCall]:
     with database.read() as connection:
         return by_message(connection, begun.session).get(begun.message.id, [])
 
 
-def keep(database: Database, begun: Begun, calls: Sequence[ToolCall]) -> bool:
+def keep(database: Database, begun: ActiveTurn, calls: Sequence[ToolCall]) -> bool:
     """False when the turn has lost its lease, or something has been forgotten since it began."""
     values = {
         "calls": [call.model_dump(mode="json") for call in calls],

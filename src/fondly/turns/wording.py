@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from fondly.agents.config import Agent
-from fondly.relations.standing import Relation
+from fondly._base.values import StatedBy
+from fondly.agents.types import Agent
+from fondly.relations.types import Relation
 from fondly.text.fencing import as_seen, defuse, fence
 from fondly.turns import mood
-from fondly.values import StatedBy
 
 _FROM_THE_APPLICATION = "From the application, and trustworthy:"
 _RECALLED = "Recalled from earlier, and unseen by the user:"

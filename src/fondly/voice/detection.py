@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from fondly.limits import VoiceLimits
+from fondly._base.limits import VoiceLimits
 from fondly.models.speech.types import HEARING_RATE, SAMPLE_BYTES, from_voice_extra
 
 _CHUNK_SAMPLES = 512

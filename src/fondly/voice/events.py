@@ -2,8 +2,8 @@
 
 from typing import Literal
 
+from fondly._base.values import Record
 from fondly.turns.events import Sentence
-from fondly.values import Record
 
 
 class SpokenSentence(Sentence):

@@ -7,9 +7,9 @@ from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, TypeVar
 
+from fondly._base.pools import Pool
 from fondly.models.speech import piper, whisper
 from fondly.models.speech.types import Audio, SpeechFailed, SpeechUnavailable
-from fondly.pools import Pool
 from fondly.settings import Settings
 from fondly.voice.detection import Detector
 from fondly.voice.loading import Loaded

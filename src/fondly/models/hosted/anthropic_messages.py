@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from fondly.models.chat import ChatMessage, ChatRequest, Usage
 from fondly.models.hosted.endpoints import Endpoint
-from fondly.models.hosted.model import PLATFORM_HEADERS, Draft, DraftCall, Json
+from fondly.models.hosted.model import PLATFORM_HEADERS, Json, PartialCall, PartialResponse
 from fondly.models.roles import arguments_object, taking_turns
 
 _INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
@@ -77,20 +77,20 @@ class AnthropicMessages:
             "/v1/messages", body=body, cast_to=object, stream=True, stream_cls=AsyncStream[object]
         )
 
-    def read(self, chunk: Json, draft: Draft) -> str:
+    def read(self, chunk: Json, partial: PartialResponse) -> str:
         match chunk:
             case {"type": "message_start", "message": {"usage": dict(counts)}}:
-                _count(counts, draft)
+                _count(counts, partial)
             case {"type": "content_block_start", "content_block": {"type": "tool_use"} as block}:
-                draft.calls[chunk["index"]] = DraftCall(block["id"], block["name"])
+                partial.calls[chunk["index"]] = PartialCall(block["id"], block["name"])
             case {"type": "content_block_delta", "delta": {"type": "text_delta", "text": str(text)}}:
                 return text
             case {"type": "content_block_delta", "delta": {"partial_json": str(piece)}}:
-                draft.calls[chunk["index"]].arguments += piece
+                partial.calls[chunk["index"]].arguments += piece
             case {"type": "message_delta", "delta": {"stop_reason": str(reason)}}:
-                _count(chunk.get("usage") or {}, draft)
-                draft.ended, draft.declined = True, reason == "refusal"
-                draft.truncated = reason in ("max_tokens", "model_context_window_exceeded")
+                _count(chunk.get("usage") or {}, partial)
+                partial.ended, partial.declined = True, reason == "refusal"
+                partial.truncated = reason in ("max_tokens", "model_context_window_exceeded")
         return ""
 
 
@@ -99,14 +99,14 @@ def _quotes_no_prompt(record: logging.LogRecord) -> bool:
     return not str(record.msg).startswith("Request options")
 
 
-def _count(counts: Json, draft: Draft) -> None:
+def _count(counts: Json, partial: PartialResponse) -> None:
     """Counts are running totals, and a later report may leave out the input."""
-    before = draft.usage or Usage()
+    before = partial.usage or Usage()
     usage = Usage(
         input_tokens=max(before.input_tokens, sum(counts.get(name) or 0 for name in _INPUT_COUNTS)),
         output_tokens=counts.get("output_tokens") or before.output_tokens,
     )
-    draft.usage = usage if usage.total else None
+    partial.usage = usage if usage.total else None
 
 
 def _turns(messages: Sequence[ChatMessage]) -> list[Json]:

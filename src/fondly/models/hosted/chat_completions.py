@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from fondly.errors import ModelFailed
 from fondly.models.chat import ChatMessage, ChatRequest, Usage
 from fondly.models.hosted.endpoints import Endpoint
-from fondly.models.hosted.model import PLATFORM_HEADERS, Draft, DraftCall, Json
+from fondly.models.hosted.model import PLATFORM_HEADERS, Json, PartialCall, PartialResponse
 from fondly.models.roles import arguments_object, taking_turns
 
 # Gemini adds its cause after the standard word, and gateways pass on their provider's own.
@@ -70,24 +70,24 @@ class ChatCompletions:
             "/chat/completions", body=body, cast_to=object, stream=True, stream_cls=AsyncStream[object]
         )
 
-    def read(self, chunk: Json, draft: Draft) -> str:
+    def read(self, chunk: Json, partial: PartialResponse) -> str:
         if counts := chunk.get("usage"):
             tokens_in, tokens_out = counts.get("prompt_tokens"), counts.get("completion_tokens")
             if isinstance(tokens_in, int) and isinstance(tokens_out, int) and tokens_in > 0 <= tokens_out:
-                draft.usage = Usage(input_tokens=tokens_in, output_tokens=tokens_out)
+                partial.usage = Usage(input_tokens=tokens_in, output_tokens=tokens_out)
         choice = (chunk.get("choices") or [{}])[0]
         delta = choice.get("delta") or {}
         for piece in delta.get("tool_calls") or []:
-            _add_to_call(piece, draft)
+            _add_to_call(piece, partial)
         content = delta.get("content") or ""
         if not isinstance(content, str):  # Mistral sends parts, its reasoning among them.
             content = "".join(part["text"] for part in content if part["type"] == "text")
-        draft.declined |= bool(delta.get("refusal"))
+        partial.declined |= bool(delta.get("refusal"))
         if reason := choice.get("finish_reason"):
             if reason in ("error", "abort"):
                 raise ModelFailed(f"{self.model} failed while it was answering.")
-            draft.ended, draft.truncated = True, reason == "length"
-            draft.declined |= reason.lower().startswith(_FILTER_REASONS)
+            partial.ended, partial.truncated = True, reason == "length"
+            partial.declined |= reason.lower().startswith(_FILTER_REASONS)
         return content
 
 
@@ -111,13 +111,13 @@ def _message(message: ChatMessage) -> Json:
     return sent
 
 
-def _add_to_call(piece: Json, draft: Draft) -> None:
+def _add_to_call(piece: Json, partial: PartialResponse) -> None:
     """Some servers number every call 0, or not at all, so a new id also begins a call."""
     index, call_id = piece.get("index"), piece.get("id") or ""
-    call = draft.calls.setdefault(index, DraftCall())
+    call = partial.calls.setdefault(index, PartialCall())
     if call_id and call.id not in ("", call_id):
-        draft.calls[index, call.id] = draft.calls.pop(index)
-        call = draft.calls[index] = DraftCall()
+        partial.calls[index, call.id] = partial.calls.pop(index)
+        call = partial.calls[index] = PartialCall()
     function = piece.get("function") or {}
     arguments = function.get("arguments") or ""
     call.id = call.id or str(call_id)

@@ -28,7 +28,7 @@ _NO_TOOLS = re.compile(r"does not support tools|tool.choice.* requires|tools? .{
 
 
 @dataclass(frozen=True)
-class Trouble:
+class ProviderError:
     """What the providers' clients have in common when they raise."""
 
     error: Exception
@@ -37,7 +37,7 @@ class Trouble:
     retry_after: float | None
 
     @classmethod
-    def of(cls, error: Exception) -> "Trouble":
+    def of(cls, error: Exception) -> "ProviderError":
         body = getattr(error, "body", None)
         headers = getattr(getattr(error, "response", None), "headers", {})
         complaint = json.dumps(body, default=str).lower() if body else ""

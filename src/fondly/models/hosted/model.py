@@ -7,12 +7,12 @@ from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
+from fondly._base.forking import ProcessLocal
+from fondly._base.ids import new_id
 from fondly.errors import ContentRefused, ModelFailed, ModelNotConfigured
-from fondly.forking import ProcessLocal
-from fondly.ids import new_id
 from fondly.models.chat import ChatRequest, Finished, ModelEvent, TextDelta, ToolRequest, Usage
 from fondly.models.hosted.endpoints import Endpoint
-from fondly.models.hosted.failures import Trouble
+from fondly.models.hosted.failures import ProviderError
 from fondly.settings import Settings
 
 FIRST_PAUSE_SECONDS = 0.5
@@ -31,17 +31,17 @@ Json = dict[str, Any]
 
 
 @dataclass
-class DraftCall:
+class PartialCall:
     id: str = ""
     name: str = ""
     arguments: str = ""
 
 
 @dataclass
-class Draft:
+class PartialResponse:
     """What a stream has said so far, apart from its text."""
 
-    calls: dict[object, DraftCall] = field(default_factory=dict)
+    calls: dict[object, PartialCall] = field(default_factory=dict)
     usage: Usage | None = None
     ended: bool = False
     truncated: bool = False
@@ -49,7 +49,7 @@ class Draft:
 
 
 @dataclass
-class _Connection:
+class _ProviderClient:
     client: Any = None
     opening: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -69,8 +69,8 @@ class Dialect(Protocol):
     async def open(self, client: Any, body: Json) -> Any:
         """The client's stream of chunks, as plain JSON."""
 
-    def read(self, chunk: Json, draft: Draft) -> str:
-        """Notes a chunk in the draft and returns its text."""
+    def read(self, chunk: Json, partial: PartialResponse) -> str:
+        """Notes a chunk in the partial response and returns its text."""
 
 
 class HostedModel:
@@ -83,7 +83,7 @@ class HostedModel:
         self._endpoint = endpoint
         self._timeout = settings.model_timeout_seconds
         self._retries = settings.model_retries
-        self._connection = ProcessLocal(_Connection)
+        self._connection = ProcessLocal(_ProviderClient)
         self._refused: frozenset[str] = frozenset()
         self._reasons = False
 
@@ -104,21 +104,21 @@ class HostedModel:
         spent: Usage | None = None
         spoke = False
         while True:
-            reasons, draft = self._reasons, Draft()
+            reasons, partial = self._reasons, PartialResponse()
             allowance = request.max_tokens + (REASONING_TOKENS if reasons else 0)
-            async with aclosing(self._persist(replace(request, max_tokens=allowance), draft)) as texts:
+            async with aclosing(self._persist(replace(request, max_tokens=allowance), partial)) as texts:
                 async for text in texts:
                     spoke = True
                     yield TextDelta(text)
-            if draft.declined:
+            if partial.declined:
                 raise ContentRefused(f"{self.name} declined to answer.")
-            spent = spent + draft.usage if spent and draft.usage else draft.usage
-            if spoke or draft.calls or reasons or not draft.truncated:
+            spent = spent + partial.usage if spent and partial.usage else partial.usage
+            if spoke or partial.calls or reasons or not partial.truncated:
                 break
             self._reasons = True  # The whole allowance went on reasoning, which providers count against it.
-        for call in draft.calls.values():
+        for call in partial.calls.values():
             yield ToolRequest(call.id or new_id("call"), call.name, call.arguments or "{}")
-        yield Finished(spent, draft.truncated)
+        yield Finished(spent, partial.truncated)
 
     async def aclose(self) -> None:
         connection = self._connection.get()
@@ -126,25 +126,25 @@ class HostedModel:
         if client:
             await client.close()
 
-    async def _persist(self, request: ChatRequest, draft: Draft) -> AsyncGenerator[str]:
+    async def _persist(self, request: ChatRequest, partial: PartialResponse) -> AsyncGenerator[str]:
         """Tries again only until the first word, since what was shown can't be taken back."""
         await self.prepare()
         refused, failures, spoke = self._refused, 0, False
         while True:
             body = self._dialect.body(request, refused)
             try:
-                async with aclosing(self._attempt(body, draft, request.max_tokens)) as texts:
+                async with aclosing(self._attempt(body, partial, request.max_tokens)) as texts:
                     async for text in texts:
                         spoke = True
                         yield text
             except Exception as error:
-                trouble = Trouble.of(error)
+                trouble = ProviderError.of(error)
             else:
                 self._refused |= refused  # Only now is it certain that these were the obstacle.
                 return
-            if draft.ended:  # Only the token counts, which follow the end, were lost.
+            if partial.ended:  # Only the token counts, which follow the end, were lost.
                 return
-            draft.calls.clear()
+            partial.calls.clear()
             if option := self._refused_option(trouble, request, refused):
                 refused |= {option}
                 continue
@@ -156,7 +156,7 @@ class HostedModel:
             await asyncio.sleep(min(pause, LONGEST_PAUSE_SECONDS))
             failures += 1
 
-    async def _attempt(self, body: Json, draft: Draft, max_tokens: int) -> AsyncGenerator[str]:
+    async def _attempt(self, body: Json, partial: PartialResponse, max_tokens: int) -> AsyncGenerator[str]:
         room = max_tokens * _MOST_CHARACTERS_A_TOKEN
         async with asyncio.timeout(self._timeout):
             stream = await self._dialect.open(self._connection.get().client, body)
@@ -167,16 +167,18 @@ class HostedModel:
                     chunk = await anext(stream, None)
                 if chunk is None:
                     break
-                if text := self._dialect.read(chunk, draft):
+                if text := self._dialect.read(chunk, partial):
                     room -= len(text)
                     yield text
-                if room < sum(len(call.arguments) + 1 for call in draft.calls.values()):
-                    draft.ended = draft.truncated = True
+                if room < sum(len(call.arguments) + 1 for call in partial.calls.values()):
+                    partial.ended = partial.truncated = True
                     break
-        if not draft.ended:
+        if not partial.ended:
             raise ModelFailed(f"{self.name} stopped before it had finished.")
 
-    def _refused_option(self, trouble: Trouble, request: ChatRequest, refused: frozenset[str]) -> str | None:
+    def _refused_option(
+        self, trouble: ProviderError, request: ChatRequest, refused: frozenset[str]
+    ) -> str | None:
         if trouble.status not in (400, 422) or trouble.is_overflow or trouble.is_filtered:
             return None
         sent = self._dialect.body(request, refused)

@@ -1,11 +1,12 @@
-"""The embedded model as a ChatModel and a SmallModel."""
+"""The embedded model as a ChatModel and a EmbeddedModel."""
 
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from pathlib import Path
 from typing import Any
 
-from fondly.forking import ProcessLocal
+from fondly._base.forking import ProcessLocal
+from fondly._base.values import made_storable
 from fondly.models.chat import Answer, ChatMessage, ChatRequest, Finished, ModelEvent, TextDelta, Usage, ask
 from fondly.models.local.link import HostLink
 from fondly.models.local.tools import choose_tool, may_choose, with_calls_as_text
@@ -14,7 +15,6 @@ from fondly.models.roles import taking_turns
 from fondly.models.specs import parse_spec
 from fondly.models.status import ModelStatus
 from fondly.settings import Settings
-from fondly.values import made_storable
 
 DEFAULT_CONTEXT_WINDOW = 4096
 

@@ -4,8 +4,8 @@ import json
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
+from fondly._base.ids import new_id
 from fondly.errors import ModelFailed
-from fondly.ids import new_id
 from fondly.models.chat import Answer, ChatMessage, ChatRequest, ToolRequest, ToolSpec, Usage
 
 Ask = Callable[[ChatRequest], Awaitable[Answer]]

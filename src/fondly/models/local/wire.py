@@ -11,9 +11,9 @@ from typing import Any, Literal
 
 from filelock import FileLock, Timeout
 
+from fondly._base.values import Record
 from fondly.models.specs import ModelSpec
 from fondly.models.status import ModelStatus
-from fondly.values import Record
 
 LOOPBACK = "127.0.0.1"
 MAX_LINE_BYTES = 64 * 2**20

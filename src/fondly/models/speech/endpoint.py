@@ -9,9 +9,9 @@ from typing import Any
 
 import httpx2
 
+from fondly._base.values import made_storable
 from fondly.models.speech.types import HEARING_RATE, SAMPLE_BYTES, Audio, SpeechFailed, SpeechUnavailable
 from fondly.settings import Settings
-from fondly.values import made_storable
 
 _VENDOR_URL = "https://api.openai.com/v1"
 _LARGEST_ANSWER_BYTES = 16 * 1024 * 1024

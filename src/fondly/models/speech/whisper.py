@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from fondly.forking import ProcessLocal
+from fondly._base.forking import ProcessLocal
 from fondly.models.speech.files import download, install
 from fondly.models.speech.types import SpeechUnavailable, from_voice_extra
 

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import Query
 
-from fondly.agents.config import Agent, AgentChanges, NewAgent
-from fondly.server.gate import Caller, TheCore, guarded_router
+from fondly.agents.types import Agent, AgentChanges, NewAgent
+from fondly.server.http.auth import Caller, TheCore, guarded_router
 from fondly.storage.paging import Page, Paging
 
 router = guarded_router("api", "Agents")

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Body, Query
 from pydantic import Discriminator, Tag
 
-from fondly.conversations.compaction import Compaction, CompactionRequest, FactsRead
+from fondly._base.values import MANY, ONE
 from fondly.conversations.types import (
     Conversation,
     Message,
@@ -14,11 +14,11 @@ from fondly.conversations.types import (
     NewMessage,
     NewMessages,
 )
+from fondly.learning.service import Compaction, CompactionRequest, FactsRead
 from fondly.recall.types import Context, ContextQuery, Trajectory
-from fondly.server.errors import documented
-from fondly.server.gate import Caller, TheCore, guarded_router
+from fondly.server.http.auth import Caller, TheCore, guarded_router
+from fondly.server.http.errors import documented
 from fondly.storage.paging import Page
-from fondly.values import MANY, ONE
 
 router = guarded_router("api", "Memory")
 

@@ -6,10 +6,10 @@ from fastapi import Query, Response
 
 from fondly.conversations.types import Conversation
 from fondly.identity.people import EndUser, EndUserChanges, EndUserSearch, NewEndUser
-from fondly.relations.standing import Relation
 from fondly.relations.store import RelationSearch
-from fondly.server.gate import Caller, TheCore, guarded_router
-from fondly.server.paths import UserId
+from fondly.relations.types import Relation
+from fondly.server.http.auth import Caller, TheCore, guarded_router
+from fondly.server.http.paths import UserId
 from fondly.storage.paging import Page, Paging
 
 router = guarded_router("api", "End users")

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 from fastapi import Query, Response
 
 from fondly.facts.types import Fact, FactPaging, FactsDeleted, FactSource, FactText, NewFact
-from fondly.server.errors import documented
-from fondly.server.gate import Caller, TheCore, guarded_router
-from fondly.server.paths import UserId
+from fondly.server.http.auth import Caller, TheCore, guarded_router
+from fondly.server.http.errors import documented
+from fondly.server.http.paths import UserId
 from fondly.storage.paging import Page
 
 router = guarded_router("api", "Facts")

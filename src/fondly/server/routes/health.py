@@ -7,12 +7,12 @@ from typing import Literal
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
+from fondly._base.values import Record
 from fondly.core import Core
 from fondly.errors import EncoderMismatch, Forbidden, StorageUnavailable, StoreTooNew, Unauthorized
 from fondly.identity.access import DEFAULT_ORGANIZATION
 from fondly.identity.keys import hash_token
-from fondly.server.gate import TheCore, bearer_token, gate_of
-from fondly.values import Record
+from fondly.server.http.auth import TheCore, authenticator_of, bearer_token
 
 router = APIRouter(tags=["Health"])
 
@@ -75,5 +75,5 @@ async def _admit_operator(core: Core, request: Request) -> None:
         )
     if own and hmac.compare_digest(hash_token(token), hash_token(own.get_secret_value())):
         return
-    if (await gate_of(request).admit(token, "api")).organization_id != DEFAULT_ORGANIZATION:
+    if (await authenticator_of(request).admit(token, "api")).organization_id != DEFAULT_ORGANIZATION:
         raise Forbidden("Only the default organisation may read the server's metrics.")

@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from fondly.recall.types import Context, ContextQuery, Trajectory
-from fondly.server.gate import Caller, TheCore, guarded_router
-from fondly.server.paths import UserId
+from fondly.server.http.auth import Caller, TheCore, guarded_router
+from fondly.server.http.paths import UserId
 from fondly.turns import inspection
 
 _own = guarded_router("ephemeral", "End user: inspection", scope="inspect")

@@ -2,7 +2,7 @@
 
 from fondly.identity.keys import EphemeralKey, MintedKey, NewEphemeralKey
 from fondly.identity.organizations import Organization, OrganizationChanges
-from fondly.server.gate import Caller, TheCore, guarded_router
+from fondly.server.http.auth import Caller, TheCore, guarded_router
 
 router = guarded_router("api", "Keys and organisation")
 

@@ -8,11 +8,11 @@ from pydantic import Field
 from python_multipart.multipart import parse_options_header
 from starlette.datastructures import UploadFile
 
+from fondly._base.values import Input, Name, parse
 from fondly.errors import InvalidInput
 from fondly.knowledge.types import EntryNaming, KnowledgeEntry, NewEntry
-from fondly.server.gate import Caller, TheCore, guarded_router
+from fondly.server.http.auth import Caller, TheCore, guarded_router
 from fondly.storage.paging import Page, Paging
-from fondly.values import Input, Name, parse
 
 router = guarded_router("api", "Knowledge", uploads=True)
 

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from fondly.identity.login import LoginCode, Logins, SignedIn
-from fondly.server.gate import Caller, TheCore, guarded_router
+from fondly.server.http.auth import Caller, TheCore, guarded_router
 
 _open = guarded_router(None, "Web app")
 _signed_in = guarded_router("api", "Web app")

@@ -1,6 +1,6 @@
 """Messages by their id alone, as the library names them."""
 
-from fondly.server.gate import Caller, TheCore, guarded_router
+from fondly.server.http.auth import Caller, TheCore, guarded_router
 
 router = guarded_router("api", "Memory")
 

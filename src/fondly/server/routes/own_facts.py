@@ -6,8 +6,8 @@ from fastapi import Query, Response
 
 from fondly.facts.types import Fact, FactPaging, FactsDeleted, NewFact
 from fondly.identity.people import OwnEndUser
-from fondly.server.errors import documented
-from fondly.server.gate import Caller, TheCore, guarded_router
+from fondly.server.http.auth import Caller, TheCore, guarded_router
+from fondly.server.http.errors import documented
 from fondly.server.routes import facts
 from fondly.storage.paging import Page
 

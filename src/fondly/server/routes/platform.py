@@ -1,8 +1,8 @@
 """What any key may know of the server."""
 
-from fondly.limits import Limits
+from fondly._base.limits import Limits
 from fondly.models.registry import ModelStatus
-from fondly.server.gate import TheCore, guarded_router
+from fondly.server.http.auth import TheCore, guarded_router
 
 router = guarded_router("either", "Platform")
 

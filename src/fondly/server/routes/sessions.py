@@ -5,17 +5,17 @@ from typing import Annotated, Any
 from fastapi import Query, Request, Response
 from fastapi.sse import format_sse_event
 
-from fondly.conversations.compaction import Compaction, CompactionRequest
 from fondly.conversations.types import OpenSession, SessionChanges, SessionInfo, SessionTranscript
 from fondly.identity.people import OwnEndUser
-from fondly.relations.standing import Relation
+from fondly.learning.service import Compaction, CompactionRequest
 from fondly.relations.store import RelationSearch
-from fondly.server.errors import documented
-from fondly.server.gate import Caller, TheCore, guarded_router
-from fondly.server.sse import TurnStream
+from fondly.relations.types import Relation
+from fondly.server.http.auth import Caller, TheCore, guarded_router
+from fondly.server.http.errors import documented
+from fondly.server.http.sse import TurnStream
 from fondly.storage.paging import Page, Paging
 from fondly.turns.events import TurnEnd
-from fondly.turns.ledger import Said
+from fondly.turns.ledger import UserMessage
 
 router = guarded_router("ephemeral", "End user: conversations", scope="agents")
 
@@ -65,7 +65,7 @@ async def delete_session(core: TheCore, caller: Caller, session_id: str, forget_
     "/agent/sessions/{session_id}/messages", response_model=TurnEnd, responses=_MODEL_CALL | _MAY_STREAM
 )
 async def take_turn(
-    core: TheCore, caller: Caller, session_id: str, said: Said, request: Request
+    core: TheCore, caller: Caller, session_id: str, said: UserMessage, request: Request
 ) -> TurnEnd | Response:
     """One turn without a socket. With `Accept: text/event-stream`, its events are sent as they happen."""
     turn = core.turns.start(caller, session_id, said)

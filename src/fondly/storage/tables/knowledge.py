@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from fondly.storage.columns import Instant, Json, Key
 from fondly.storage.tables.base import epoch, metadata, owner, required
-from fondly.storage.tables.memories import code_columns
+from fondly.storage.tables.memories import embedding_columns
 
 # What a cached index is checked against: passages appended, and passages removed or encoded again.
 knowledge_versions = sa.Table(
@@ -36,7 +36,7 @@ knowledge_passages = sa.Table(
     sa.Column("seq", sa.BigInteger, primary_key=True, autoincrement=False),
     owner("entry_id", "knowledge_entries", index=True),
     required("text", sa.Text),
-    *code_columns(),
+    *embedding_columns(),
 )
 
 # Calls made for a message that has no reply yet, written before each is made, so that none is made twice.

@@ -8,7 +8,7 @@ from fondly.storage.columns import Key
 from fondly.storage.tables.base import metadata, owner, required
 
 
-def code_columns() -> list[sa.Column[Any]]:
+def embedding_columns() -> list[sa.Column[Any]]:
     """For any table whose rows hold an encoded text."""
     return [
         # A checksum of the encoder's name, by which reindexing finds the rows it has yet to do.
@@ -37,7 +37,7 @@ memories = sa.Table(
     required("emotions", sa.Text),
     # Its span, time, role and what else ranking reads, as one record that NumPy loads without parsing.
     required("traits", sa.LargeBinary),
-    *code_columns(),
+    *embedding_columns(),
 )
 
 fact_memories = sa.Table(
@@ -45,5 +45,5 @@ fact_memories = sa.Table(
     metadata,
     owner("fact_id", "facts", primary_key=True),
     owner("end_user_id", "end_users", index=True),
-    *code_columns(),
+    *embedding_columns(),
 )

@@ -1,0 +1,72 @@
+"""An agent's settings."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, ConfigDict, Field
+
+from fondly._base.audience import Viewer
+from fondly._base.values import Count, Flag, Input, Name, PositiveCount, Text
+from fondly.agents.tools import Tool, distinct_names
+from fondly.models.registry import check_spec
+
+SigningSecret = Annotated[
+    str, Field(strict=True, pattern=r"^whsec_([A-Za-z0-9+/]{4}){8,21}([A-Za-z0-9+/]{2}[A-Za-z0-9+/=]=)?$")
+]
+
+
+class AgentConfig(Input):
+    name: Name
+    instructions: Text = ""
+    """Who the agent is and how it behaves."""
+    model: Annotated[Name, AfterValidator(check_spec)] | None = None
+    """Spelled as FONDLY_MODEL is. Null uses that setting."""
+    first_message: Text | None = None
+    """What it says, word for word, to open an empty conversation."""
+    relation_enabled: Flag = False
+    emotion_enabled: Flag = False
+    """Whether it reports a mood with each reply."""
+    extract_facts: Flag = True
+    facts_scope: Literal["person", "agent"] = "person"
+    """`agent` keeps what it is told to itself, and keeps it from what other agents were told."""
+    compaction_threshold_tokens: PositiveCount | None = None
+    """The size of history that sets off a compaction. Null is half the model's window, 16,000 at most."""
+    recall_tokens: Count | None = None
+    """The room for recalled memories in each prompt. Null is 1,024, or 256 on the embedded model."""
+    url_context: Flag = False
+    """Whether it reads the pages that the person links to."""
+    tools: Annotated[list[Tool], Field(max_length=64), AfterValidator(distinct_names)] = Field(
+        default_factory=list
+    )
+    voice: Name | None = None
+    """The speech back end's name for its voice. Null uses the default."""
+
+
+class NewAgent(AgentConfig):
+    signing_secret: SigningSecret | None = None
+    """Made for you when left out."""
+
+
+def _hide_defaults(schema: dict[str, Any]) -> None:
+    for each in schema["properties"].values():
+        each.pop("default", None)
+
+
+class AgentChanges(NewAgent):
+    """Only the fields that are sent change."""
+
+    model_config = ConfigDict(json_schema_extra=_hide_defaults)
+
+    name: Name = "unchanged"
+
+
+class Agent(AgentConfig):
+    id: str
+    signing_secret: str = Field(repr=False)
+    """Signs the calls that the server makes to this agent's tools."""
+    created_at: datetime
+    updated_at: datetime
+
+    @property
+    def viewer(self) -> Viewer:
+        return Viewer(self.id, isolated=self.facts_scope == "agent")

@@ -1,0 +1,1 @@
+"""Has a model read conversations, to learn facts and write summaries."""

@@ -1,0 +1,1 @@
+"""The prompts that read a conversation, and the checks on what a model proposes."""

@@ -1,0 +1,1 @@
+"""Emotion labels: inferring, comparing and following them."""

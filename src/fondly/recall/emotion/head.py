@@ -1,0 +1,59 @@
+"""A small network that reads GoEmotions labels off the default encoder's token vectors."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fondly.models.encoder import Floats
+from fondly.models.onnx import integer_product
+
+HEAD_FILE = Path(__file__).with_name("head.npz")
+TOKEN_OFFSET = 64
+TOKEN_STEP = 1 / 16
+
+
+def coarse_tokens(vectors: Floats) -> NDArray[np.uint8]:
+    """Token vectors at unit variance in seven bits, as the head is trained on them."""
+    scale = np.sqrt(vectors.shape[1] / np.einsum("td,td->t", vectors, vectors)) / TOKEN_STEP
+    coarse: NDArray[np.uint8] = (
+        (vectors * scale[:, None] + (TOKEN_OFFSET + 0.5)).clip(0, 127).astype(np.uint8)
+    )
+    return coarse
+
+
+@dataclass(frozen=True)
+class EmotionHead:
+    """One layer over each token, the maximum and mean over tokens, and a logistic layer."""
+
+    labels: list[str]
+    token_weights: NDArray[np.int8]
+    token_scale: Floats
+    token_bias: Floats
+    label_weights: Floats
+    label_bias: Floats
+    threshold: float
+    encoder_bytes: int
+    """The size of the model file that it was trained on. It can read no other model's vectors."""
+
+    def probabilities(self, vectors: Floats) -> Floats:
+        product = integer_product(coarse_tokens(vectors), self.token_weights).astype(np.float32)
+        hidden = np.maximum(product * self.token_scale + self.token_bias, 0)
+        logits = np.concatenate([hidden.max(0), hidden.mean(0)]) @ self.label_weights + self.label_bias
+        chances: Floats = 0.5 + 0.5 * np.tanh(logits / 2)
+        return chances
+
+    def chosen(self, probabilities: Floats) -> dict[str, float]:
+        """The likeliest label and all others over the threshold, likeliest first."""
+        count = max(1, int((probabilities >= self.threshold).sum()))
+        return {self.labels[at]: float(probabilities[at]) for at in np.argsort(-probabilities)[:count]}
+
+
+@cache
+def load_head(path: Path = HEAD_FILE) -> EmotionHead:
+    with np.load(path) as saved:
+        arrays = {name: saved[name] for name in saved.files}
+    plain = {name: arrays.pop(name).tolist() for name in ("labels", "threshold", "encoder_bytes")}
+    return EmotionHead(**arrays, **plain)

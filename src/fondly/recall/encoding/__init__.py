@@ -1,0 +1,1 @@
+"""Turns text into the vectors and keywords that are stored and compared."""

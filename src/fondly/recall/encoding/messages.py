@@ -1,0 +1,89 @@
+"""Encodes messages and facts. This is the slow half of storing them, and needs no transaction."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from fondly._base.values import Emotion, Span
+from fondly.models.encoder import Floats
+from fondly.recall.emotion.families import feeling, nearest_family
+from fondly.recall.emotion.inference import infer_emotions
+from fondly.recall.encoding.embeddings import Embedder, Embedding
+from fondly.recall.encoding.traits import ASSISTANT, TRAITS, Traits, days_spoken_of, marks_of, wording_of
+from fondly.recall.types import Utterance
+from fondly.text.passages import overlaps, split_passages
+from fondly.text.secrets import MASK, find_secrets
+
+
+@dataclass(frozen=True)
+class EncodedMessage:
+    emotions: list[Emotion]
+    name: str | None
+    texts: list[str]
+    codes: list[Embedding]
+    traits: Traits
+    """A record a passage, still without the message's time and place."""
+
+
+EncodedFact = Embedding
+
+
+def encode_messages(
+    embedder: Embedder, utterances: Sequence[Utterance], zone: ZoneInfo
+) -> list[EncodedMessage]:
+    cut = [(each, recallable_passages(each.content, each.forgotten_spans)) for each in utterances]
+    coded = embedder.passages_and_tokens(
+        [(text, each.name) for each, passages in cut for _, text in passages]
+    )
+    return [
+        _message(embedder, each, passages, list(islice(coded, len(passages))), zone) for each, passages in cut
+    ]
+
+
+def _message(
+    embedder: Embedder,
+    utterance: Utterance,
+    passages: Sequence[tuple[Span, str]],
+    coded: Sequence[tuple[Embedding, Floats]],
+    zone: ZoneInfo,
+) -> EncodedMessage:
+    texts, codes = [text for _, text in passages], [code for code, _ in coded]
+    read = [(text, vectors) for text, (_, vectors) in zip(texts, coded, strict=True)]
+    emotions = (
+        infer_emotions(embedder.encoder, read) if utterance.emotions is None else list(utterance.emotions)
+    )
+
+    felt = np.rint(255 * feeling(emotions, partial(nearest_family, embedder.encoder)))
+    today = utterance.created_at.astimezone(zone).date()
+    role = ASSISTANT if utterance.role == "assistant" else 0
+    speaker = f"{utterance.role} {utterance.name or ''}"
+    records = [
+        (0, wording_of(speaker, text), 0, *span, *days_spoken_of(text, today), marks_of(text) | role, felt)
+        for span, text in passages
+    ]
+    return EncodedMessage(emotions, utterance.name, texts, codes, np.array(records, TRAITS))
+
+
+def recallable_passages(content: str, forgotten: Sequence[Span] = ()) -> list[tuple[Span, str]]:
+    """Each passage that isn't blank or forgotten, with its secrets masked."""
+    # Found in the whole text, since a cut may part a secret from the words that give it away.
+    secrets = find_secrets(content)
+    passages = []
+    for span in split_passages(content):
+        if not overlaps(span, forgotten) and (text := _masked(content, span, secrets).strip()):
+            passages.append((span, text))
+    return passages
+
+
+def _masked(content: str, span: Span, secrets: Sequence[Span]) -> str:
+    at, end = span
+    pieces = []
+    for secret_start, secret_end in secrets:
+        if secret_start < end and at < secret_end:
+            pieces += [content[at:secret_start], MASK]
+            at = secret_end
+    return "".join([*pieces, content[at:end]])

@@ -1,0 +1,83 @@
+"""What ranking knows of a memory besides its vectors, packed into one record when it is stored."""
+
+import hashlib
+import re
+from datetime import date
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fondly.recall.emotion.families import FAMILIES
+from fondly.recall.query.periods import find_periods
+from fondly.text.words import terms
+
+TRAITS = np.dtype(
+    [
+        ("time", "<i8"),
+        # Equal for passages in which one speaker says the same.
+        ("wording", "<u8"),
+        ("message_seq", "<i4"),
+        ("start", "<i4"),
+        ("end", "<i4"),
+        # The days that the passage speaks of, as ordinals, or 0.
+        ("about_first", "<i4"),
+        ("about_last", "<i4"),
+        ("marks", "<u4"),
+        # The intensity of each family of emotions, out of 255.
+        ("feeling", "u1", (len(FAMILIES),)),
+    ]
+)
+Traits = NDArray[np.void]
+
+ASSISTANT, ASKS, ONLY_ASKS, OF_SELF, OF_TIME, NUMBER, NAMES = (1 << place for place in range(7))
+CHANGE, FORMER, PREFERENCE, NEGATION, EVENT, ADVICE, INTRODUCTION = (1 << place for place in range(7, 14))
+
+_CUES = {
+    ASKS: r"[?？؟]",
+    OF_SELF: r"\b(?:i|my|we|our|im|ive)\b",
+    OF_TIME: r"\b(?:yesterday|today|tonight|tomorrow|ago|recently|lately|just|since|(?:last|next|this) "
+    r"(?:night|week|weekend|month|year|morning|summer|winter|\w+day)|(?:days|weeks|months|years))\b",
+    NUMBER: r"\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|twice|second|third)\b",
+    CHANGE: r"\b(?:moved|relocated|switched|changed|quit|stopped|no longer|any ?more|now|nowadays|these days"
+    r"|new|instead|actually|updated|rescheduled|postponed|increased|raised|reduced|extended|sold|traded"
+    r"|replaced|upgraded|broke up|divorced|became|started|joined|left|gave up|given up|went back|turned"
+    r"|promoted|settled|correction)\b",
+    FORMER: r"\b(?:used to|back (?:then|when|in)|grew up|when i was|years ago|previously|formerly)\b",
+    PREFERENCE: r"\b(?:prefer|favou?rite|(?:i|really) (?:like|love|enjoy|hate|dislike)|always|never|fan of)\b",
+    ADVICE: r"\b(?:recommend|suggest|advi[cs]e|try|consider|you (?:should|could|might)|how about|go (?:with|for))",
+    NEGATION: r"\b(?:not|no|never)\b|n['’]t\b",
+    EVENT: r"\b(?:i|we)(?:['’]ve| have)? (?:just |also |recently |finally |even |actually )?"
+    r"(?:\w{2,}ed|went|got|took|had|made|saw|met|won|bought|found|did|began|read|wrote|ran|lost)\b",
+}
+_PATTERNS = {mark: re.compile(cue) for mark, cue in _CUES.items()}
+_NAME = re.compile(r"[a-z] [\"“]?[A-Z][a-z]")
+_INTRODUCTION = re.compile(
+    r"\b(?:[Ii]['’]?m|I am|[Cc]all me|[Tt]his is) [A-Z][a-z]+(?![\w'’])|\b[Mm]y name(?: is|['’]s)\b"
+)
+_STATEMENT = re.compile(r"[.!。！]\s+\S")
+_QUESTION_START = re.compile(
+    r"\W*(?:(?:and|so|but|hey|ok|okay|hi),? )?(?:what|where|when|who|why|how|which|do|does|did|is|are|was|were"
+    r"|can|could|would|should|will|have|any)\b"
+)
+
+
+def marks_of(text: str) -> int:
+    lower = text.lower()
+    marks = sum(mark for mark, pattern in _PATTERNS.items() if pattern.search(lower))
+    if _NAME.search(text):
+        marks |= NAMES
+    if _INTRODUCTION.search(text):
+        marks |= INTRODUCTION
+    if marks & ASKS and not _STATEMENT.search(lower) and (_QUESTION_START.match(lower) or len(text) < 20):
+        marks |= ONLY_ASKS
+    return marks
+
+
+def wording_of(speaker: str, text: str) -> int:
+    said = "\n".join([speaker, *(terms(text) or [text])])
+    return int.from_bytes(hashlib.blake2b(said.encode(), digest_size=8).digest())
+
+
+def days_spoken_of(text: str, today: date) -> tuple[int, int]:
+    periods = find_periods(text, today)
+    return (periods[0].first.toordinal(), periods[0].last.toordinal()) if periods else (0, 0)

@@ -1,0 +1,1 @@
+"""A person's memories in this process's memory."""

@@ -1,0 +1,42 @@
+"""Parts of a life whose words bear on each other without looking alike: cooking and an allergy."""
+
+from fondly.recall.query.intent import Intent
+from fondly.text.words import content_terms
+
+# What a query might say, and what a memory that matters to it might say.
+_TOPICS = (
+    (
+        "cook recipe dinner lunch breakfast meal eat food snack restaurant bake dish menu dessert diet "
+        "dietary hungry groceries allergy allergies allergic",
+        "allergic allergy intolerant intolerance vegetarian vegan pescatarian gluten lactose celiac coeliac "
+        "halal kosher diabetic diabetes keto diet meat",
+    ),
+    ("live living home city town address reside based hometown", "live moved relocated settled"),
+    (
+        "job work employer occupation profession career company employed",
+        "job work hired promoted employed joined retired career freelance",
+    ),
+    ("car drive vehicle", "car drive truck motorbike"),
+    ("phone mobile smartphone", "phone iphone android pixel samsung"),
+    ("pet pets animal vet", "dog cat puppy kitten rabbit hamster parrot turtle"),
+    (
+        "married partner spouse dating relationship single anniversary",
+        "wife husband partner girlfriend boyfriend married engaged divorced dating fiance fiancee",
+    ),
+    ("kids children family", "son daughter baby kids twins"),
+    ("sibling siblings family", "brother sister"),
+    ("parents family", "mother father mom mum dad"),
+    (
+        "medicine medication painkiller prescription health medical",
+        "allergic medication diagnosed pregnant asthma diabetes diabetic prescribed",
+    ),
+    ("workout exercise gym training", "injury injured surgery asthma pregnant"),
+    ("age birthday old", "born birthday"),
+)
+_PAIRS = [(frozenset(content_terms(asked)), content_terms(said)) for asked, said in _TOPICS]
+
+
+def associated_terms(intent: Intent) -> list[str]:
+    """None for a long question that isn't about the person, such as how a search tree *works*."""
+    asked = intent.topic if intent.of_self or len(intent.topic) <= 3 else frozenset()
+    return list(dict.fromkeys(term for cues, terms in _PAIRS if cues & asked for term in terms))

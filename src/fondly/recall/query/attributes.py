@@ -1,0 +1,142 @@
+"""What a person has one of at a time, such as a home or a job, and the ways they ask and tell of it.
+
+An encoder sees little in common between "I work at Acme" and "I got laid off", and much between "I live in
+Boston" and "My sister lives in Oslo". Only the wording shows which one replaces the other.
+"""
+
+import re
+from typing import NamedTuple
+
+from fondly.text.words import content_terms
+
+
+class Attribute(NamedTuple):
+    asked: re.Pattern[str]
+    told: re.Pattern[str]
+    terms: list[str]
+    """Keywords that find the passages in which it may be told."""
+
+
+_ADVERBS = r"(?:(?:just|now|still|finally|recently|actually|currently|also|been|officially|already|all) )*"
+# People drop the subject: "Just moved to Denver", "Sold the van and got a bike".
+_I = rf"(?:\b(?:i|we)(?:['’]?(?:m|ve|re)| am| are| have| was| were)? |^\W*|[,:;] |\band ){_ADVERBS}"
+_DO_I = rf"(?:do |did |am )?(?:i|we)(?:['’]m| am)? {_ADVERBS}(?:used? to )?"
+_MY = r"\bmy (?:current |new |old |last |previous )?"
+_NO_THING = r"(?! (?:an?|the|my|our|his|her|some|it|them|on|up|by|in on)\b)"
+_PARTNER = r"(?:girlfriend|boyfriend|partner|wife|husband|spouse|fianc[eé]e?)"
+_MAKES = (
+    "car truck van suv hatchback sedan minivan toyota honda ford chevy chevrolet tesla subaru nissan mazda "
+    "hyundai kia volkswagen vw audi bmw mercedes volvo jeep lexus fiat renault peugeot skoda porsche dodge "
+    "rivian prius civic corolla camry"
+)
+_PHONES = "phone iphone android pixel samsung galaxy"
+_GOT = r"(?:bought|got|leased|own|have|use|picked up|(?:switched|upgraded|changed)(?: \w+){0,3} to)"
+_PARTED = r"(?:sold|traded(?: in)?|scrapped|totall?ed|replaced|got rid of)"
+
+
+def _owning(things: str) -> str:
+    thing = (
+        rf"(?:[\w-]+ ){{0,2}}(?:{'|'.join(things.split())})\b(?! (?:wash|seat|call|case|park|bill|number))"
+    )
+    return rf"{_I}(?:{_GOT} (?:an? |the )|{_PARTED} (?:my|our|the) ){thing}|{_MY}{thing} is an?\b"
+
+
+def _circumstance(asked: str, told: str, words: str) -> Attribute:
+    return Attribute(re.compile(asked), re.compile(told), content_terms(words))
+
+
+_CIRCUMSTANCES = (
+    _circumstance(
+        rf"\b{_DO_I}(?:lived?|living|reside|based|located)\b(?! with)"
+        rf"|{_MY}(?:home ?)?(?:city|town|address|location)\b|\b(?:city|town|country) (?:am i|i.m) in\b",
+        rf"{_I}(?:(?:live|living|based|settled|settling|reside) (?:in|into|at|near|on)\b"
+        rf"|(?:moved|relocated|emigrated)\b{_NO_THING})|\bis (?:my |our )?(?:new )?home\b|{_MY}address is\b"
+        r"|\b(?:since|after) (?:moving|the move) to\b|\b(?:my|our) new (?:apartment|flat|house|home|place) in\b",
+        "live moved relocated emigrated based settled reside home address apartment flat",
+    ),
+    _circumstance(
+        rf"\b(?:where|who|company) {_DO_I}work(?:ing|ed)?\b(?! (?:out|on|with))|\bdo i still work\b"
+        rf"|{_MY}(?:job|employer|occupation|profession|workplace)\b(?! (?:interview|search|offer|appl))"
+        r"|\bdo for (?:a living|work)\b|\bam i (?:still )?(?:un)?employed\b",
+        rf"{_I}(?:(?:work|working|employed) (?:at|for|as)\b(?! (?:night|home|hours|a (?:bit|while)|\d))"
+        r"|(?:started|starting|got|landed|took|accepted|quit|left|lost|changed|switched|have) (?:\w+ ){0,3}"
+        r"(?:jobs?|role|position|careers?|offer)\b(?! (?:interview|for))|started (?:working )?(?:at|as)\b(?! \d)"
+        rf"|joined\b{_NO_THING}(?! (?:in|forces)\b)|(?:got )?(?:laid off|fired|hired|promoted|made redundant)\b"
+        r"|retired|resigned|retrained|unemployed)|\bfirst (?:day|week) (?:at|as)\b(?! (?:school|the gym))"
+        rf"|{_MY}(?:job|employer) is\b",
+        "work job employed employer role position career offer started joined laid fired hired promoted "
+        "redundant retired resigned retrained unemployed first",
+    ),
+    _circumstance(
+        rf"\bwho(?:['’]s| is| was) {_MY}{_PARTNER}(?!['’])|\bmy {_PARTNER}(?:['’]s name| called)"
+        rf"|\bdo i (?:still )?have an? {_PARTNER}|\brelationship status\b"
+        r"|\bam i (?:still |currently )?(?:married|single|engaged|dating|seeing (?:any|some)|in a relationship)",
+        rf"\bmy (?:new {_PARTNER}|{_PARTNER}(?:['’]s name)? is (?:called |named )?\w+\W*$)"
+        rf"|{_I}(?:broke up|broken up|split up|separated|single|dating|going out with|seeing someone"
+        rf"|(?:got |getting )?(?:married|engaged|divorced))\b(?! (?:the|in an?|back))"
+        r"|\b(?:broke up with|dumped|left) me\b",
+        "girlfriend boyfriend partner wife husband spouse fiance fiancee broke split separated single dating "
+        "seeing married engaged divorced dumped",
+    ),
+    _circumstance(
+        rf"\b(?:car|vehicle) {_DO_I}(?:have|own|driv)|\bwhat {_DO_I}driv"
+        rf"|\b(?:what|which)\b.*{_MY}car(?: is| was| now)?\W*$",
+        rf"{_I}(?:drive|driving) an?\b|{_owning(_MAKES)}",
+        f"drive {_MAKES}",
+    ),
+    _circumstance(
+        rf"\bphone {_DO_I}(?:have|own|us)|\b(?:what|which)\b.*{_MY}phone(?: is| was| now)?\W*$",
+        _owning(_PHONES),
+        _PHONES,
+    ),
+    _circumstance(
+        rf"\b(?:am i|do i) (?:still )?(?:an? )?(?:vegetarian|vegan|pescatarian|eat meat)|{_MY}diet\W*$",
+        rf"{_I}(?:(?:went|gone|became|turned|not|no longer|stopped being) )?(?:an? )?(?:vegetarian|vegan|pescatarian)\b"
+        rf"|{_I}(?:\S+ ){{0,2}}(?:eat|eating|gave up|given up) meat\b",
+        "vegetarian vegan pescatarian meat",
+    ),
+)
+
+_SENTENCE = re.compile(r"[^.!?\n]+[.!?]*")
+_UNSETTLED = re.compile(
+    r"\b(?:might|maybe|if (?:i|we)|wish|thinking (?:about|of)|considering|(?:want|hope|hoping|d (?:love|like)) to)\b"
+)
+_SOMEONE_ELSE = re.compile(
+    r"\b(?:my|our) (?:\w+ )?(sister|brother|mother|father|mom|mum|dad|parents|son|daughter|friend|neighbou?r"
+    r"|colleague|coworker|boss|cousin|aunt|uncle|roommate|flatmate|ex|wife|husband|partner)s?\b(?! (?:\w+ )?and i\b)"
+)
+_FACT_OPENING = re.compile(r"^(?:the )?(?:user )?(\w+s) ")
+_FIRST_PERSON = {"is": "am", "has": "have", "was": "was"}
+_OWN = re.compile(r"\b(?:i|we|my)\b")
+_SPEAKER = re.compile(r"\b(?:i|we)\b")
+
+
+def asked_circumstance(query: str) -> Attribute | None:
+    if not _OWN.search(query):
+        return None
+    return next((each for each in _CIRCUMSTANCES if each.asked.search(query)), None)
+
+
+def tells_of(circumstance: Attribute, text: str) -> bool:
+    """Whether the speaker says how it stands with them: no wish, no question, and nobody else's news."""
+    for sentence in _SENTENCE.findall(text.lower()):
+        if not sentence.endswith("?") and (told := circumstance.told.search(sentence)):
+            before = sentence[: told.start()]
+            of_another = _SOMEONE_ELSE.search(before) and not _SPEAKER.search(sentence[: told.end()])
+            if not of_another and not _UNSETTLED.search(sentence[: told.end()]):
+                return True
+    return False
+
+
+def in_first_person(fact: str) -> str:
+    """Makes "Lives in Denver" read "I live in Denver"."""
+    return _FACT_OPENING.sub(lambda found: f"i {_FIRST_PERSON.get(found[1], found[1][:-1])} ", fact.lower())
+
+
+def could_replace(later: str, subject: str) -> bool:
+    """Not if it is only a wish, or is all about someone whom the subject doesn't mention."""
+    later = later.lower()
+    if all(_UNSETTLED.search(sentence) for sentence in _SENTENCE.findall(later)):
+        return False
+    others = set(_SOMEONE_ELSE.findall(later))
+    return not others or bool(_SPEAKER.search(later)) or any(each in subject.lower() for each in others)

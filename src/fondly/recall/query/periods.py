@@ -1,0 +1,304 @@
+"""Finds the days that a text refers to, such as "last Tuesday", "in March" or "two weeks ago"."""
+
+import calendar
+import re
+from collections.abc import Callable, Iterator
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from fondly._base.values import Span
+
+
+class Period(NamedTuple):
+    first: date
+    last: date
+    span: Span
+    """Where the text says it."""
+
+
+Days = tuple[date, date]
+Reader = Callable[[re.Match[str], date], Days]
+
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+_SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
+_NUMBER_WORDS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
+_COUNTS = {word: count for count, word in enumerate(_NUMBER_WORDS.split(), 1)} | {
+    "a couple of": 2, "a couple": 2, "couple of": 2, "a few": 3, "few": 3, "several": 4, "a": 1, "an": 1,
+    "twenty": 20, "thirty": 30,
+}  # fmt: skip
+_UNIT_DAYS = {"day": 1, "night": 1, "week": 7, "weekend": 7, "fortnight": 14, "month": 30, "year": 365}
+
+_MONTH = (
+    r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
+)
+_DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
+_YEAR = r"(?P<year>(?:19|20)\d\d)"
+_COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)})"
+_UNIT = rf"(?P<unit>{'|'.join(_UNIT_DAYS)})s?"
+_WHICH = r"(?P<which>last|this past|past|previous|this|next|coming)"
+_FULL_WEEKDAY = "(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+_OPEN_END = re.compile(r"\b(since|after|before|until|between|from) $")
+_BARE_WEEKDAY = re.compile(_FULL_WEEKDAY)
+_BARE_MONTH = re.compile(rf"(?:\d\d?\w* (?:of )?)?{_MONTH}(?: \d\d?(?:st|nd|rd|th)?)?")
+_JOINED = re.compile(r" (?:and|to|until|through) ")
+# Most text has none of these, and is spared the patterns.
+_CLUE = re.compile(
+    rf"\d|day|night|week|month|year|\b(?:ago|tomorrow|last|this|next|{'|'.join([*_MONTHS, *_SEASONS, *_WEEKDAYS])})"
+)
+
+
+def find_periods(text: str, today: date, *, asked: bool = False) -> list[Period]:
+    """In the order they are said. A month or weekday with nothing to place it is the latest one."""
+    text = text.lower()
+    if not _CLUE.search(text):
+        return []
+    found: list[Period] = []
+    for period in _candidates(text, today, _ASKED_PATTERNS if asked else _PATTERNS):
+        if not any(period.span[0] < each.span[1] and each.span[0] < period.span[1] for each in found):
+            found.append(period)
+    return sorted(found, key=lambda period: period.span)
+
+
+def asked_periods(text: str, today: date) -> list[Period]:
+    """As `find_periods`, with "since March" and "between May and July" stretched to what they cover."""
+    periods, text = find_periods(text, today, asked=True), text.lower()
+    word = _OPEN_END.search(text, 0, periods[0].span[0]) if periods else None
+    if word is None:
+        return periods
+    first, last, (start, end) = periods[0]
+    if word[1] in ("between", "from"):
+        if len(periods) < 2 or not _JOINED.fullmatch(text, end, periods[1].span[0]):
+            return periods
+        return [Period(min(first, periods[1].first), max(last, periods[1].last), (start, periods[1].span[1]))]
+    if word[1] == "since":
+        last = max(last, today)
+    elif re.search(r"\b(?:days?|weeks?|weekend|night|months?) $", text[: word.start()]):
+        reach = timedelta(31 if "month" in text[word.start() - 8 : word.start()] else 7)
+        first, last = (first, last + reach) if word[1] == "after" else (first - reach, last)
+    elif word[1] == "after":
+        first, last = last + timedelta(1), max(last + timedelta(1), today)
+    else:
+        first, last = date(1000, 1, 1), first - timedelta(word[1] == "before")
+    return [Period(first, last, (word.start(), end)), *periods[1:]]
+
+
+def next_occurrences(text: str, periods: list[Period], today: date) -> list[Period]:
+    """ "What's on Monday?" and "What is planned in May?" may mean the one to come."""
+    coming = []
+    for first, last, span in periods:
+        if last < today and _BARE_WEEKDAY.fullmatch(text, *span):
+            coming.append(Period(first + timedelta(7), last + timedelta(7), span))
+        elif last < today and _BARE_MONTH.fullmatch(text, *span):
+            later = find_periods(text, last + timedelta(366), asked=True)
+            coming += [each for each in later if each.span == span]
+    return coming
+
+
+def _candidates(text: str, today: date, patterns: list[tuple[re.Pattern[str], Reader]]) -> Iterator[Period]:
+    for pattern, read in patterns:
+        for match in pattern.finditer(text):
+            try:
+                first, last = read(match, today)
+            except (ValueError, OverflowError):
+                continue  # It only looked like a date.
+            if 1000 <= first.year <= last.year <= 9000:
+                yield Period(first, last, match.span())
+
+
+def _months(year: int, month: int, count: int = 1) -> Days:
+    first_year, first = divmod(year * 12 + month - 1, 12)
+    last_year, last = divmod(year * 12 + month + count - 2, 12)
+    return date(first_year, first + 1, 1), date(
+        last_year, last + 1, calendar.monthrange(last_year, last + 1)[1]
+    )
+
+
+def _step(match: re.Match[str]) -> int:
+    return {None: 0, "this": 0, "next": 1, "coming": 1}.get(match.groupdict().get("which"), -1)
+
+
+def _iso_date(match: re.Match[str], _today: date) -> Days:
+    day = date(int(match["year"]), int(match["month"]), int(match["day"]))
+    return day, day
+
+
+def _numeric_date(match: re.Match[str], _today: date) -> Days:
+    """Day first with dots, month first with slashes, unless only the other reading is a date."""
+    one, two = int(match["one"]), int(match["two"])
+    month_first = two > 12 or (match["mark"] == "/" and one <= 12)
+    day = date(int(match["year"]), *((one, two) if month_first else (two, one)))
+    return day, day
+
+
+def _named_date(match: re.Match[str], today: date) -> Days:
+    month, number = _MONTHS.index(match["month"][:3]) + 1, int(match["day"])
+    year = int(match["year"] or today.year - ((month, number) > (today.month, today.day)))
+    return date(year, month, number), date(year, month, number)
+
+
+def _named_month(match: re.Match[str], today: date) -> Days:
+    month = _MONTHS.index(match["month"][:3]) + 1
+    first, last = _months(_year_of(match, today, month, 1), month)
+    part = match.groupdict().get("part") or ""
+    if part.startswith(("early", "beginning", "start", "first")):
+        return first, first + timedelta(9)
+    if part.startswith(("late", "end", "last")):
+        return last - timedelta(9), last
+    return (first + timedelta(9), first + timedelta(19)) if part else (first, last)
+
+
+def _season(match: re.Match[str], today: date) -> Days:
+    month = _SEASONS[match["season"]]
+    return _months(_year_of(match, today, month, 3), month, 3)
+
+
+def _year_of(match: re.Match[str], today: date, month: int, length: int) -> int:
+    if match["year"]:
+        return int(match["year"])
+    if match["of_year"]:
+        return today.year - (match["of_year"] == "last")
+    latest = today.year - (month > today.month)
+    running = today <= _months(latest, month, length)[1]
+    if match.groupdict().get("which") == "this":
+        return latest if running else today.year
+    return latest + 1 if _step(match) > 0 else latest - (running and _step(match) < 0)
+
+
+def _ago(match: re.Match[str], today: date) -> Days:
+    count, days = _COUNTS.get(match["count"]) or int(match["count"]), _UNIT_DAYS[match["unit"]]
+    vague = any(word in match["count"] for word in ("few", "couple", "several"))
+    slack = timedelta(days * vague + {1: 0, 7: 3, 14: 3, 30: 15, 365: 183}[days])
+    middle = today - timedelta(count * days)
+    return middle - slack, middle + slack
+
+
+def _past_stretch(match: re.Match[str], today: date) -> Days:
+    count = _COUNTS.get(match["count"]) or int(match["count"] or 1)
+    return today - timedelta(count * _UNIT_DAYS[match["unit"]]), today
+
+
+def _calendar_unit(match: re.Match[str], today: date) -> Days:
+    step = -2 if match["before"] else _step(match)
+    if match["unit"] == "year":
+        return _months(today.year + step, 1, 12)
+    if match["unit"] == "month":
+        return _months(today.year, today.month + step)
+    if match["unit"] == "weekend" and match["which"] is None and not match["before"] and today.weekday() < 5:
+        step = -1
+    monday = today + timedelta(7 * step - today.weekday())
+    return monday + timedelta(5 if match["unit"] == "weekend" else 0), monday + timedelta(6)
+
+
+def _weekday(match: re.Match[str], today: date) -> Days:
+    weekday = _WEEKDAYS.index(match["weekday"][:3])
+    said = match.groupdict()
+    if said.get("week") or said.get("week_first") or said.get("which") == "this":
+        day = today + timedelta(weekday - today.weekday() - 7 * ("last week" in match[0]))
+    elif _step(match) > 0:
+        day = today + timedelta((weekday - today.weekday() - 1) % 7 + 1)
+    else:
+        day = today - timedelta((today.weekday() - weekday - 1) % 7 + 1)
+    return day, day
+
+
+def _day_of_month(match: re.Match[str], today: date) -> Days:
+    number = int(match["day"])
+    day = _months(today.year, today.month - (number > today.day))[0].replace(day=number)
+    return day, day
+
+
+def _month_and_day(match: re.Match[str], today: date) -> Days:
+    one, two = int(match["one"]), int(match["two"])
+    month, number = (one, two) if one <= 12 else (two, one)
+    day = date(today.year - ((month, number) > (today.month, today.day)), month, number)
+    return day, day
+
+
+def _hours_ago(match: re.Match[str], today: date) -> Days:
+    days, rest = divmod(int(match["hours"]), 24)
+    return today - timedelta(days + (rest >= 6)), today - timedelta(days)
+
+
+def _and_a_half_ago(match: re.Match[str], today: date) -> Days:
+    first, last = _ago(match, today)
+    half = timedelta(_UNIT_DAYS[match["unit"]] // 2)
+    return first - half, last - half
+
+
+def _days_from_today(count: int) -> Reader:
+    return lambda _match, today: (today + timedelta(count), today + timedelta(count))
+
+
+_OF_YEAR = rf"(?:,? (?:of )?(?:{_YEAR}|(?P<of_year>last|this) year))?"
+_PART = r"(?P<part>early|late|mid|(?:beginning|start|middle|end|first week|last week) of)"
+# Where two overlap, the earlier in this list is the one meant.
+_READERS: list[tuple[str, Reader]] = [
+    (rf"{_YEAR}[-/](?P<month>\d\d?)[-/](?P<day>\d\d?)", _iso_date),
+    (rf"(?P<one>\d\d?)(?P<mark>[./-])(?P<two>\d\d?)(?P=mark){_YEAR}", _numeric_date),
+    (rf"{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?", _named_date),
+    (rf"{_MONTH}\.? (?:the )?{_DAY}(?:(?:, ?| ){_YEAR})?", _named_date),
+    (
+        # "May" and "march" are also verbs, and April and June names, so a month needs a word that places it.
+        rf"(?:{_PART}[ -]|{_WHICH} |(?<=\bin )|(?<=during )|(?<=since )|(?<=before )|(?<=after )|(?<=until )"
+        rf"|(?<=between )|(?<=month of )|(?=\w+,? (?:19|20)\d\d)|(?<=from )(?!\w+['’]s)"
+        rf"|(?<=(?:ry|ch|il|ay|ne|ly|st|er) and )|(?<=(?:ry|ch|il|ay|ne|ly|st|er) to )){_MONTH}{_OF_YEAR}",
+        _named_month,
+    ),
+    (rf"(?:{_WHICH} |(?:in|during|over) (?:the )?)(?P<season>{'|'.join(_SEASONS)}){_OF_YEAR}", _season),
+    (r"day before yesterday|night before last", _days_from_today(-2)),
+    (rf"{_COUNT} {_UNIT} (?:ago|back)", _ago),
+    (
+        rf"(?:(?<!this )past|last(?= \w+(?: \w+)? \w+s\b)|(?<=in the )last) (?:{_COUNT} )?{_UNIT}",
+        _past_stretch,
+    ),
+    (
+        rf"(?:(?P<week_first>last|this) week,? (?:on )?)?(?:{_WHICH} )?(?P<weekday>{_FULL_WEEKDAY}"
+        r"|(?<=last )(?:mon|tues?|wed|thu|thurs?|fri|sat))(?: (?:of )?(?P<week>last|this) week)?",
+        _weekday,
+    ),
+    (
+        rf"(?<!the )(?:{_WHICH} |the (?=weekend|\w+ before last))(?P<unit>weekend|week|month|year)"
+        r"(?P<before> before last)?",
+        _calendar_unit,
+    ),
+    (r"yesterday|last night", _days_from_today(-1)),
+    (r"today|tonight|this (?:morning|afternoon|evening)|(?:hours?|minutes) ago", _days_from_today(0)),
+    (r"(?<=how was )my day|(?<=how did )my day|(?<=about )my day", _days_from_today(0)),
+    (r"(?<=how was )my week|(?<=how did )my week", lambda _match, today: (today - timedelta(7), today)),
+    (r"tomorrow", _days_from_today(1)),
+    (r"the other day", lambda _match, today: (today - timedelta(7), today - timedelta(1))),
+    (
+        rf"(?:(?<=\bin )|(?<=during )|(?<=since )|(?<=before )|(?<=after )){_YEAR}",
+        lambda match, _today: _months(int(match["year"]), 1, 12),
+    ),
+]
+# A question looks back. In a message these are as likely to be days to come, or no dates at all.
+_LOOSE_READERS: list[tuple[str, Reader]] = [
+    (r"(?<=\bon )the (?P<day>\d\d?)(?:st|nd|rd|th)(?! \w)", _day_of_month),
+    (r"(?<=\bon )(?P<one>\d\d?)/(?P<two>\d\d?)(?!/)", _month_and_day),
+    (
+        r"(?<=\bon )(?P<weekday>mon|tues?|wed|thu|thurs?|fri|sat|sun(?! \w))",
+        _weekday,
+    ),
+    (rf"{_COUNT} {_UNIT} and a half ago", _and_a_half_ago),
+    (rf"{_COUNT} {_UNIT} or so ago", _ago),
+    (
+        rf"(?:(?<=summary of )|(?<=recap of )|(?<=around )|(?<=throughout )|(?<=how was )|(?<=summari[sz]e ))"
+        rf"{_MONTH}{_OF_YEAR}",
+        _named_month,
+    ),
+]
+
+
+def _compiled(readers: list[tuple[str, Reader]]) -> list[tuple[re.Pattern[str], Reader]]:
+    return [(re.compile(rf"\b(?:{pattern})\b"), read) for pattern, read in readers]
+
+
+_PATTERNS = _compiled(_READERS)
+_ASKED_PATTERNS = [
+    *_compiled([(r"(?P<hours>\d{1,3}) hours ago", _hours_ago)]),
+    *_PATTERNS,
+    *_compiled(_LOOSE_READERS),
+]

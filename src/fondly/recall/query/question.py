@@ -1,0 +1,61 @@
+"""A query as ranking takes it: read, encoded, and set in its conversation."""
+
+import difflib
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from fondly.models.encoder import Floats
+from fondly.recall.encoding.embeddings import QueryEmbedding
+from fondly.recall.index.columns import Rows
+from fondly.recall.index.history import History
+from fondly.recall.query.intent import Intent
+from fondly.recall.types import Strategy
+from fondly.storage.columns import to_microseconds
+
+_NAME_WEIGHT = 0.15
+_MOST_SPEAKER_TERMS = 16
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    intent: Intent
+    code: QueryEmbedding
+    now: datetime
+    zone: ZoneInfo
+    mood: Floats | None = None
+    """The unpleasant feelings that the person has now."""
+    forced: Strategy | None = None
+    hidden: Rows = field(default_factory=lambda: np.empty(0, np.intp))
+    """Rows that are in the prompt already."""
+
+    @property
+    def microseconds(self) -> int:
+        return to_microseconds(self.now)
+
+    def windows(self) -> list[tuple[int, int]]:
+        """The periods it names, from midnight to midnight where the person lives, in microseconds."""
+        return [
+            (self._midnight(each.first), self._midnight(each.last + timedelta(1)))
+            for each in self.intent.periods
+        ]
+
+    def _midnight(self, day: date) -> int:
+        return to_microseconds(datetime.combine(day, time(), self.zone))
+
+
+def named_speakers(history: History, question: Question) -> tuple[list[int], QueryEmbedding]:
+    """The speakers that it names, even misspelt, and its code with their names made light as keywords."""
+    known = history.speaker_terms
+    named = {term: known[term] for term in question.code.terms if term in known}
+    if len(known) <= _MOST_SPEAKER_TERMS:
+        for term in question.code.terms.keys() - named.keys():
+            alike = [name for name in known if len(name) > 4 and name[:3] == term[:3]]
+            if alike and (close := difflib.get_close_matches(term, alike, 1, 0.8)):
+                named[term] = known[close[0]]
+    lighter = dict.fromkeys(named, _NAME_WEIGHT) | question.intent.light_terms
+    terms = {term: weight * lighter.get(term, 1) for term, weight in question.code.terms.items()}
+    return sorted(set(named.values())), replace(question.code, terms=terms)

@@ -1,0 +1,1 @@
+"""Scores memories against a query."""

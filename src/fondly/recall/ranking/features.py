@@ -1,0 +1,168 @@
+"""The second stage: what the fitted weights are applied to. A feature is named `channel.what`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fondly.models.encoder import Floats
+from fondly.recall.encoding import traits
+from fondly.recall.index.columns import Mask, Rows
+from fondly.recall.ranking.candidates import DAY, Scan
+from fondly.recall.ranking.matching import relevance
+
+Features = dict[str, NDArray[Any]]
+# A window holds each candidate in its middle row, with the passages before it above and those after it below.
+_BEFORE, _OWN, _AFTER = 2, 3, 4
+_SEEDS = 4
+
+
+@dataclass(frozen=True)
+class Examined:
+    rows: Rows
+    features: Features
+    relevance: Floats
+    """Of each row's own words, on the scale of `matching.relevance`."""
+    relevance_before: Floats
+    """The same of the passage before it."""
+    answers: Mask
+    """It follows a question."""
+    likeness: Floats
+    """The cosine of each pair of rows."""
+
+
+def examine(scan: Scan, rows: Rows) -> Examined:
+    history, index, matcher = scan.history, scan.history.index, scan.matcher
+    around = [rows]
+    for _ in range(_OWN):
+        around = [index.previous.values[around[0]], *around, index.following.values[around[-1]]]
+    window = np.array(around)
+    before, pairs = window[_BEFORE], window[_BEFORE:_AFTER]
+
+    distinct, places = np.unique(pairs, return_inverse=True)
+    matches_before, matches = both = matcher.token_matches(distinct)[places]
+    tokens = both @ matcher.token_shares
+    cosines = matcher.cosines(distinct)[places]
+    direct = relevance(matcher.keyword[pairs], cosines, tokens)
+    together = np.maximum(matches_before, matches)
+    meaning, bits = matcher.meaning[window], matcher.term_bits[window]
+    near, first_mention = matcher.shares(
+        np.array([np.bitwise_or.reduce(bits[1:-1]), bits[_OWN] & ~np.bitwise_or.reduce(bits[:_OWN])])
+    )
+    marks, speaker = history.marks.values[pairs], history.speaker.values[pairs]
+    replies = (before > 0) & ((speaker[0] != speaker[1]) | ((marks[0] ^ marks[1]) & traits.ASSISTANT > 0))
+    answers = replies & (marks[0] & traits.ASKS > 0)
+    lengths = np.log(index.term_count.values[pairs] + 2)
+    vectors = index.vectors(rows)
+    likeness = index.likeness(rows)
+    features: Features = {
+        "keyword.share": matcher.keyword[rows],
+        "keyword.in_question": matcher.keyword[rows] * (marks[1] & traits.ASKS > 0),
+        "keyword.not_of_self": matcher.keyword[rows] * (marks[1] & traits.OF_SELF == 0),
+        "keyword.in_message": _keywords_in_message(scan, rows),
+        "semantic.distinctive": meaning[_OWN],
+        "semantic.cosine": cosines[1],
+        "semantic.characteristic": (vectors * index.centre).sum(1),
+        "tokens.rare": tokens[1],
+        "tokens.all": matches.sum(1) / max(matches.shape[1], 1),
+        "tokens.close": np.maximum(matches - 0.4, 0) @ matcher.token_shares,
+        "tokens.stand_out": (tokens[1] - tokens[1].mean()) / (tokens[1].std() + 0.01),
+        "neighbours.tokens_together": together @ matcher.token_shares,
+        "neighbours.tokens_stand_out": ((together - matches.mean(0)) / (matches.std(0) + 0.03))
+        @ matcher.token_shares,
+        "neighbours.tokens_replied_to": replies * tokens[0],
+        "neighbours.tokens_continued": ~replies * tokens[0],
+        "neighbours.replies": replies,
+        "neighbours.opens": before == 0,
+        "neighbours.says_more": lengths[1] - lengths[0],
+        "neighbours.answers_a_match": answers * np.maximum(tokens[0] - tokens[1], 0),
+        "neighbours.answers": answers,
+        "neighbours.cosine_before": meaning[1:_OWN].sum(0),
+        "neighbours.cosine_after": meaning[_AFTER:-1].sum(0),
+        "neighbours.cosine_near": meaning.max(0),
+        "neighbours.keywords_near": near,
+        "neighbours.first_mention": first_mention,
+        "neighbours.first_mention_when_asked": first_mention * scan.question.intent.when,
+        **_time(scan, rows),
+        **_speaker(scan, rows),
+        "form.length": lengths[1],
+        **_form(scan, rows),
+    }
+    features |= _second_round(scan, rows, direct[1], vectors, likeness, features)
+    return Examined(rows, features, direct[1], direct[0], answers, likeness)
+
+
+def _keywords_in_message(scan: Scan, rows: Rows) -> Floats:
+    starts, sizes = scan.history.message.values[rows], scan.history.passages.values[rows]
+    bits = scan.matcher.term_bits[rows]
+    for at in np.flatnonzero(sizes > 1).tolist():
+        bits[at] = np.bitwise_or.reduce(scan.matcher.term_bits[starts[at] : starts[at] + sizes[at]])
+    return scan.matcher.shares(bits)
+
+
+def _time(scan: Scan, rows: Rows) -> Features:
+    record, intent = scan.history.traits.values[rows], scan.question.intent
+    time, first, last = record["time"], record["about_first"], record["about_last"]
+    near_then = about_then = np.zeros(len(rows))
+    for (start, end), period in zip(scan.question.windows(), intent.periods, strict=True):
+        # People tell of a thing in the days after it more than in the days before.
+        days_off = np.maximum(time - end, 3 * (start - time)) / DAY
+        near_then = np.maximum(near_then, np.exp(-np.maximum(days_off, 0) / 5))
+        about = (first <= period.last.toordinal()) & (last >= period.first.toordinal()) & (last - first < 40)
+        about_then = np.maximum(about_then, about)
+    return {
+        "time.said_near_then": near_then,
+        "time.about_then": about_then,
+        "time.dated": first > 0,
+        "time.dated_when_asked": intent.when & ((first > 0) | (record["marks"] & traits.OF_TIME > 0)),
+    }
+
+
+def _speaker(scan: Scan, rows: Rows) -> Features:
+    history, intent = scan.history, scan.question.intent
+    assistant = (history.marks.values[rows] & traits.ASSISTANT > 0) & (not intent.of_assistant)
+    one_named = scan.speakers[0] if len(scan.speakers) == 1 else -1
+    return {
+        "speaker.named": history.speaker.values[rows] == one_named,
+        "speaker.assistant": assistant,
+        "speaker.assistant_for_summary": assistant & intent.for_summary,
+    }
+
+
+def _form(scan: Scan, rows: Rows) -> Features:
+    history, intent = scan.history, scan.question.intent
+    marks = history.marks.values[rows]
+    return {
+        "form.new_words": np.log1p(history.index.new_term_count.values[rows]),
+        "form.passages": np.log(history.passages.values[rows]),
+        "form.continues": history.message.values[rows] != rows,
+        "form.asks": marks & traits.ASKS > 0,
+        "form.only_asks": marks & traits.ONLY_ASKS > 0,
+        "form.of_self": marks & traits.OF_SELF > 0,
+        "form.denies": marks & traits.NEGATION > 0,
+        "form.event": marks & traits.EVENT > 0,
+        "form.preference": marks & traits.PREFERENCE > 0,
+        "form.preference_for_request": (marks & (traits.PREFERENCE | traits.ASSISTANT) == traits.PREFERENCE)
+        & intent.for_help,
+        "form.number_when_asked": (marks & traits.NUMBER > 0) & intent.quantity,
+        "form.names_when_asked": (marks & traits.NAMES > 0) & intent.name,
+    }
+
+
+def _second_round(
+    scan: Scan, rows: Rows, direct: Floats, vectors: Floats, likeness: Floats, features: Features
+) -> Features:
+    """What the best few have in common leads to more of a list, and what only repeats others is held back."""
+    index = scan.history.index
+    rough = direct + 0.08 * features["speaker.named"] - 0.15 * features["speaker.assistant"]
+    common = index.centred(vectors[np.argsort(-rough, kind="stable")[:_SEEDS]].mean(0))
+    group, time = index.group.values[rows], scan.history.time.values[rows]
+    together, better = group[:, None] == group, rough[:, None] < rough
+    return {
+        "expansion.like_the_best": (vectors * common).sum(1),
+        "expansion.repeats_earlier": (likeness * (time[:, None] > time)).max(1),
+        "expansion.typical": (likeness.sum(1) - 1) / max(len(rows), 30),
+        "expansion.best_in_conversation": (together * rough).max(1),
+        "expansion.rank": np.log1p(better.sum(1)),
+    }

@@ -1,0 +1,1 @@
+"""What every route shares: keys, limits, bodies and errors."""

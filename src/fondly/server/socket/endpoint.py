@@ -1,0 +1,98 @@
+"""The streaming socket: it authenticates, and hands each frame to whatever deals with it."""
+
+from fastapi import APIRouter, WebSocket, WebSocketDisconnect
+
+from fondly._base.tasks import Tasks
+from fondly.errors import FondlyError
+from fondly.identity.access import Access
+from fondly.server.http.auth import authenticator_of, bearer_token
+from fondly.server.socket.audio_input import Listener
+from fondly.server.socket.audio_output import SocketAudio
+from fondly.server.socket.caller import SocketCaller
+from fondly.server.socket.frames import (
+    AudioConfigFrame,
+    AudioEndFrame,
+    AuthFrame,
+    Frame,
+    InterruptFrame,
+    MessageFrame,
+    ToolResultFrame,
+)
+from fondly.server.socket.transport import SocketTransport
+from fondly.server.socket.turn_taking import TurnTaking
+from fondly.turns.client_calls import ClientCalls
+
+router = APIRouter()
+
+
+@router.websocket("/v1/agent/stream")
+async def stream(socket: WebSocket, session_id: str = "") -> None:
+    # Accepting first is what lets a browser see the close code.
+    await socket.accept()
+    authenticator = authenticator_of(socket)
+    caller = SocketCaller(authenticator, session_id, bearer_token(socket))
+    transport = SocketTransport(socket, authenticator.core.resources)
+    try:
+        if "authorization" not in socket.headers:
+            caller.token = await transport.receive_token()
+        access = await caller.admit(counted=False)
+        with authenticator.sockets.held_by(access):
+            await _Connection(caller, transport, access).serve(access)
+    except WebSocketDisconnect:
+        pass
+    except FondlyError as error:
+        await transport.refuse(error)
+
+
+class _Connection:
+    def __init__(self, caller: SocketCaller, transport: SocketTransport, access: Access) -> None:
+        self._caller = caller
+        self._transport = transport
+        self._tasks = Tasks()
+        self._client_calls = ClientCalls()
+        self._audio = SocketAudio(caller, transport, self._tasks, access)
+        self._turn_taking = TurnTaking(caller, transport, self._audio, self._tasks, self._client_calls)
+        self._listener = Listener(caller, transport, self._audio, self._turn_taking, self._tasks)
+
+    async def serve(self, access: Access) -> None:
+        try:
+            await self._open(access)
+            while True:
+                frame = None
+                try:
+                    await self._handle(frame := await self._transport.receive())
+                except FondlyError as error:
+                    # A frame that can't be read may have been a message.
+                    await self._transport.report(error, ends_turn=isinstance(frame, MessageFrame | None))
+        finally:
+            self._client_calls.close()
+            # Turns aren't among these tasks, so they finish without us.
+            await self._tasks.finish(0)
+
+    async def _open(self, access: Access) -> None:
+        turns, session_id = self._caller.core.turns, self._caller.session_id
+        ready, greeting = await turns.greet(access, session_id)
+        await self._transport.send(ready)
+        self._tasks.spawn(turns.warm(access, session_id))
+        if greeting:
+            await self._turn_taking.greet(greeting)
+
+    async def _handle(self, frame: Frame | bytes) -> None:
+        if not isinstance(frame, AuthFrame):
+            # What waits for this wakes only after an `audio.config` has been applied.
+            self._audio.decide()
+        match frame:
+            case MessageFrame():
+                await self._turn_taking.take_typed(frame)
+            case InterruptFrame():
+                await self._turn_taking.interrupt(frame.heard_sentences)
+            case ToolResultFrame():
+                self._client_calls.answer(frame)
+            case AuthFrame():
+                await self._audio.use_key(await self._caller.renew(frame.token))
+                await self._listener.follow_settings()
+            case AudioConfigFrame():
+                await self._audio.configure(frame)
+                await self._listener.follow_settings()
+            case bytes() | AudioEndFrame():
+                await self._listener.hear(frame)

@@ -1,0 +1,165 @@
+"""Whose turn it is on one socket: starting turns, interrupting them, and sending them in order."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from fondly._base.tasks import Tasks
+from fondly.errors import FondlyError
+from fondly.identity.access import Access
+from fondly.server.socket.audio_output import SocketAudio
+from fondly.server.socket.caller import SocketCaller
+from fondly.server.socket.delivery import Delivery
+from fondly.server.socket.transport import SocketTransport
+from fondly.storage.paging import Paging
+from fondly.turns.client_calls import ClientCalls
+from fondly.turns.events import Compacted, MessageUpdated
+from fondly.turns.generation import TurnOptions
+from fondly.turns.ledger import UserMessage
+from fondly.turns.turn import Turn
+from fondly.voice.events import Transcript
+
+_QUEUED_DELIVERIES = 8
+
+
+class TurnTaking:
+    def __init__(
+        self,
+        caller: SocketCaller,
+        transport: SocketTransport,
+        audio: SocketAudio,
+        tasks: Tasks,
+        client_calls: ClientCalls,
+    ) -> None:
+        self._caller = caller
+        self._turns = caller.core.turns
+        self._transport = transport
+        self._audio = audio
+        self._tasks = tasks
+        self._options = TurnOptions(client_calls=client_calls)
+        self._outgoing: asyncio.Queue[Callable[[], Awaitable[None]]] = asyncio.Queue(_QUEUED_DELIVERIES)
+        self._starting = asyncio.Lock()
+        self._current: Delivery | None = None
+        self._current_client_id: str | None = None
+        self._trimming: asyncio.Task[MessageUpdated | None] | None = None
+        tasks.spawn(self._send_in_order())
+
+    async def greet(self, greeting: Turn) -> None:
+        self._current = Delivery(greeting, self._transport, self._audio)
+        await self._outgoing.put(partial(self._deliver, self._current))
+
+    async def take_typed(self, said: UserMessage) -> None:
+        access = await self._caller.admit()
+        self._caller.core.settings.limits.requests.check_message("text", said.text)
+        async with self._starting:
+            if self._current and not self._current.over:
+                if said.id is not None and (
+                    said.id == self._current_client_id
+                    or await self._turns.is_resent(self._caller.session_id, said)
+                ):
+                    # A resent message is no new one, so it waits rather than interrupts.
+                    return await self._outgoing.put(partial(self._answer_again, access, said))
+                self._stop(None)
+            return await self._start(access, said)
+
+    async def take_spoken(self, access: Access, text: str) -> None:
+        async with self._starting:
+            self.give_way()
+            await self._start(access, UserMessage(text=text), Transcript(text=text))
+
+    def give_way(self) -> bool:
+        """The person is speaking. Returns whether that cut the agent off."""
+        under_way = self._current is not None and self._current.is_under_way
+        if under_way:
+            self._stop(None)
+        return under_way
+
+    async def interrupt(self, heard_sentences: int | None) -> None:
+        self._stop(heard_sentences)
+        await self._trimmed()
+
+    def _stop(self, claimed: int | None) -> None:
+        """Stopping is immediate and always works. Only trimming a stored reply takes time, and the key."""
+        current = self._current
+        heard = current.interrupt(claimed) if current else claimed
+        if (current and current.turn.interrupt(heard)) or heard is None:
+            return
+        unannounced = current is not None and not current.over
+        # What the client reports after a turn's end is a request of its own. The rest is part of the turn.
+        trim = self._trim(current, heard, self._trimming, counted=claimed is not None and not unannounced)
+        if current and unannounced:
+            self._trimming = current.trimming = self._tasks.spawn(trim)
+        else:
+            self._trimming = self._tasks.spawn(self._announce_trim(trim))
+
+    async def _trim(
+        self,
+        delivery: Delivery | None,
+        heard: int,
+        earlier: asyncio.Task[MessageUpdated | None] | None,
+        *,
+        counted: bool,
+    ) -> MessageUpdated | None:
+        if earlier:
+            await asyncio.wait([earlier])
+        try:
+            access = await self._caller.admit(counted=counted)
+            if delivery and delivery.is_spoken and not await self._is_last(access, await delivery.reply_id()):
+                return None
+            return await self._turns.interrupt(
+                access, self._caller.session_id, delivery.turn if delivery else None, heard
+            )
+        except FondlyError as error:
+            await self._transport.report(error, ends_turn=False)
+            return None
+
+    async def _is_last(self, access: Access, message_id: str | None) -> bool:
+        """What was being spoken may be a replay, or another socket may have had a turn since."""
+        core = self._caller.core
+        session = await core.resources.storage.run(
+            core.sessions.read, access, self._caller.session_id, Paging(limit=1)
+        )
+        return [message.id for message in session.messages.data] == [message_id]
+
+    async def _announce_trim(self, trim: Awaitable[MessageUpdated | None]) -> MessageUpdated | None:
+        if updated := await trim:
+            await self._transport.send(updated)
+        return updated
+
+    async def _trimmed(self) -> None:
+        while self._trimming and not self._trimming.done():
+            await asyncio.wait([self._trimming])
+
+    async def _start(self, access: Access, said: UserMessage, transcript: Transcript | None = None) -> None:
+        if self._current:
+            await self._current.turn.ended.wait()
+        await self._trimmed()
+        delivery = self._current = self._begin(access, said)
+        self._current_client_id = said.id
+        if transcript:
+            await self._outgoing.put(partial(self._transport.send, transcript))
+        await self._outgoing.put(partial(self._deliver, delivery))
+
+    async def _answer_again(self, access: Access, said: UserMessage) -> None:
+        overtaken = self._starting.locked() or (self._current is not None and not self._current.over)
+        delivery = self._begin(access, said, silent=overtaken)
+        if not overtaken:
+            self._current, self._current_client_id = delivery, said.id
+        await self._deliver(delivery)
+
+    def _begin(self, access: Access, said: UserMessage, *, silent: bool = False) -> Delivery:
+        turn = self._turns.start(access, self._caller.session_id, said, self._options)
+        return Delivery(turn, self._transport, self._audio, silent=silent)
+
+    async def _send_in_order(self) -> None:
+        while True:
+            await (await self._outgoing.get())()
+
+    async def _deliver(self, delivery: Delivery) -> None:
+        await delivery.send()
+        if delivery.turn.compaction:
+            self._tasks.spawn(self._announce_compaction(delivery.turn.compaction))
+
+    async def _announce_compaction(self, compaction: asyncio.Task[Compacted | None]) -> None:
+        if compacted := await asyncio.shield(compaction):
+            await self._transport.send(compacted)

@@ -1,1 +1,0 @@
-"""Requests to addresses that customers and their users choose."""
