@@ -83,7 +83,7 @@ class Recall:
             encoder_record.require(connection.scalar(encoder_record.RECORDED), self._encoder)
 
     def require_encoder(self, connection: sa.Connection) -> None:
-        """Called after inserting an `Embedding`, in the same transaction. The first call records the store's encoder."""
+        """Follows each insert of an `Embedding`, in its transaction. The first call records the store's encoder."""
         recorded = connection.scalar(encoder_record.RECORDED)
         if recorded is None and not claim_info(connection, encoder_record.ENCODER, self._encoder):
             recorded = connection.scalar(encoder_record.RECORDED)

@@ -1,6 +1,6 @@
 """Mood and relation on the embedded model, which ignores tools but follows a schema.
 
-It is asked after the reply, in a call of its own, and only picks from lists. Embedding turns its picks into numbers.
+It is asked after the reply, in a call of its own, and only picks from lists. Code turns its picks into numbers.
 """
 
 import json
