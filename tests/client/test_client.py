@@ -1,4 +1,4 @@
-"""What is particular to the client. What it shares with the engine is tested in tests/library."""
+"""What is particular to the client. What it shares with the engine is tested in tests/test_engine.py."""
 
 import asyncio
 import inspect

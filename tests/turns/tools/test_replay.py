@@ -7,7 +7,7 @@ import pytest
 
 from fondly.models.chat import ToolRequest
 from tests.support.provider import MockProvider, Reply
-from tests.tools.conftest import ORDER, order
+from tests.turns.tools.conftest import ORDER, order
 
 
 def openai_calls(body):

@@ -10,7 +10,7 @@ from fondly.errors import PromptTooLong
 from fondly.models.chat import ToolRequest, estimate_prompt_tokens
 from fondly.testing import ScriptedModel
 from tests.support.prompts import last_prompt
-from tests.tools.conftest import ORDER, order, results
+from tests.turns.tools.conftest import ORDER, order, results
 
 
 def test_a_function_answers_and_the_call_is_stored(engine, model, chat):

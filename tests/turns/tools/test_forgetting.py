@@ -9,7 +9,7 @@ from fondly import ModelFailed
 from fondly.storage.tables.knowledge import unanswered_calls
 from fondly.testing import Gate
 from tests.support.prompts import last_prompt
-from tests.tools.conftest import order
+from tests.turns.tools.conftest import order
 
 TOOLS = {"find_order": lambda number: "sent to Lisbon"}
 

@@ -6,8 +6,8 @@ from fondly.errors import ModelFailed
 from fondly.models.chat import ToolRequest
 from fondly.models.status import ModelStatus
 from fondly.testing import Gate
+from tests.server.ui.app import HTML
 from tests.support.readings import reading
-from tests.web.app import HTML
 
 
 def test_a_reply_streams_and_can_be_stopped(app, page, model, customer, sam):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import yaml
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 SERVICE = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]["fondly"]
 
 

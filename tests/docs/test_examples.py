@@ -12,7 +12,7 @@ from tests.support.commands import serving
 from tests.support.provider import MockProvider
 from tests.support.server import API_KEY
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 

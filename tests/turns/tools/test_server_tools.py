@@ -4,7 +4,7 @@ import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from tests.support.sites import Answer, OwnSitesOnly, Site, as_json, redirect
-from tests.tools.conftest import ORDER, order
+from tests.turns.tools.conftest import ORDER, order
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.server import eventually
-from tests.tools.conftest import ORDER, order, results
+from tests.turns.tools.conftest import ORDER, order, results
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ import wave
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.server.ui.app import CHROMIUM_FLAGS, App, TalkerAndReader, Watch
+from tests.server.ui.relay import Relay
 from tests.support.server import PATIENCE_SECONDS
 from tests.voice.sound import recording, silence
-from tests.web.app import CHROMIUM_FLAGS, App, TalkerAndReader, Watch
-from tests.web.relay import Relay
 
 expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 

@@ -153,7 +153,7 @@ def test_what_can_never_be_sent_is_not_tried_for_ever(page, connect, sam, sessio
 
 def test_the_example_chats_from_another_origin(page, server, customer, watch):
     customer.agent(first_message="Welcome!")
-    folder = Path(__file__).parents[2] / "examples" / "browser"
+    folder = Path(__file__).parents[3] / "examples" / "browser"
     environment = os.environ | {"FONDLY_URL": server.url, "FONDLY_API_KEY": API_KEY}
     with socket.create_server(("127.0.0.1", 0)) as listener:
         command = [sys.executable, "-B", "-m", "uvicorn", "backend:app", "--fd", str(listener.fileno())]
