@@ -43,7 +43,7 @@ class Pool:
         call = functools.partial(function, *args, **kwargs)
         key, person = share.get()
         with ExitStack() as taken:
-            for holder, most in ((person, _THREADS_FOR_A_PERSON), (key, self._threads // 2)):
+            for holder, most in ((person, _THREADS_FOR_A_PERSON), (key, max(self._threads // 2, 1))):
                 if holder is not None:
                     slots = self._slots.setdefault((holder, most), asyncio.Semaphore(most))
                     await slots.acquire()
