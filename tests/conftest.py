@@ -1,6 +1,6 @@
 import os
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from datetime import UTC, datetime
 
 import pytest
@@ -9,33 +9,19 @@ from hypothesis import settings
 from fondly import Engine
 from fondly.storage.database import Database
 from fondly.testing import ScriptedModel, SettableClock
+from tests.support.provider import MockProvider
 from tests.support.server import Server
 from tests.support.servers import Postgres, postgres_programs
+from tests.support.sites import Site
+from tests.support.speech import MockSpeech
 from tests.support.talk import Talk
+
+pytest_plugins = ["tests.support.selection", "tests.support.reuse"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 PROVIDER_VARIABLES = ("FONDLY_", "OPENAI_", "ANTHROPIC_", "OLLAMA_")
-
-
-def pytest_addoption(parser):
-    parser.addoption("--database", choices=["sqlite", "postgres", "both"], default="both")
-    parser.addoption("--no-skips", action="store_true", help="Fail a test that would be skipped.")
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item):
-    report = yield
-    if report.skipped and item.config.getoption("no_skips"):
-        report.outcome = "failed"
-    return report
-
-
-def pytest_generate_tests(metafunc):
-    if "dialect" in metafunc.fixturenames:
-        chosen = metafunc.config.getoption("database")
-        metafunc.parametrize("dialect", ["sqlite", "postgres"] if chosen == "both" else [chosen])
 
 
 @pytest.fixture
@@ -108,6 +94,25 @@ def clock():
 @pytest.fixture
 def model():
     return ScriptedModel(default="I see.")
+
+
+@pytest.fixture
+def provider():
+    with MockProvider() as mock:
+        yield mock
+
+
+@pytest.fixture
+def endpoint():
+    with closing(MockSpeech()) as mock:
+        yield mock
+
+
+@pytest.fixture
+def site():
+    """A web site, for a test to list in the allowed hosts."""
+    with Site() as site:
+        yield site
 
 
 @pytest.fixture

@@ -49,7 +49,7 @@ def _fork_for_each_line():
 
     from fondly.cli.main import main
     from fondly.recall.encoding.embeddings import load_embedder
-    from fondly.server import running  # noqa: F401
+    from fondly.server.process import serve  # noqa: F401
     from fondly.server.routes import all_routers
     from fondly.settings import Settings
 

@@ -10,17 +10,15 @@ import pytest
 
 from fondly import Engine
 from fondly.storage.tables.identity import api_keys
-from tests.support.commands import COMMAND, fondly, serving
-from tests.support.provider import MockProvider
+from tests.support.commands import COMMAND, fondly, fondly_process, serving
 from tests.support.server import PATIENCE_SECONDS, Customer
 
 
 @pytest.fixture
-def provider(monkeypatch):
-    with MockProvider() as mock:
-        for name, value in mock.environment.items():
-            monkeypatch.setenv(name, value)
-        yield mock
+def provider(provider, monkeypatch):
+    for name, value in provider.environment.items():
+        monkeypatch.setenv(name, value)
+    return provider
 
 
 def test_a_person_is_remembered_across_a_restart_of_the_server(provider):
@@ -62,7 +60,7 @@ def test_a_terminal_is_shown_the_first_key_and_a_link_that_signs_in(provider):
 
 def test_a_port_in_use_gets_one_line():
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        refused = fondly("serve", "--port", str(taken.getsockname()[1]), status=1)
+        refused = fondly_process("serve", "--port", str(taken.getsockname()[1]), status=1)
     assert "--port" in refused.stderr and len(refused.stderr.splitlines()) == 1
 
 
@@ -77,9 +75,9 @@ def test_keys_are_created_listed_and_revoked_for_any_organisation():
 
 
 def test_chat_streams_a_conversation_and_continues_it(provider):
-    first = fondly("chat", "--user", "sam", input="My greyhound is called [b]Biscuit.\n").stdout
+    first = fondly_process("chat", "--user", "sam", input="My greyhound is called [b]Biscuit.\n").stdout
     assert "Juniper: Hi, I'm Juniper." in first and "Juniper: Hello there." in first
-    second = fondly("chat", "--user", "sam", input="/new\nWhat is my dog called?\n/quit\n").stdout
+    second = fondly_process("chat", "--user", "sam", input="/new\nWhat is my dog called?\n/quit\n").stdout
     assert "You: My greyhound is called [b]Biscuit." in second
     assert "Biscuit" in provider.requests[-1].body["messages"][-1]["content"]
 
@@ -90,7 +88,7 @@ def test_chat_streams_a_conversation_and_continues_it(provider):
 )
 def test_a_model_that_cannot_be_used_gets_one_line(monkeypatch, model, advice):
     monkeypatch.setenv("FONDLY_MODEL", model)
-    [line] = fondly("chat", input="Hello\n", status=1).stderr.splitlines()
+    [line] = fondly_process("chat", input="Hello\n", status=1).stderr.splitlines()
     assert advice in line
 
 

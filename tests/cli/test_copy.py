@@ -15,6 +15,7 @@ from fondly.storage.database import Database
 from fondly.storage.tables.base import all_tables
 from tests.support.commands import fondly
 from tests.support.readings import reading
+from tests.support.server import eventually
 
 SAID = [
     "My greyhound is called Biscuit.",
@@ -138,13 +139,14 @@ def test_a_backup_during_writes_is_consistent_private_and_opens(store, tmp_path)
     stop = threading.Event()
 
     def write_pairs():
-        while not stop.wait(0.02):
+        while not stop.wait(0.001):
             store.add_messages(store.chat, [{"role": "user", "content": "One of a pair."}] * 2)
 
     writer = threading.Thread(target=write_pairs)
     writer.start()
     (folder := tmp_path / "back'ups").mkdir()
     try:
+        eventually(lambda: store.get_messages(store.chat)[-1].content == "One of a pair.")
         fondly("db", "backup", folder)
     finally:
         stop.set()

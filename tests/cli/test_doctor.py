@@ -5,14 +5,14 @@ import re
 import pytest
 
 from fondly import Engine
-from tests.support.commands import environment, fondly
+from tests.support.commands import environment, fondly, fondly_process
 from tests.support.servers import Redis, free_port
 
 KEY = "a-provider-key-that-is-never-shown"
 
 
-def examine(status, **settings):
-    printed = fondly("doctor", status=status, env=environment(settings)).stdout
+def examine(status, run=fondly, **settings):
+    printed = run("doctor", status=status, env=environment(settings)).stdout
     assert KEY not in printed
     return {
         subject: (level, text)
@@ -27,6 +27,7 @@ def levels(findings, *subjects):
 def test_a_new_machine_is_told_what_the_first_start_will_do_and_is_left_as_it_was(tmp_path):
     found = examine(
         0,
+        fondly_process,  # The hub's library reads its variables once.
         FONDLY_DATA_DIR=tmp_path / "data",
         FONDLY_CACHE_DIR=tmp_path / "cache",
         FONDLY_MODEL="local:HuggingFaceTB/SmolLM2-135M-Instruct",

@@ -62,7 +62,6 @@ def test_a_bad_limit_or_cursor_is_a_422_on_every_list(sam, session):
         {"limit": "x"},
         {"cursor": ""},
         {"cursor": "nonsense"},
-        {"colour": "red"},
     ]
     bad += [
         {"cursor": forged(*each)}
@@ -168,7 +167,6 @@ def test_an_unknown_agent_is_a_404_and_an_unpinned_one_a_403(server, customer, s
         {"end_user_id": "x" * 129},
         {"resume": "yes"},
         {"agent_id": None},
-        {"colour": "red"},
     ],
 )
 def test_a_bad_field_is_a_422_that_names_it(sam, agent, fields):

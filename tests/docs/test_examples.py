@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.commands import serving
+from tests.support.commands import environment, serving
 from tests.support.provider import MockProvider
 from tests.support.server import API_KEY
 
@@ -21,19 +21,15 @@ def blocks(page, language):
 
 
 @pytest.fixture(scope="module")
-def environment(tmp_path_factory):
+def variables(tmp_path_factory):
     """A mock provider, and a live server that the pages find through FONDLY_URL and FONDLY_API_KEY."""
     with MockProvider() as provider:
-        kept = {name: value for name, value in os.environ.items() if not name.startswith("FONDLY_")}
-        variables = (
-            kept
-            | provider.environment
-            | {
-                "FONDLY_API_KEY": API_KEY,
-                "FONDLY_DATA_DIR": str(tmp_path_factory.mktemp("data")),
-                "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-            }
-        )
+        own = {
+            "FONDLY_API_KEY": API_KEY,
+            "FONDLY_DATA_DIR": tmp_path_factory.mktemp("data"),
+            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        }
+        variables = environment(provider.environment, own)
         with serving(env=variables) as server:
             yield variables | {"FONDLY_URL": server.url}
 
@@ -43,11 +39,11 @@ SCRIPTS = [(page, language) for page in PAGES for language in RUNNERS if blocks(
 
 
 @pytest.mark.parametrize(("page", "language"), SCRIPTS, ids=lambda value: getattr(value, "name", value))
-def test_a_pages_code_runs(environment, tmp_path, page, language):
+def test_a_pages_code_runs(variables, tmp_path, page, language):
     script = tmp_path / "page_script"
     script.write_text("\n".join(blocks(page, language)))
     ran = subprocess.run(
-        [*RUNNERS[language], script], cwd=tmp_path, env=environment, capture_output=True, text=True
+        [*RUNNERS[language], script], cwd=tmp_path, env=variables, capture_output=True, text=True
     )
     assert ran.returncode == 0, ran.stderr
 

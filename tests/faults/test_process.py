@@ -9,14 +9,7 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 
 from tests.support.commands import environment, serving
-from tests.support.provider import MockProvider
 from tests.support.server import API_KEY, PATIENCE_SECONDS, Customer, eventually
-
-
-@pytest.fixture
-def provider():
-    with MockProvider() as provider:
-        yield provider
 
 
 @pytest.fixture

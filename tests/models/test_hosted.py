@@ -18,7 +18,7 @@ from fondly.models.chat import (
     ask,
 )
 from fondly.models.hosted import model as hosted
-from tests.support.provider import CONTENT_REFUSALS, Chunks, Hang, MockProvider, Refusal, Reply
+from tests.support.provider import CONTENT_REFUSALS, Chunks, Hang, Refusal, Reply
 
 pytestmark = pytest.mark.anyio
 
@@ -30,10 +30,9 @@ CALLS = [ToolRequest("call_1", "weather", '{"city": "Oslo"}'), ToolRequest("call
 
 
 @pytest.fixture
-def provider(monkeypatch):
+def provider(provider, monkeypatch):
     monkeypatch.setattr(hosted, "FIRST_PAUSE_SECONDS", 0.001)
-    with MockProvider() as mock:
-        yield mock
+    return provider
 
 
 @pytest.fixture

@@ -101,7 +101,7 @@ def test_threads_add_and_recall_at_once(person):
 def test_the_sign_bit_scan_of_large_histories_finds_the_same(regular, monkeypatch):
     monkeypatch.setattr(passages, "EXACT_ROWS", 4)
     monkeypatch.setattr(passages, "_REFINED_ROWS", 6)
-    for statement, _, queries in EVERYDAY[:5]:
+    for statement, _, queries in EVERYDAY:
         assert regular.recalls(queries[0])[0] == statement
 
 

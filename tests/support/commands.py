@@ -1,22 +1,42 @@
-"""Runs the `fondly` command in a process of its own."""
+"""Runs the `fondly` command."""
 
+import io
 import os
 import re
 import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import httpx2
+import pytest
 
+from fondly.cli.main import main
 from tests.support.server import PATIENCE_SECONDS, Server, eventually
 
 COMMAND = [str(Path(sys.executable).with_name("fondly"))]
 
 
-def fondly(*arguments, status=0, **options):
+def fondly(*arguments, status=0, env=None):
+    """In this process, which saves two seconds of imports. `env` replaces the whole environment."""
+    with (
+        patch.object(sys, "argv", ["fondly", *map(str, arguments)]),
+        patch.dict(os.environ, env or dict(os.environ), clear=True),
+        redirect_stdout(io.StringIO()) as output,
+        redirect_stderr(io.StringIO()) as errors,
+        pytest.raises(SystemExit) as ended,
+    ):
+        main()
+    assert (ended.value.code or 0) == status, errors.getvalue()
+    return SimpleNamespace(stdout=output.getvalue(), stderr=errors.getvalue())
+
+
+def fondly_process(*arguments, status=0, **options):
+    """For a command that reads its input, handles signals or sets up logging."""
     done = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, **options)
     assert done.returncode == status, done.stderr
     return done

@@ -4,9 +4,10 @@ import hashlib
 import json
 import threading
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 from urllib.parse import unquote
+
+from tests.support.loopback import Loopback, QuietHandler
 
 _RESOLVE = "/me/model/resolve/main/"
 
@@ -30,21 +31,19 @@ class MockHub:
         self.flowing = threading.Event()
         """While it is clear, a whole download waits half-way."""
         self.flowing.set()
-        self._servers = [ThreadingHTTPServer(("127.0.0.1", 0), _Handler) for _ in range(2)]
+        self._servers = [Loopback(_Handler, self) for _ in range(2)]
         self.url, self.storage = (f"http://127.0.0.1:{each.server_port}" for each in self._servers)
         self.environment = {"HF_ENDPOINT": self.url, "HF_HUB_CACHE": str(cache), "HF_HUB_OFFLINE": "0"}
 
     def __enter__(self):
         for server in self._servers:
-            server.hub = self
-            threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+            server.start()
         return self
 
     def __exit__(self, *_):
         self.flowing.set()
         for server in self._servers:
-            server.shutdown()
-            server.server_close()
+            server.stop()
 
     @property
     def ranges(self):
@@ -52,12 +51,9 @@ class MockHub:
         return [each.headers.get("range") for each in self.requests if each.path.startswith("/storage/")]
 
 
-class _Handler(BaseHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
+class _Handler(QuietHandler):
     def do_GET(self):
-        hub, path = self.server.hub, unquote(self.path)
+        hub, path = self.server.mock, unquote(self.path)
         hub.requests.append(Request(self.command, path, {k.lower(): v for k, v in self.headers.items()}))
         if path.startswith("/storage/"):
             with suppress(ConnectionError):

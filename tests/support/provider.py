@@ -8,11 +8,10 @@ import json
 import threading
 from collections import deque
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from fondly.models.chat import ToolRequest
+from tests.support.loopback import Loopback, QuietHandler
 
 
 @dataclass
@@ -115,19 +114,17 @@ class MockProvider:
         self.closing = threading.Event()
         self._replies = deque(replies)
         self._refused = {}
-        self._server = _Server(("127.0.0.1", 0), _Handler)
-        self._server.provider = self
+        self._server = Loopback(_Handler, self)
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
         self.environment = {"FONDLY_MODEL": "openai:mock", "FONDLY_MODEL_BASE_URL": self.url}
 
     def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
+        self._server.start()
         return self
 
     def __exit__(self, *_):
         self.closing.set()
-        self._server.shutdown()
-        self._server.server_close()
+        self._server.stop()
 
     def add(self, *replies):
         self._replies.extend(replies)
@@ -151,20 +148,9 @@ class MockProvider:
         return reply
 
 
-class _Server(ThreadingHTTPServer):
-    request_queue_size = 256
-
-
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(QuietHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
-
-    def log_message(self, *_):
-        pass
-
-    def handle(self):
-        with suppress(ConnectionError):
-            super().handle()
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -175,10 +161,10 @@ class _Handler(BaseHTTPRequestHandler):
             self.client_address[1],
         )
         known = self.path in ("/v1/chat/completions", "/v1/messages")
-        reply = self.server.provider.answer(request) if known else Refusal(404)
+        reply = self.server.mock.answer(request) if known else Refusal(404)
         try:
             if isinstance(reply, Hang):
-                self.server.provider.closing.wait()
+                self.server.mock.closing.wait()
                 self.close_connection = True
             elif isinstance(reply, Refusal):
                 self._refuse(reply)
@@ -212,7 +198,7 @@ class _Handler(BaseHTTPRequestHandler):
         for event in [*events, *([_error("Overloaded.")] if ending == "error" else [])]:
             name = f"event: {event['type']}\n" if anthropic else ""
             self._write(f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\n\n")
-        while ending == "hang" and not self.server.provider.closing.wait(0.02):
+        while ending == "hang" and not self.server.mock.closing.wait(0.02):
             self._write(": ping\n\n")
         if ending in ("break", "hang"):
             self.close_connection = True

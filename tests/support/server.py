@@ -25,7 +25,7 @@ def eventually(condition):
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not (result := condition()):
         assert time.monotonic() < deadline, "It never came about."
-        time.sleep(0.02)
+        time.sleep(0.01)
     return result
 
 
@@ -128,17 +128,29 @@ def of_type(events, type):
     return [event for event in events if not isinstance(event, bytes) and event["type"] == type]
 
 
+class _Uvicorn(uvicorn.Server):
+    """Stops when it is told to, where uvicorn looks ten times a second."""
+
+    async def main_loop(self):
+        self.ticking = asyncio.create_task(super().main_loop())
+        await asyncio.wait([self.ticking])
+
+
 class Server:
+    _routes = None
+
     def __init__(self, database_url, model, clock, background=False, **settings):
         settings = Settings.load(database_url=database_url, api_key=API_KEY, **settings)
         self.core = Core(settings, model=model, clock=clock)
         self.app = create_app(self.core, background=background)
+        # FastAPI builds its routes anew for each app, which takes longer than most tests. They hold no state.
+        self.app.router.routes = Server._routes = Server._routes or self.app.router.routes
         listener = socket.create_server(("127.0.0.1", 0))
         # asyncio leaves Nagle's algorithm on for such a socket, which would add 40 ms to each request.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.address = f"127.0.0.1:{listener.getsockname()[1]}"
         self.url = f"http://{self.address}"
-        self._uvicorn = uvicorn.Server(configuration(self.app, settings.limits))
+        self._uvicorn = _Uvicorn(configuration(self.app, settings.limits))
         self._thread = threading.Thread(target=lambda: asyncio.run(self._serve(listener)), daemon=True)
         self._thread.start()
         self._clients = ExitStack()
@@ -173,7 +185,7 @@ class Server:
         if self._thread.is_alive():
             self._clients.close()
             self.run(self.core.turns.finish(0))
-            self._uvicorn.should_exit = True
+            self._loop.call_soon_threadsafe(self._uvicorn.ticking.cancel)
             self._thread.join(PATIENCE_SECONDS)
             self.core.close()
             assert not self.leaked_tasks

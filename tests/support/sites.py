@@ -5,7 +5,8 @@ import socket
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.loopback import Loopback, QuietHandler
 
 
 @dataclass
@@ -38,8 +39,7 @@ class Site:
 
     def __init__(self, host="site.test", tls=None):
         self.pages, self.visits, self.closing = {}, [], threading.Event()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.site = self
+        self._server = Loopback(_Handler, self)
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
         self.port = self._server.server_port
@@ -51,13 +51,12 @@ class Site:
         return self.url + path
 
     def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
+        self._server.start()
         return self
 
     def __exit__(self, *_):
         self.closing.set()
-        self._server.shutdown()
-        self._server.server_close()
+        self._server.stop()
 
 
 class OwnSitesOnly:
@@ -74,12 +73,9 @@ class OwnSitesOnly:
         return ["127.0.0.1"]
 
 
-class _Handler(BaseHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
+class _Handler(QuietHandler):
     def do_GET(self):
-        site = self.server.site
+        site = self.server.mock
         headers = {name.lower(): value for name, value in self.headers.items()}
         visit = Visit(self.path, headers, self.rfile.read(int(headers.get("content-length", 0))))
         site.visits.append(visit)

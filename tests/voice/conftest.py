@@ -1,14 +1,4 @@
-from contextlib import closing
-
 import pytest
-
-from tests.voice.endpoint import MockSpeech
-
-
-@pytest.fixture
-def endpoint():
-    with closing(MockSpeech()) as mock:
-        yield mock
 
 
 @pytest.fixture

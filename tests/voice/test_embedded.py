@@ -9,7 +9,7 @@ from fondly.models.speech import files, piper, whisper
 from fondly.models.speech.types import SpeechUnavailable
 from fondly.settings import Settings
 from tests.support.server import of_type
-from tests.voice.sound import QUESTION, at_hearing_rate, push_to_talk, spoken, steady_voice, words
+from tests.support.sound import QUESTION, at_hearing_rate, push_to_talk, spoken, steady_voice, words
 
 
 def likeness(heard, said):

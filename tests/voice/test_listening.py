@@ -6,7 +6,7 @@ from websockets.exceptions import ConnectionClosed
 
 from fondly.testing import Gate
 from tests.support.server import eventually, of_type
-from tests.voice.sound import kinds, noises, push_to_talk, recording, silence, speak_into
+from tests.support.sound import kinds, noises, push_to_talk, recording, silence, speak_into
 
 THREE = "One is first. Two is next. Three is last."
 

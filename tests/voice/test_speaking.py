@@ -3,8 +3,8 @@ import pytest
 from fondly import ModelFailed
 from fondly.testing import Gate
 from tests.support.server import eventually, of_type
-from tests.voice.endpoint import SAMPLE_RATE, SAMPLES, wav
-from tests.voice.sound import kinds, spoken
+from tests.support.sound import kinds, spoken
+from tests.support.speech import SAMPLE_RATE, SAMPLES, wav
 
 THREE = "One is first. Two is next. Three is last."
 

@@ -12,14 +12,8 @@ from websockets import ConnectionClosed
 from fondly.storage.database import Database
 from tests.support.commands import environment, paused, serving
 from tests.support.metrics import figure
-from tests.support.provider import Hang, MockProvider
+from tests.support.provider import Hang
 from tests.support.server import API_KEY, PATIENCE_SECONDS, Customer, eventually
-
-
-@pytest.fixture
-def provider():
-    with MockProvider() as mock:
-        yield mock
 
 
 @pytest.fixture

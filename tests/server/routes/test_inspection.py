@@ -1,15 +1,10 @@
-"""The routes behind the memory panel, over HTTP and on both databases."""
+"""The routes behind the memory panel."""
 
 import pytest
 
 from tests.support.readings import reading
 
 SAID = "My beagle is called Biscuit."
-
-
-@pytest.fixture
-def database_url(new_database):
-    return new_database()
 
 
 @pytest.fixture

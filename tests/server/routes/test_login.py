@@ -1,18 +1,10 @@
-"""Sign-in links, over HTTP and on both databases."""
+"""Sign-in links."""
 
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
 from fondly.cli.login import sign_in_link
+from tests.support.commands import fondly
 from tests.support.server import Caller
-
-
-@pytest.fixture
-def database_url(new_database):
-    return new_database()
 
 
 def new_code(server, **options):
@@ -58,16 +50,7 @@ def test_signing_out_ends_that_key_and_no_other_kind(server, customer, sam):
 
 def test_the_command_prints_a_link_that_works(server, database_url, monkeypatch):
     monkeypatch.setenv("FONDLY_DATABASE_URL", database_url)
-    command = [
-        sys.executable,
-        "-m",
-        "fondly",
-        "login",
-        "--url",
-        "https://example.com/fondly/",
-        "--user",
-        "kim",
-    ]
-    address, _, code = subprocess.check_output(command, text=True).strip().partition("#code=")
+    printed = fondly("login", "--url", "https://example.com/fondly/", "--user", "kim").stdout
+    address, _, code = printed.strip().partition("#code=")
     assert address == "https://example.com/fondly/"
     assert redeem(server, code).json()["user_id"] == "kim"

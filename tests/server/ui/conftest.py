@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.server.ui.app import CHROMIUM_FLAGS, App, TalkerAndReader, Watch
 from tests.server.ui.relay import Relay
 from tests.support.server import PATIENCE_SECONDS
-from tests.voice.sound import recording, silence
+from tests.support.sound import recording, silence
 
 expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 
@@ -24,12 +24,6 @@ def browser(tmp_path_factory):
     flags = [*CHROMIUM_FLAGS, f"--use-file-for-fake-audio-capture={spoken}%noloop"]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=flags)
-
-
-@pytest.fixture
-def database_url(sqlite_template, tmp_path):
-    """A page can't tell one database from the other."""
-    return f"sqlite:///{shutil.copy(sqlite_template, tmp_path)}"
 
 
 @pytest.fixture

@@ -2,22 +2,15 @@
 
 import io
 import wave
-from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.voice.endpoint import MockSpeech, wav
-from tests.voice.sound import recording
+from tests.support.sound import recording
+from tests.support.speech import wav
 
 # Long enough that no test depends on how fast it runs.
 LONG_SENTENCE = wav(samples=3000 * 200, rate=3000)
-
-
-@pytest.fixture
-def endpoint():
-    with closing(MockSpeech()) as mock:
-        yield mock
 
 
 @pytest.fixture

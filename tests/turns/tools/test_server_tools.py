@@ -3,14 +3,8 @@ import json
 import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from tests.support.sites import Answer, OwnSitesOnly, Site, as_json, redirect
+from tests.support.sites import Answer, OwnSitesOnly, as_json, redirect
 from tests.turns.tools.conftest import ORDER, order
-
-
-@pytest.fixture
-def site():
-    with Site() as site:
-        yield site
 
 
 @pytest.fixture

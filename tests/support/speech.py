@@ -7,7 +7,8 @@ import wave
 from collections import deque
 from contextlib import suppress
 from email import message_from_bytes, policy
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.loopback import Loopback, QuietHandler
 
 # At this rate a sentence plays for minutes, so that no test depends on how fast it runs.
 SAMPLE_RATE = 100
@@ -29,14 +30,13 @@ class MockSpeech:
         self.speech, self.transcriptions = deque(), deque()
         self.said, self.heard, self.keys = [], [], []
         self._holds = []
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.mock = self
+        self._server = Loopback(_Handler, self)
         self.settings = {
             "synthesizer": "openai:mouth",
             "recognizer": "openai:ear",
             "speech_base_url": f"http://127.0.0.1:{self._server.server_port}/v1",
         }
-        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
+        self._server.start()
 
     def hold(self):
         self._holds.append(threading.Event())
@@ -45,14 +45,10 @@ class MockSpeech:
     def close(self):
         for hold in self._holds:
             hold.set()
-        self._server.shutdown()
-        self._server.server_close()
+        self._server.stop()
 
 
-class _Handler(BaseHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
+class _Handler(QuietHandler):
     def do_POST(self):
         mock, body = self.server.mock, self.rfile.read(int(self.headers["Content-Length"]))
         mock.keys.append(self.headers["Authorization"])

@@ -1,0 +1,64 @@
+"""Which tests run, and on which databases. A pytest plugin."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+TESTS = Path(__file__).parents[1]
+
+# What these check happens before or after the database: wording, parsing, framing and providers.
+# A test in one of them that runs SQL of its own is marked `each_database`.
+ON_SQLITE_ALONE = ["server/ui"]
+SLOW_FIXTURES = {"postgres", "browser"}
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--database",
+        choices=["needed", "sqlite", "postgres", "both"],
+        default="needed",
+        help="By default both, except in the tests that have nothing to do with the database.",
+    )
+    parser.addoption("--quick", action="store_true", help="SQLite alone, no other process, nothing slow.")
+    parser.addoption("--no-skips", action="store_true", help="Fail a test that would be skipped.")
+
+
+def pytest_generate_tests(metafunc):
+    if "dialect" in metafunc.fixturenames:
+        metafunc.parametrize("dialect", _dialects(metafunc.definition))
+
+
+def _dialects(test):
+    chosen = "sqlite" if test.config.getoption("quick") else test.config.getoption("database")
+    if chosen == "needed":
+        listed = any(test.path.is_relative_to(TESTS / place) for place in ON_SQLITE_ALONE)
+        chosen = "sqlite" if listed and not test.get_closest_marker("each_database") else "both"
+    return ["sqlite", "postgres"] if chosen == "both" else [chosen]
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("quick"):
+        config.hook.pytest_deselected(items=[test for test in items if _is_slow(test)])
+        items[:] = [test for test in items if not _is_slow(test)]
+
+
+def _is_slow(test):
+    return test.get_closest_marker("slow") or SLOW_FIXTURES.intersection(test.fixturenames)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_processes_when_quick(pytestconfig):
+    """Redis, the embedded model and the real command are all processes, so their tests need no mark."""
+    with pytest.MonkeyPatch.context() as patch:
+        if pytestconfig.getoption("quick"):
+            patch.setattr(subprocess.Popen, "_execute_child", lambda *_: pytest.skip("It starts a process."))
+        yield
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and not hasattr(report, "wasxfail") and item.config.getoption("no_skips"):
+        report.outcome = "failed"
+    return report
