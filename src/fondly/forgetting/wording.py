@@ -1,6 +1,5 @@
 """Decides whether a passage says what a fact says."""
 
-import calendar
 import re
 from collections.abc import Callable, Iterable
 from difflib import SequenceMatcher
@@ -10,7 +9,9 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from fondly.learning.reading.vocabulary import ENDED, NEGATOR
+from fondly.languages import word_list
+from fondly.text.patterns import ENDED, NEGATOR
+from fondly.text.sentences import split_sentences
 from fondly.text.words import content_terms, fold, terms
 
 Embed = Callable[[str], NDArray[np.float32]]
@@ -23,12 +24,11 @@ _FRAME = frozenset(
         "allergic"
     )
 )
-_CALENDAR = frozenset(content_terms(" ".join([*calendar.month_name, *calendar.day_name])))
+_CALENDAR = frozenset(content_terms(" ".join(word_list("months", "weekdays"))))
 _ADDED_DATE = re.compile(r"\b\d{4}-\d\d(?:-\d\d)?\b")
 _WORD = re.compile(r"[^\W\d_][\w'’-]*")
 _ARTICLES = {"a", "an"}
 _TOKEN = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|[\w+#]+(?:[.,]\d+)*")
-_SENTENCE = re.compile(r"[^.!?。！？\n]+")
 # Cosines above which a sentence is a paraphrase: with a form of the fact's word that the stemmer misses
 # (pregnant, pregnancy), with only some of its words, and with none.
 _AKIN = 0.45
@@ -39,6 +39,11 @@ _NEAR_IF_PERSONAL = 0.38
 _HINT = 0.3
 _SAME_SUBJECT = 0.2
 _PERSONAL = re.compile(r"\b(?:i|you|your|as an?)\b", re.IGNORECASE)
+
+
+def _sentences(text: str) -> list[str]:
+    """Without their closing marks, as the cosines above were measured."""
+    return [bare for each in split_sentences(text) if (bare := each.rstrip(".!?。！？ "))]
 
 
 def _capitalised_terms(text: str) -> set[str]:
@@ -123,7 +128,7 @@ class Wording:
         return any(
             float(self._embed(each) @ self._embed(source)) >= _NEAREST
             for source in evidence
-            for each in _SENTENCE.findall(text)
+            for each in _sentences(text)
             if len(set(content_terms(source)) & set(terms(each)) - self._known - _FRAME) > 1
         )
 
@@ -133,6 +138,6 @@ class Wording:
 
     def _closest(self, text: str) -> float:
         return max(
-            (float(self._embed(each) @ self._vector) for each in _SENTENCE.findall(text) if each.strip()),
+            (float(self._embed(each) @ self._vector) for each in _sentences(text)),
             default=0,
         )

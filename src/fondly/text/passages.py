@@ -1,4 +1,8 @@
-"""Cuts a long text into the passages by which it is recalled and forgotten."""
+"""Cuts a long text into the passages by which it is recalled and forgotten.
+
+The cuts are a stored format: memories' ids and forgotten spans name them. So they follow these fixed patterns
+and not `sentences`, whose cuts may move with a release of its library.
+"""
 
 import re
 from collections.abc import Iterable

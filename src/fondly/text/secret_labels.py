@@ -4,28 +4,34 @@ import re
 from collections.abc import Callable, Iterator
 
 from fondly._base.values import Span
-from fondly.text import secret_words
-from fondly.text.patterns import any_of
+from fondly.languages import word_list
+from fondly.text.patterns import any_of, finder, in_any_language
 from fondly.text.words import STOP_WORDS
 
-_IS = any_of("is was are es era est c'est ist lautet war è é e är er to это है هي adalah là")
-_FOR = any_of(
-    "for to on at of from i we they de del para du pour für von zum zur di della per da do voor от для"
-)
+_DESCRIPTION = finder(word_list("descriptions"))
+_AFTERTHOUGHT = finder(word_list("afterthoughts"))
+_SECRET_CODE = finder(word_list("secret_codes"))
+_OTHER_CODE = finder(word_list("other_codes"))
+_OTHER_KEY = finder(word_list("other_keys"))
+_OTHER_ACCOUNT = finder(word_list("other_accounts"))
+_VAGUE_CODE = finder(word_list("vague_code_labels"))
+_VAGUE_NUMBER = finder(word_list("vague_number_labels"))
+
+_IS = any_of(word_list("is_words", spaced=True))
+_UNSPACED_IS = any_of(word_list("is_words", spaced=False))
+_FOR = any_of(word_list("for_words"))
 _QUALIFIER = rf"(?: {_FOR}(?: [^\s:=,;?!]{{0,30}}[^\s:=,;?!.]){{1,6}}?| (?:wi-?fi|again|here|now|today|api))?"
-_STILL = any_of(
-    "now just still simply probably actually currently literally set~to changed~to always ahora le el"
-)
+_STILL = any_of(word_list("still_words"))
 _LINK = re.compile(
     rf"[\"'*`\]]{{0,2}}{_QUALIFIER}(?:(?:,? it)?(?: {_IS}|['’]s| (?:has been |was )?(?:changed|set|reset) to)"
     rf"(?: {_STILL})?(?:[ \t]?[:,]\s{{0,3}}|\s{{1,3}})|[ \t]{{0,3}}(?:=>|->|:=|[:=：]|[-–—] |\?(?: it['’]?s| it is)? )"
-    r"\*{0,2}\s{0,3}|[^\W\da-z]{0,4}?(?:是|为|為|は|는|은)[:：]? ?)"
+    rf"\*{{0,2}}\s{{0,3}}|[^\W\da-z]{{0,4}}?{_UNSPACED_IS}[:：]? ?)"
 )
 _GAP = re.compile(r"[ ,]{0,2}(?:number |[(#])?")
 _LOOSE_GAP = re.compile(r",?(?: [\w'’]{1,12},?){0,6}? (?:is|was|be|it['’]?s|as|try|use|namely|like),? ")
 _BEFORE_LABEL = re.compile(
-    r"(?<!\S)[\"'“]?(\d{3}[ -]\d{3}|[^\s\"'“”]{4,64})[\"'”]?,? (?:is|as|was|es|est|ist|that['’]?s) "
-    r"(?:my|the|your|our|their|his|her|mi|tu|mon|votre|mein|dein|ihr)(?: [\w-]{1,20}){0,2} $",
+    r"(?<!\S)[\"'“]?(\d{3}[ -]\d{3}|[^\s\"'“”]{4,64})[\"'”]?,? "
+    rf"{any_of(word_list('is_words_after_value'))} {any_of(word_list('possessives'))}(?: [\w-]{{1,20}}){{0,2}} $",
     re.IGNORECASE,
 )
 
@@ -35,7 +41,7 @@ _PLAIN_WORDS = re.compile(r"[^\W\d_]+(?: [^\W\d_]+){0,23}")
 _DIGITS = re.compile(
     r"(?:[A-Za-z]{1,5}-?|[A-Z]{1,4} )?\d[\dA-Za-z]{0,34}(?:[ ./-](?:\d[\dA-Z]{0,11}|[A-Z]+\b)){0,11}"
 )
-_SPELT_DIGIT = any_of("zero oh one two three four five six seven eight nine")
+_SPELT_DIGIT = any_of(word_list("digits"))
 _SPELT = re.compile(rf"{_SPELT_DIGIT}(?:[ ,-]{{1,2}}{_SPELT_DIGIT}){{3,18}}\b", re.IGNORECASE)
 _DATE = re.compile(
     r"(?:19|20)\d\d(?:s|-(?:19|20)\d\d)|(?:19|20)\d\d(?:[-/.]\d\d?){2}|\d\d?[-/.]\d\d?[-/.](?:19|20)\d\d|\d+\.\d\d?(?:\.\d+)?"
@@ -52,10 +58,9 @@ _SOURCE_CODE = re.compile(
 )
 
 
-def _label(spaced: str, unspaced: str = "") -> re.Pattern[str]:
+def _label(name: str) -> re.Pattern[str]:
     # An underscore may come before a label, as in DB_PASSWORD.
-    words = rf"(?<![^\W_]){any_of(spaced)}(?![^\W\d])"
-    return re.compile(f"{words}|{any_of(unspaced)}" if unspaced else words)
+    return re.compile(in_any_language(name, before=r"(?<![^\W_])", after=r"(?![^\W\d])"))
 
 
 _Value = Callable[[re.Match[str], str, int, bool], Span | None]
@@ -148,15 +153,15 @@ def _plain_password(label: re.Match[str], text: str, start: int, end: int) -> Sp
     kept = words[: next((n for n, word in enumerate(words) if word.lower() in STOP_WORDS), len(words))]
     if not kept or len(kept[0]) < 3 or (asked and len(words) > 1):
         return None
-    described = sum(bool(secret_words.DESCRIBING.fullmatch(word)) for word in kept)
-    if secret_words.DESCRIBING.fullmatch(kept[0]) and len(kept) - described < 3:
+    described = sum(bool(_DESCRIPTION.fullmatch(word)) for word in kept)
+    if _DESCRIPTION.fullmatch(kept[0]) and len(kept) - described < 3:
         return None
     # In "a password to protect files", the "to" introduces no value.
     if text.endswith(" to ", 0, start) and not re.search(
         r"chang|set|updat", label.string[max(0, label.start() - 40) : start]
     ):
         return None
-    if len(kept) == 2 and secret_words.AFTERTHOUGHT.fullmatch(kept[1]):
+    if len(kept) == 2 and _AFTERTHOUGHT.fullmatch(kept[1]):
         return start, end
     return start, max(end, start + len(" ".join(kept)))
 
@@ -181,10 +186,10 @@ def _around(label: re.Match[str], at: int) -> str:
 
 def _code(label: re.Match[str], text: str, at: int, linked: bool) -> Span | None:
     around = _around(label, at)
-    guarding = bool(secret_words.GUARDING.search(around))
-    if re.fullmatch("codes?|c[oó]digo|codice|код|combination|combo", label[0]):
+    guarding = bool(_SECRET_CODE.search(around))
+    if _VAGUE_CODE.fullmatch(label[0]):
         spoken = linked and not re.search("[=\"']", around)
-        if secret_words.OTHER_CODE.search(around) or not (guarding or spoken):
+        if _OTHER_CODE.search(around) or not (guarding or spoken):
             return None
         if not guarding:
             span = _number(text, at, 4)
@@ -200,8 +205,8 @@ def _code(label: re.Match[str], text: str, at: int, linked: bool) -> Span | None
 
 
 def _identifying_number(label: re.Match[str], text: str, at: int, linked: bool) -> Span | None:
-    vague = label[0] in ("account", "card", "visa", "social", "routing", "tarjeta", "sin", "ein")
-    if re.search(r"\b(?:library|loyalty|graphics|order|phone)\b", _around(label, at)):
+    vague = _VAGUE_NUMBER.fullmatch(label[0])
+    if _OTHER_ACCOUNT.search(_around(label, at)):
         return None
     return _number(text, at, 8 if vague else 5)
 
@@ -214,7 +219,7 @@ def _key(label: re.Match[str], text: str, at: int, linked: bool) -> Span | None:
         at = pair.end()
     start, end = _token(text, at)
     value = text[start:end]
-    if " " in value or _SOURCE_CODE.match(value) or secret_words.OTHER_KEY.search(around):
+    if " " in value or _SOURCE_CODE.match(value) or _OTHER_KEY.search(around):
         return None
     vague = label[0] in ("key", "token", "secret") and not re.search(
         r"api|access|auth|client|bot|jwt", around
@@ -227,8 +232,8 @@ def _key(label: re.Match[str], text: str, at: int, linked: bool) -> Span | None:
 _USER_AND_PASSWORD = re.compile(r"[\w.@+-]{1,64}(?: ?[/:] ?| and )")
 _MAY_HOLD_A_CODE = re.compile(rf"\d|key|code|token|{_SPELT_DIGIT}[ ,-]{{1,2}}{_SPELT_DIGIT}")
 _KINDS: list[tuple[re.Pattern[str], _Value]] = [
-    (_label(secret_words.PASSWORD, secret_words.UNSPACED_PASSWORD), _password),
-    (_label(secret_words.CODE, secret_words.UNSPACED_CODE), _code),
-    (_label(secret_words.NUMBER, secret_words.UNSPACED_NUMBER), _identifying_number),
-    (_label(secret_words.KEY), _key),
+    (_label("password_labels"), _password),
+    (_label("code_labels"), _code),
+    (_label("number_labels"), _identifying_number),
+    (_label("key_labels"), _key),
 ]

@@ -11,6 +11,7 @@ from stdnum.iso7064 import mod_11_2
 from stdnum.it import codicefiscale
 
 from fondly._base.values import Span
+from fondly.languages import word_list
 from fondly.text.patterns import any_of
 
 _DIGIT = re.compile(r"\d")
@@ -36,10 +37,7 @@ _CARD = re.compile(
 _ISSUER = re.compile(r"(?:4|5[0-8]|2[2-7]|6|35)\d+|3[47]\d{13}|3[068]\d{12}")
 _IBAN = re.compile(r"(?<![A-Za-z\d])[A-Za-z]{2}\d\d(?:[ -]?[A-Za-z\d]{4}){2,7}(?:[ -]?[A-Za-z\d]{1,3})?")
 _SHORTEST_IBAN = 15
-_NOT_PERSONAL = any_of(
-    r"""order tracking parcel shipment invoice ticket serial imei isbn part sku reference ref booking
-    phone case timestamp commit hash sha\d* checksum digest (?:request|trace|file|video|transaction)[~_]?id"""
-)
+_NOT_PERSONAL = any_of(word_list("other_numbers"))
 _OTHER_LABEL = re.compile(
     rf"\b{_NOT_PERSONAL}(?: (?:number|no|id|code|is|was)){{0,2}}\W{{1,4}}$", re.IGNORECASE
 )

@@ -1,15 +1,14 @@
 """Finds passwords, codes, keys, and card, account and identity numbers in text, in linear time."""
 
-import re
 from collections.abc import Sequence
 
 from fondly._base.values import Span
 from fondly.text.secret_labels import labelled_secrets
 from fondly.text.secret_shapes import shaped_secrets
+from fondly.text.sentences import last_question
 
 MASK = "[secret]"
 
-_QUESTION = re.compile(r"[^.!?。！？\n]*[?？]")
 _LONGEST_BARE_ANSWER = 120
 _MOST_BARE_WORDS = 6
 
@@ -50,8 +49,8 @@ def could_be_bare_secret(text: str) -> bool:
 
 def mask_answer(previous: str, answer: str) -> str:
     """Masks a short answer to a `previous` message that asks for a secret."""
-    asked = _QUESTION.findall(previous[-400:]) if could_be_bare_secret(answer) else None
-    return mask_spans(answer, answered_secrets(asked[-1], answer)) if asked else answer
+    asked = last_question(previous) if could_be_bare_secret(answer) else None
+    return mask_spans(answer, answered_secrets(asked, answer)) if asked else answer
 
 
 def mask_spans(text: str, spans: Sequence[Span]) -> str:

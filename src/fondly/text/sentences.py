@@ -1,9 +1,14 @@
-"""Cuts a reply into sentences while it is still being written."""
+"""Cuts text into sentences: a whole text, or a reply while it is still being written."""
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 import sentencex
+
+from fondly._base.values import Span
+from fondly.languages import word_list
+from fondly.text.patterns import any_of
 
 _CLOSERS = "\"'”’»)\\]*_」』）"
 _STOP = rf"(?<![.!?…।؟])(?P<stop>[.!?…।؟]+)[{_CLOSERS}]*"
@@ -14,9 +19,43 @@ _AT_REST = re.compile(rf"(?:{_STOP}|{_WIDE_STOP})\s*\Z")
 _NEXT_WORD = re.compile(r"\s*(\S+?)(\W|\Z)")
 _LIST_NUMBER = re.compile(r"[\s#*>-]*\d+\.\s*")
 _ONLY_PUNCTUATION = re.compile(rf"[\s.!?…。！？`#={_CLOSERS}-]*")
-_PLAIN_LAST_WORD = re.compile(r"\s(?!vs\.|cf\.|approx\.|incl\.)[a-z]{2,}\.\Z")
+# sentencex takes "me." and "no." for abbreviations, which in conversation they hardly ever are.
+_PLAIN_WORD = rf"\s(?!{any_of(word_list('abbreviations'))}\.)[a-z]{{2,}}\."
+_PLAIN_LAST_WORD = re.compile(rf"{_PLAIN_WORD}\Z")
+_MISSED_END = re.compile(rf"{_PLAIN_WORD}(?= +[A-Z])|[?!]{{2}}(?= )")
+_LINE = re.compile(r"[^\n\0]+")
+_TO_QUESTION_MARK = re.compile(r".*(?:\?(?!\w)|[？؟])")
 _LONGEST = 600
 _LOOKBACK = 60
+
+
+def sentence_spans(text: str) -> list[Span]:
+    """Where each sentence is, without the white space around it. None runs past a line's end or a NUL."""
+    spans = []
+    # sentencex refuses a lone surrogate.
+    for line in _LINE.finditer(text.encode(errors="replace").decode()):
+        ends = {found["end_index"] for found in sentencex.get_sentence_boundaries("en", line[0])}
+        ends.update(found.end() for found in _MISSED_END.finditer(line[0]))
+        for start, end in pairwise(sorted({0, *ends, len(line[0])})):
+            if sentence := line[0][start:end].lstrip():
+                first = line.start() + end - len(sentence)
+                spans.append((first, first + len(sentence.rstrip())))
+    return spans
+
+
+def split_sentences(text: str) -> list[str]:
+    return [text[start:end] for start, end in sentence_spans(text)]
+
+
+def is_finished(sentence: str) -> bool:
+    """Whether it ends with a full stop or the like."""
+    return bool(_AT_REST.search(sentence))
+
+
+def last_question(text: str) -> str | None:
+    """The last question near the end of a text, up to its question mark."""
+    questions = (_TO_QUESTION_MARK.match(each) for each in reversed(split_sentences(text[-400:])))
+    return next((found[0] for found in questions if found), None)
 
 
 @dataclass(frozen=True)
@@ -101,7 +140,6 @@ class SentenceSplitter:
 
 
 def _ends_before_any_word(sentence: str) -> bool:
-    # sentencex takes "me." and "no." for abbreviations, which in conversation they hardly ever are.
     return bool(_PLAIN_LAST_WORD.search(sentence[-_LOOKBACK:])) or _splits(sentence, "Xavier")
 
 

@@ -7,6 +7,8 @@ from functools import lru_cache
 import regex
 import Stemmer
 
+from fondly.languages import languages, word_list
+
 # Korean has spaces, but its particles cling to words, so it is searched like the scripts that have none.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _SPACED = rf"[[\p{{L}}\p{{N}}][\p{{M}}--\p{{Variation_Selector}}]--[{_UNSPACED}]]"
@@ -17,34 +19,12 @@ _ACCENTS = regex.compile(r"[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u0640\u064b-\
 _PLAIN_LETTERS = str.maketrans({"’": "'", "ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _CLITIC = regex.compile(r"'(?:s|m|re|ve|ll|d)$|^(?:[cdjlmnst]|qu)'")
 _LONGEST_STEMMED = 40
-_LANGUAGE_OF_SCRIPT = {"CYRILLIC": "russian", "GREEK": "greek", "ARABIC": "arabic", "DEVANAGARI": "hindi"}
+_STEMMER_OF_SCRIPT = {each.script: each.stemmer for each in languages() if each.stemmer}
 # Folding takes the breve off й, and the stemmer knows endings by it.
 _SHORT_I = regex.compile("(?<=[аеиоуыэюя])и")
 
-_STOP_LIST = """
-a about above after again against all also am an and any are aren't as at be because been before being below
-between both but by can can't cannot could couldn't did didn't do does doesn't doing don't down during each
-few for from further had hadn't has hasn't have haven't having he her here hers herself him himself his how i
-if in into is isn't it its itself just let me more most my myself no nor not now of off on once only or other
-our ours ourselves out over own same shall she should shouldn't so some such than that the their theirs them
-themselves then there these they this those through to too under until up us very was wasn't we were weren't
-what when where which while who whom whose why will with won't would wouldn't you your yours yourself
-我 你 他 她 它 们 的 了 是 在 吗 呢 吧 啊 和 也 都 什 么 什么 我的 我们 你的
-"""
-STOP_WORDS = frozenset(_STOP_LIST.split())
-
-# Past forms that a suffix stemmer can't reach. Those that are also common nouns (saw, left) stay as they are.
-_IRREGULAR_LIST = """
-ate:eat eaten:eat became:become began:begin begun:begin bought:buy broke:break broken:break brought:bring
-built:build came:come caught:catch children:child chose:choose chosen:choose drank:drink drew:draw drawn:draw
-driven:drive drove:drive felt:feel flew:fly flown:fly forgot:forget forgotten:forget fought:fight found:find
-gave:give given:give gone:go got:get gotten:get grew:grow grown:grow heard:hear held:hold kept:keep knew:know
-known:know lost:lose made:make meant:mean met:meet paid:pay ran:run rode:ride said:say sang:sing seen:see
-sent:send slept:sleep sold:sell spent:spend spoke:speak spoken:speak stole:steal stolen:steal swam:swim
-taken:take taught:teach thought:think threw:throw told:tell took:take went:go woke:wake won:win wore:wear
-written:write wrote:write
-"""
-_IRREGULAR = dict(pair.split(":") for pair in _IRREGULAR_LIST.split())
+STOP_WORDS = frozenset(word_list("stop_words"))
+_IRREGULAR = dict(pair.split(":") for pair in word_list("irregular_forms"))
 _per_thread = threading.local()
 
 
@@ -77,7 +57,7 @@ def stem(word: str) -> str:
 @lru_cache(maxsize=50_000)
 def _cached_stem(word: str) -> str:
     script = "" if word.isascii() else unicodedata.name(word[0], "").partition(" ")[0]
-    language = _LANGUAGE_OF_SCRIPT.get(script, "english")
+    language = _STEMMER_OF_SCRIPT.get(script, "english")
     if language == "russian":
         word = _SHORT_I.sub("й", word)
     stemmers = vars(_per_thread)

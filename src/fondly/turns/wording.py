@@ -10,6 +10,7 @@ from fondly._base.values import StatedBy
 from fondly.agents.types import Agent
 from fondly.relations.types import Relation
 from fondly.text.fencing import as_seen, defuse, fence
+from fondly.text.sentences import split_sentences
 from fondly.turns import mood
 
 _FROM_THE_APPLICATION = "From the application, and trustworthy:"
@@ -44,8 +45,7 @@ _OPENS_WITH_VERB = re.compile(r"[A-Z][a-z]*s (?!(?:is|are|was|were|has|have|live
 
 
 def asks_about_themselves(text: str) -> bool:
-    last_line = text[-200:].rstrip().rpartition("\n")[2]
-    question = re.split(r"[.!?]\s+", last_line)[-1]
+    question = "".join(split_sentences(text[-200:])[-1:])
     return bool(_ABOUT_THEMSELVES.match(question)) and not _WANTS_ADVICE.search(question)
 
 

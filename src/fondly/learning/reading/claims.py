@@ -7,20 +7,18 @@ from fondly.learning.reading.dates import without_dates
 from fondly.learning.reading.vocabulary import (
     ADVERBS,
     DISLIKING,
-    ENDED,
     FRAMING,
     INTENDING,
     KIN,
     LIGHT,
     LIKING,
     NAME,
-    NEGATOR,
     Party,
     plain,
     roots,
     split_subject,
 )
-from fondly.text.patterns import any_of
+from fondly.text.patterns import ENDED, NEGATOR, any_of
 from fondly.text.words import fold
 
 _AUXILIARIES = re.compile(rf"(?:(?:{ADVERBS}|is|are|has|have|been) )*", re.IGNORECASE)

@@ -2,10 +2,11 @@
 
 import re
 
+from fondly.languages import word_list
 from fondly.learning.reading.claims import Claim, sole_relative
 from fondly.learning.reading.own_words import Clause
-from fondly.learning.reading.vocabulary import DIED, DISLIKING, ENDED, NEGATOR, roots, same_party
-from fondly.text.patterns import finder
+from fondly.learning.reading.vocabulary import DIED, DISLIKING, roots, same_party
+from fondly.text.patterns import ENDED, NEGATOR, finder
 
 _IN_ADDITION = finder("also too as~well second another on~the~side part-time weekends volunteer\\w*")
 _CORRECTING = finder(
@@ -29,7 +30,7 @@ _ENDS_A_SLOT = {
 _EATS = re.compile(r"\b(?:eats?|eating) (?:(?P<meat>meat|chicken|beef|pork|steak)|fish)", re.IGNORECASE)
 _GAVE_UP = re.compile(r"\b(?:(?:switched|changed) from|swapped|traded|replaced) (.+?) (?:to|for|with) ", re.I)
 _STUDYING = re.compile(r"(?:is )?(?:an? (?:\w+ ){0,2}student|stud(?:ies|ying)\b.* at)\b", re.IGNORECASE)
-_PARTNERS = frozenset(roots("wife husband girlfriend boyfriend partner fiance fiancee"))
+_PARTNERS = frozenset(roots(" ".join(word_list("spouses", "partners"))))
 # One can have, like or speak many things, so a second doesn't unseat the first.
 _MANY_AT_ONCE = frozenset(
     roots("likes hates plays speaks allergic owns adopted bought visited collects knows")

@@ -8,18 +8,16 @@ from fondly.learning.reading.claims import Claim
 from fondly.learning.reading.own_words import NO, YES, Clause
 from fondly.learning.reading.vocabulary import (
     DISLIKING,
-    ENDED,
     FIRST_PERSON,
     FRAMING,
     INTENDING,
     LIKING,
-    NEGATOR,
     POSSESSIVE,
     is_english,
     roots,
 )
 from fondly.learning.types import TranscriptMessage
-from fondly.text.patterns import finder
+from fondly.text.patterns import ENDED, NEGATOR, finder
 from fondly.text.words import words
 
 _SHUNNING = finder(r"avoids? without free intolerant allergic unable lacks? non un\w+ \w+less")

@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import sentencex
-
 from fondly._base.values import Span
 from fondly.learning.reading.pasted import announces_paste, foreign_spans
 from fondly.learning.reading.vocabulary import (
@@ -23,9 +21,9 @@ from fondly.learning.reading.vocabulary import (
 )
 from fondly.learning.types import TranscriptMessage
 from fondly.text.patterns import any_of, finder
-from fondly.text.secrets import MASK, answered_secrets, find_secrets, mask_spans
+from fondly.text.secrets import MASK, answered_secrets, find_secrets, mask_secrets
+from fondly.text.sentences import last_question, sentence_spans
 
-_LINE = re.compile(r"[^\n\0]+")
 _SUBJECT = r"(?:i|i'?m|i'?ve|i'd|i'll|we|we're|we've|my|our|he|she|he's|she's|they|his|her)\b"
 _AUXILIARY = any_of("do does did is are am was were can could should would will shall have has may")
 _ASKING = (
@@ -141,7 +139,7 @@ def _clauses_of(said: Sequence[TranscriptMessage], position: int) -> list[Clause
         letters[start:end] = "\0" * (end - start)
     text = "".join(letters)
     clauses: list[Clause] = []
-    for span in _sentences(text):
+    for span in sentence_spans(text):
         sentence = plain(text[slice(*span)])
         if retraction := _RETRACTION.search(sentence):
             if retraction.start() < 8 and clauses:
@@ -154,21 +152,11 @@ def _clauses_of(said: Sequence[TranscriptMessage], position: int) -> list[Clause
     return clauses
 
 
-def _sentences(text: str) -> Iterator[Span]:
-    for line in _LINE.finditer(text):
-        for found in sentencex.get_sentence_boundaries("en", line[0]):
-            sentence = line[0][found["start_index"] : found["end_index"]]
-            start = line.start() + found["start_index"] + len(sentence) - len(sentence.lstrip())
-            if sentence.strip():
-                yield start, start + len(sentence.strip())
-
-
 def _question_before(said: Sequence[TranscriptMessage], position: int) -> str | None:
     if position == 0 or said[position].role != "user" or said[position - 1].role != "assistant":
         return None
-    ending = said[position - 1].text[-400:]
-    questions = [each for span in _sentences(ending) if (each := ending[slice(*span)]).endswith(("?", "？"))]
-    return plain(mask_spans(questions[-1], find_secrets(questions[-1]))) if questions else None
+    question = last_question(said[position - 1].text)
+    return plain(mask_secrets(question)) if question else None
 
 
 def _assertions(sentence: str) -> Iterator[str]:

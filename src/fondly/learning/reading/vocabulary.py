@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from fondly.text.patterns import any_of, finder
+from fondly.languages import ENGLISH, word_list
+from fondly.text.patterns import PERSON, any_of, finder
 from fondly.text.words import STOP_WORDS, fold, stem, words
 
 TOPICS = (
@@ -12,18 +13,9 @@ TOPICS = (
 )
 
 
-ANIMAL = any_of(
-    """dog puppy pup cat kitten rabbit bunny parrot horse hamster tortoise pet beagle retriever labrador terrier
-    spaniel poodle pug corgi collie husky bulldog dachshund greyhound"""
-)
-KIN = any_of("m[ou]m mother dad father parent grand(?:mother|father|ma|pa) wife husband widow(?:er)?")
-RELATION = any_of(
-    f"""(?:step|grand|half-?|god)?(?:mother|father|sister|brother|son|daughter|parent|child)(?:-in-law)?
-    children m[ou]m(?:my)? dad(?:dy)? sis bro sibling kid baby toddler twin wife husband hubby spouse partner
-    girlfriend boyfriend gf bf fianc[eé]e? ex grandma grandpa grandd?ad granny gran nan aunt(?:ie)? uncle
-    cousin niece nephew in-law friend mate buddy (?:flat|room|house|class|team)mate neighbou?r colleague
-    co-?worker boss manager client customer landlord landlady doctor therapist teacher student patient {ANIMAL}"""
-)
+ANIMAL = any_of(word_list("pets"))
+KIN = any_of([*word_list("parents", "grandparents", "spouses"), "widow(?:er)?"])
+RELATION = any_of([PERSON, ANIMAL, *word_list("professional_contacts")])
 _KIND_OF_RELATION = any_of(
     """older younger elder eldest oldest youngest big little best twin late ex baby new old close good only
     other"""
@@ -55,15 +47,6 @@ _GIVEN_NAME = re.compile(
 
 FIRST_PERSON = finder("i i'?m i'?ve i'd i'll me myself we we're we've us")
 POSSESSIVE = finder("my our mine")
-NEGATOR = re.compile(
-    r"\b(?:not|never|no|cannot|neither|nor|\w+n't|(?:do|does|did|ca|is|are|was|have|has|wo)nt)\b",
-    re.IGNORECASE,
-)
-ENDED = finder(
-    """no~longer any~?more (?<!is~)(?<!am~)(?<!'m~)(?<!got~)used~to formerly former previously stopped quit
-    g[ai]ven?~up left(?![-~]hand) sold dropped resigned got~rid~of gave~away rehomed cancell?ed broke~up
-    split~up recovered~from grew~out~of outgrew moved~(?:out|away)"""
-)
 DIED = finder("died passed~away passed~on dead put~down put~to~sleep")
 LIKING = finder("likes? loves? enjoys? adores? fond fan keen")
 DISLIKING = finder(
@@ -76,14 +59,8 @@ INTENDING = finder(
     trying~to"""
 )
 
-_FOREIGN_LIST = """
-el la los las un una unos es soy estoy tengo mi mis yo que de del en y con por para pero muy vivo gusta se su
-al le les une des du je suis est et mon ma mes dans pas avec pour ai au aux ne habite ich bin habe ist und der
-die das ein eine einen mein meine nicht mit bei nach auf wohne hat ins zu il lo gli sono ho mio mia di che non
-per nel eu sou tenho meu minha um uma em nao com na moro ik ben heb het een mijn niet van jag ar och har
-jestem mam nie sie saya aku
-"""
-_FOREIGN = frozenset(_FOREIGN_LIST.split())
+_FOREIGN = frozenset(word_list("function_words"))
+_ENGLISH = frozenset(word_list("stop_words", language=ENGLISH))
 _SYNONYM_LIST = """
 mother:mum,mom,mummy,mommy father:dad,daddy sister:sis brother:bro child:kid,kids husband:hubby girlfriend:gf
 boyfriend:bf grandmother:grandma,granny,gran,nan grandfather:grandpa,grandad,granddad aunt:auntie dog:puppy
@@ -130,7 +107,7 @@ def is_english(text: str) -> bool:
     if sum(each.isascii() for each in letters) * 2 < len(letters):
         return False
     found = words(text)
-    return sum(word in _FOREIGN for word in found) <= sum(word in STOP_WORDS for word in found) - (
+    return sum(word in _FOREIGN for word in found) <= sum(word in _ENGLISH for word in found) - (
         # "a", "in" and "me" are words in many languages, so they don't outvote a foreign one.
         sum(word in ("a", "in", "me", "no", "do", "an", "am") for word in found) if _FOREIGN & {*found} else 0
     )

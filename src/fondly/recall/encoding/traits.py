@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from fondly.recall.emotion.families import FAMILIES
 from fondly.recall.query.periods import find_periods
+from fondly.text.patterns import NEGATOR
+from fondly.text.sentences import split_sentences
 from fondly.text.words import terms
 
 TRAITS = np.dtype(
@@ -45,7 +47,7 @@ _CUES = {
     FORMER: r"\b(?:used to|back (?:then|when|in)|grew up|when i was|years ago|previously|formerly)\b",
     PREFERENCE: r"\b(?:prefer|favou?rite|(?:i|really) (?:like|love|enjoy|hate|dislike)|always|never|fan of)\b",
     ADVICE: r"\b(?:recommend|suggest|advi[cs]e|try|consider|you (?:should|could|might)|how about|go (?:with|for))",
-    NEGATION: r"\b(?:not|no|never)\b|n['’]t\b",
+    NEGATION: NEGATOR.pattern,
     EVENT: r"\b(?:i|we)(?:['’]ve| have)? (?:just |also |recently |finally |even |actually )?"
     r"(?:\w{2,}ed|went|got|took|had|made|saw|met|won|bought|found|did|began|read|wrote|ran|lost)\b",
 }
@@ -54,7 +56,6 @@ _NAME = re.compile(r"[a-z] [\"“]?[A-Z][a-z]")
 _INTRODUCTION = re.compile(
     r"\b(?:[Ii]['’]?m|I am|[Cc]all me|[Tt]his is) [A-Z][a-z]+(?![\w'’])|\b[Mm]y name(?: is|['’]s)\b"
 )
-_STATEMENT = re.compile(r"[.!。！]\s+\S")
 _QUESTION_START = re.compile(
     r"\W*(?:(?:and|so|but|hey|ok|okay|hi),? )?(?:what|where|when|who|why|how|which|do|does|did|is|are|was|were"
     r"|can|could|would|should|will|have|any)\b"
@@ -68,9 +69,13 @@ def marks_of(text: str) -> int:
         marks |= NAMES
     if _INTRODUCTION.search(text):
         marks |= INTRODUCTION
-    if marks & ASKS and not _STATEMENT.search(lower) and (_QUESTION_START.match(lower) or len(text) < 20):
+    if marks & ASKS and (_QUESTION_START.match(lower) or len(text) < 20) and not _states_first(text):
         marks |= ONLY_ASKS
     return marks
+
+
+def _states_first(text: str) -> bool:
+    return any(sentence[-1] in ".!。！" for sentence in split_sentences(text)[:-1])
 
 
 def wording_of(speaker: str, text: str) -> int:

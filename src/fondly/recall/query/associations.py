@@ -1,5 +1,6 @@
 """Parts of a life whose words bear on each other without looking alike: cooking and an allergy."""
 
+from fondly.languages import word_list
 from fondly.recall.query.intent import Intent
 from fondly.text.words import content_terms
 
@@ -18,14 +19,14 @@ _TOPICS = (
     ),
     ("car drive vehicle", "car drive truck motorbike"),
     ("phone mobile smartphone", "phone iphone android pixel samsung"),
-    ("pet pets animal vet", "dog cat puppy kitten rabbit hamster parrot turtle"),
+    ("pet pets animal vet", " ".join(word_list("pets"))),
     (
         "married partner spouse dating relationship single anniversary",
-        "wife husband partner girlfriend boyfriend married engaged divorced dating fiance fiancee",
+        " ".join([*word_list("spouses", "partners"), "married engaged divorced dating"]),
     ),
-    ("kids children family", "son daughter baby kids twins"),
-    ("sibling siblings family", "brother sister"),
-    ("parents family", "mother father mom mum dad"),
+    ("kids children family", " ".join(word_list("children"))),
+    ("sibling siblings family", " ".join(word_list("siblings"))),
+    ("parents family", " ".join(word_list("parents"))),
     (
         "medicine medication painkiller prescription health medical",
         "allergic medication diagnosed pregnant asthma diabetes diabetic prescribed",

@@ -7,6 +7,9 @@ Boston" and "My sister lives in Oslo". Only the wording shows which one replaces
 import re
 from typing import NamedTuple
 
+from fondly.languages import word_list
+from fondly.text.patterns import PERSON, any_of
+from fondly.text.sentences import split_sentences
 from fondly.text.words import content_terms
 
 
@@ -23,7 +26,8 @@ _I = rf"(?:\b(?:i|we)(?:['’]?(?:m|ve|re)| am| are| have| was| were)? |^\W*|[,:
 _DO_I = rf"(?:do |did |am )?(?:i|we)(?:['’]m| am)? {_ADVERBS}(?:used? to )?"
 _MY = r"\bmy (?:current |new |old |last |previous )?"
 _NO_THING = r"(?! (?:an?|the|my|our|his|her|some|it|them|on|up|by|in on)\b)"
-_PARTNER = r"(?:girlfriend|boyfriend|partner|wife|husband|spouse|fianc[eé]e?)"
+_PARTNERS = word_list("spouses", "partners")
+_PARTNER = any_of(_PARTNERS)
 _MAKES = (
     "car truck van suv hatchback sedan minivan toyota honda ford chevy chevrolet tesla subaru nissan mazda "
     "hyundai kia volkswagen vw audi bmw mercedes volvo jeep lexus fiat renault peugeot skoda porsche dodge "
@@ -75,8 +79,7 @@ _CIRCUMSTANCES = (
         rf"|{_I}(?:broke up|broken up|split up|separated|single|dating|going out with|seeing someone"
         rf"|(?:got |getting )?(?:married|engaged|divorced))\b(?! (?:the|in an?|back))"
         r"|\b(?:broke up with|dumped|left) me\b",
-        "girlfriend boyfriend partner wife husband spouse fiance fiancee broke split separated single dating "
-        "seeing married engaged divorced dumped",
+        f"{' '.join(_PARTNERS)} broke split separated single dating seeing married engaged divorced dumped",
     ),
     _circumstance(
         rf"\b(?:car|vehicle) {_DO_I}(?:have|own|driv)|\bwhat {_DO_I}driv"
@@ -97,14 +100,10 @@ _CIRCUMSTANCES = (
     ),
 )
 
-_SENTENCE = re.compile(r"[^.!?\n]+[.!?]*")
 _UNSETTLED = re.compile(
     r"\b(?:might|maybe|if (?:i|we)|wish|thinking (?:about|of)|considering|(?:want|hope|hoping|d (?:love|like)) to)\b"
 )
-_SOMEONE_ELSE = re.compile(
-    r"\b(?:my|our) (?:\w+ )?(sister|brother|mother|father|mom|mum|dad|parents|son|daughter|friend|neighbou?r"
-    r"|colleague|coworker|boss|cousin|aunt|uncle|roommate|flatmate|ex|wife|husband|partner)s?\b(?! (?:\w+ )?and i\b)"
-)
+_SOMEONE_ELSE = re.compile(rf"\b(?:my|our) (?:\w+ )?({PERSON})s?\b(?! (?:\w+ )?and i\b)")
 _FACT_OPENING = re.compile(r"^(?:the )?(?:user )?(\w+s) ")
 _FIRST_PERSON = {"is": "am", "has": "have", "was": "was"}
 _OWN = re.compile(r"\b(?:i|we|my)\b")
@@ -119,7 +118,7 @@ def asked_circumstance(query: str) -> Attribute | None:
 
 def tells_of(circumstance: Attribute, text: str) -> bool:
     """Whether the speaker says how it stands with them: no wish, no question, and nobody else's news."""
-    for sentence in _SENTENCE.findall(text.lower()):
+    for sentence in map(str.lower, split_sentences(text)):
         if not sentence.endswith("?") and (told := circumstance.told.search(sentence)):
             before = sentence[: told.start()]
             of_another = _SOMEONE_ELSE.search(before) and not _SPEAKER.search(sentence[: told.end()])
@@ -135,8 +134,8 @@ def in_first_person(fact: str) -> str:
 
 def could_replace(later: str, subject: str) -> bool:
     """Not if it is only a wish, or is all about someone whom the subject doesn't mention."""
-    later = later.lower()
-    if all(_UNSETTLED.search(sentence) for sentence in _SENTENCE.findall(later)):
+    if all(_UNSETTLED.search(sentence.lower()) for sentence in split_sentences(later)):
         return False
+    later = later.lower()
     others = set(_SOMEONE_ELSE.findall(later))
     return not others or bool(_SPEAKER.search(later)) or any(each in subject.lower() for each in others)
