@@ -2,7 +2,7 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from fondly.recall.query.periods import asked_periods
+from fondly.text.periods import asked_periods
 
 # The clock stands at noon on Friday 14 March 2025.
 DIARY = {

@@ -16,7 +16,7 @@ from fondly.learning.reading.comparing import (
     refines,
     repeats,
 )
-from fondly.learning.reading.dates import dated
+from fondly.learning.reading.dating import dated
 from fondly.learning.reading.grounding import EvidenceFinder, Grounds
 from fondly.learning.reading.own_words import Clause, own_clauses, secret_spans
 from fondly.learning.reading.splitting import parts

@@ -3,7 +3,7 @@
 import re
 from functools import cached_property
 
-from fondly.learning.reading.dates import without_dates
+from fondly.learning.reading.dating import without_dates
 from fondly.learning.reading.vocabulary import (
     ADVERBS,
     DISLIKING,

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fondly.recall.emotion.families import FAMILIES
-from fondly.recall.query.periods import find_periods
 from fondly.text.patterns import NEGATOR
+from fondly.text.periods import find_periods
 from fondly.text.sentences import split_sentences
 from fondly.text.words import terms
 

@@ -11,7 +11,7 @@ from fondly.models.encoder import Floats
 from fondly.recall.emotion.families import FAMILIES, VALENCE, family_of_word
 from fondly.recall.encoding.embeddings import keywords
 from fondly.recall.query.attributes import Attribute, asked_circumstance
-from fondly.recall.query.periods import Period, asked_periods, next_occurrences
+from fondly.text.periods import Period, asked_periods, next_occurrences
 from fondly.text.words import content_terms, words
 
 # Words about the conversation itself, which say nothing of what to look for.

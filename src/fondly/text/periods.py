@@ -6,7 +6,11 @@ from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 from typing import NamedTuple
 
+from dateutil.relativedelta import relativedelta
+
 from fondly._base.values import Span
+from fondly.languages import ENGLISH, word_list
+from fondly.text.patterns import any_of, in_any_language
 
 
 class Period(NamedTuple):
@@ -19,26 +23,25 @@ class Period(NamedTuple):
 Days = tuple[date, date]
 Reader = Callable[[re.Match[str], date], Days]
 
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+MONTHS, WEEKDAYS, NUMBERS = (word_list(name, language=ENGLISH) for name in ("months", "weekdays", "numbers"))
+DAYS_AWAY = {"day_before_yesterday": -2, "day_after_tomorrow": 2, "yesterday": -1, "today": 0, "tomorrow": 1}
+"""The lists of words for a day near today, in the order in which they are tried."""
+
+_MONTHS, _WEEKDAYS = ([name[:3] for name in names] for names in (MONTHS, WEEKDAYS))
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
-_NUMBER_WORDS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
-_COUNTS = {word: count for count, word in enumerate(_NUMBER_WORDS.split(), 1)} | {
+_COUNTS = {word: count for count, word in enumerate(NUMBERS, 1)} | {
     "a couple of": 2, "a couple": 2, "couple of": 2, "a few": 3, "few": 3, "several": 4, "a": 1, "an": 1,
     "twenty": 20, "thirty": 30,
 }  # fmt: skip
 _UNIT_DAYS = {"day": 1, "night": 1, "week": 7, "weekend": 7, "fortnight": 14, "month": 30, "year": 365}
 
-_MONTH = (
-    r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
-)
+_MONTH = f"(?P<month>{any_of([*MONTHS, 'sept', *_MONTHS])})"
 _DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)})"
 _UNIT = rf"(?P<unit>{'|'.join(_UNIT_DAYS)})s?"
 _WHICH = r"(?P<which>last|this past|past|previous|this|next|coming)"
-_FULL_WEEKDAY = "(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+_FULL_WEEKDAY = any_of(WEEKDAYS)
 _OPEN_END = re.compile(r"\b(since|after|before|until|between|from) $")
 _BARE_WEEKDAY = re.compile(_FULL_WEEKDAY)
 _BARE_MONTH = re.compile(rf"(?:\d\d?\w* (?:of )?)?{_MONTH}(?: \d\d?(?:st|nd|rd|th)?)?")
@@ -46,6 +49,7 @@ _JOINED = re.compile(r" (?:and|to|until|through) ")
 # Most text has none of these, and is spared the patterns.
 _CLUE = re.compile(
     rf"\d|day|night|week|month|year|\b(?:ago|tomorrow|last|this|next|{'|'.join([*_MONTHS, *_SEASONS, *_WEEKDAYS])})"
+    f"|{any_of(word_list(*DAYS_AWAY))}"
 )
 
 
@@ -94,6 +98,24 @@ def next_occurrences(text: str, periods: list[Period], today: date) -> list[Peri
             later = find_periods(text, last + timedelta(366), asked=True)
             coming += [each for each in later if each.span == span]
     return coming
+
+
+def calendar_days(day: date, unit: str) -> Days:
+    """The first and last of the day, weekend, week, month or year that `day` is in."""
+    if unit == "year":
+        return _months(day.year, 1, 12)
+    if unit == "month":
+        return _months(day.year, day.month)
+    monday = day - timedelta(day.weekday())
+    return (
+        (day, day) if unit == "day" else (monday + timedelta(5 * (unit == "weekend")), monday + timedelta(6))
+    )
+
+
+def _shifted(day: date, unit: str, count: int) -> date:
+    if unit in ("month", "year"):
+        return day + relativedelta(months=count * (12 if unit == "year" else 1))
+    return day + timedelta(count * _UNIT_DAYS[unit])
 
 
 def _candidates(text: str, today: date, patterns: list[tuple[re.Pattern[str], Reader]]) -> Iterator[Period]:
@@ -166,11 +188,11 @@ def _year_of(match: re.Match[str], today: date, month: int, length: int) -> int:
     return latest + 1 if _step(match) > 0 else latest - (running and _step(match) < 0)
 
 
-def _ago(match: re.Match[str], today: date) -> Days:
+def _ago(match: re.Match[str], today: date, direction: int = -1) -> Days:
     count, days = _COUNTS.get(match["count"]) or int(match["count"]), _UNIT_DAYS[match["unit"]]
     vague = any(word in match["count"] for word in ("few", "couple", "several"))
     slack = timedelta(days * vague + {1: 0, 7: 3, 14: 3, 30: 15, 365: 183}[days])
-    middle = today - timedelta(count * days)
+    middle = _shifted(today, match["unit"], direction * count)
     return middle - slack, middle + slack
 
 
@@ -181,14 +203,9 @@ def _past_stretch(match: re.Match[str], today: date) -> Days:
 
 def _calendar_unit(match: re.Match[str], today: date) -> Days:
     step = -2 if match["before"] else _step(match)
-    if match["unit"] == "year":
-        return _months(today.year + step, 1, 12)
-    if match["unit"] == "month":
-        return _months(today.year, today.month + step)
     if match["unit"] == "weekend" and match["which"] is None and not match["before"] and today.weekday() < 5:
         step = -1
-    monday = today + timedelta(7 * step - today.weekday())
-    return monday + timedelta(5 if match["unit"] == "weekend" else 0), monday + timedelta(6)
+    return calendar_days(_shifted(today, match["unit"], step), match["unit"])
 
 
 def _weekday(match: re.Match[str], today: date) -> Days:
@@ -231,6 +248,10 @@ def _days_from_today(count: int) -> Reader:
     return lambda _match, today: (today + timedelta(count), today + timedelta(count))
 
 
+def _near_day(name: str) -> tuple[str, Reader]:
+    return any_of(word_list(name, language=ENGLISH)), _days_from_today(DAYS_AWAY[name])
+
+
 _OF_YEAR = rf"(?:,? (?:of )?(?:{_YEAR}|(?P<of_year>last|this) year))?"
 _PART = r"(?P<part>early|late|mid|(?:beginning|start|middle|end|first week|last week) of)"
 # Where two overlap, the earlier in this list is the one meant.
@@ -247,8 +268,10 @@ _READERS: list[tuple[str, Reader]] = [
         _named_month,
     ),
     (rf"(?:{_WHICH} |(?:in|during|over) (?:the )?)(?P<season>{'|'.join(_SEASONS)}){_OF_YEAR}", _season),
-    (r"day before yesterday|night before last", _days_from_today(-2)),
+    _near_day("day_before_yesterday"),
+    _near_day("day_after_tomorrow"),
     (rf"{_COUNT} {_UNIT} (?:ago|back)", _ago),
+    (rf"in {_COUNT} {_UNIT}'? time", lambda match, today: _ago(match, today, direction=1)),
     (
         rf"(?:(?<!this )past|last(?= \w+(?: \w+)? \w+s\b)|(?<=in the )last) (?:{_COUNT} )?{_UNIT}",
         _past_stretch,
@@ -263,11 +286,12 @@ _READERS: list[tuple[str, Reader]] = [
         r"(?P<before> before last)?",
         _calendar_unit,
     ),
-    (r"yesterday|last night", _days_from_today(-1)),
-    (r"today|tonight|this (?:morning|afternoon|evening)|(?:hours?|minutes) ago", _days_from_today(0)),
+    _near_day("yesterday"),
+    _near_day("today"),
+    (r"(?:hours?|minutes) ago", _days_from_today(0)),
     (r"(?<=how was )my day|(?<=how did )my day|(?<=about )my day", _days_from_today(0)),
     (r"(?<=how was )my week|(?<=how did )my week", lambda _match, today: (today - timedelta(7), today)),
-    (r"tomorrow", _days_from_today(1)),
+    _near_day("tomorrow"),
     (r"the other day", lambda _match, today: (today - timedelta(7), today - timedelta(1))),
     (
         rf"(?:(?<=\bin )|(?<=during )|(?<=since )|(?<=before )|(?<=after )){_YEAR}",
@@ -296,9 +320,14 @@ def _compiled(readers: list[tuple[str, Reader]]) -> list[tuple[re.Pattern[str], 
     return [(re.compile(rf"\b(?:{pattern})\b"), read) for pattern, read in readers]
 
 
-_PATTERNS = _compiled(_READERS)
+_ENGLISH_PATTERNS = _compiled(_READERS)
+# Only in English can a query that asks about a day be told from one that mentions it.
+_PATTERNS = [
+    *_ENGLISH_PATTERNS,
+    *((re.compile(in_any_language(name)), _days_from_today(count)) for name, count in DAYS_AWAY.items()),
+]
 _ASKED_PATTERNS = [
     *_compiled([(r"(?P<hours>\d{1,3}) hours ago", _hours_ago)]),
-    *_PATTERNS,
+    *_ENGLISH_PATTERNS,
     *_compiled(_LOOSE_READERS),
 ]
