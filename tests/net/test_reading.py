@@ -73,7 +73,7 @@ def test_text_and_pdf_pages_are_read_but_only_a_few(engine, chat, model, site):
     answers = [
         Answer("Crème brûlée".encode("latin-1"), type="text/plain; charset=ISO-8859-1"),
         Answer(pdf("Tide tables"), type="application/pdf"),
-        Answer(b"<p>One bad \xff byte</p>", type="text/html; charset=utf-8"),
+        Answer("<p>Naïve</p>".encode("utf-16"), type="text/html; charset=utf-8"),
         page("The fourth"),
     ]
     reply = engine.reply(chat, " ".join(site.serve(f"/{at}", each) for at, each in enumerate(answers)))
@@ -163,12 +163,23 @@ def test_a_long_page_keeps_its_meaning_and_loses_its_furniture(engine, chat, mod
         (Answer(pdf("Tide tables", None), type="application/pdf"), True, "only pictures: page 2."),
         (Answer(pdf(None), type="application/pdf"), False, "It is a PDF with no text, only pictures"),
         (Answer(b"%PDF-" + b"\n" * 21_000_000, type="application/pdf"), False, "more than 20,971,520 bytes"),
-        (Answer("é " * 800_000, type="text/plain"), True, "its end was not read"),
         (Answer("<meta charset=koi8-r><p>Маяк".encode("koi8-r")), True, "Маяк"),
-        (Answer("<p>Маяк".encode("koi8-r")), False, "an encoding that it doesn't declare"),
-        (Answer(b"<p>It\x92s open"), True, "stands for a character that couldn't be read"),
+        (Answer("<p>Маяк".encode("koi8-r")), False, "It has the byte 0xED, which isn't valid utf-8."),
+        (Answer(b"<p>It\x92s open"), False, "It has the byte 0x92, which isn't valid utf-8."),
+        (Answer("é" * 900_000, type="text/plain"), True, "its end was not read"),
+        (Answer("a" + "é" * 900_000, type="text/plain"), True, "its end was not read"),
     ],
-    ids=["3 MB", "partly scanned", "scanned", "huge", "long", "declared", "undeclared", "stray byte"],
+    ids=[
+        "3 MB",
+        "partly scanned",
+        "scanned",
+        "huge",
+        "declared",
+        "undeclared",
+        "stray byte",
+        "long",
+        "cut in a letter",
+    ],
 )
 def test_the_model_is_told_what_was_not_read(engine, chat, model, site, answer, is_source, told):
     assert bool(engine.reply(chat, site.serve("/", answer)).sources) == is_source

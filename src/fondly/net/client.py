@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
-import webencodings  # type: ignore[import-untyped]
-
 from fondly.net.addresses import (
     Resolver,
     is_public,
@@ -18,6 +16,7 @@ from fondly.net.addresses import (
     place_of,
     system_resolver,
 )
+from fondly.text.decoding import decode_response
 
 if TYPE_CHECKING:
     import httpx2
@@ -45,8 +44,7 @@ class Fetched:
     url: str
     status: int
     media_type: str
-    charset: webencodings.Encoding | None
-    """What a browser takes the declared one to mean."""
+    charset: str | None
     location: str | None
     body: bytes
     """Decompressed, and cut off at the size asked for."""
@@ -54,7 +52,8 @@ class Fetched:
 
     @property
     def text(self) -> str:
-        return str(webencodings.decode(self.body, self.charset or webencodings.UTF8)[0])
+        """Raises `Undecodable` if the body doesn't fit its charset."""
+        return decode_response(self.body, self.charset, cut_short=self.cut_short)
 
 
 class GuardedClient:
@@ -161,7 +160,7 @@ async def _read(response: "httpx2.Response", url: str, room: Room) -> Fetched:
                 if len(body) > (most := room if isinstance(room, int) else room(body)):
                     break
     media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
-    charset = webencodings.lookup(response.charset_encoding or "")
+    charset = response.charset_encoding
     return Fetched(
         url, response.status_code, media_type, charset, location, bytes(body[:most]), len(body) > most
     )

@@ -76,9 +76,10 @@ def _parse(link: str, fetched: Fetched) -> WebPage:
         document = read_page(
             fetched.body,
             fetched.media_type,
-            fetched.charset and fetched.charset.name,
+            fetched.charset,
             most_characters=_MOST_CHARACTERS,
             most_pages=_MOST_PDF_PAGES,
+            cut_short=fetched.cut_short,
         )
     except Unreadable as error:
         return WebPage(link, gaps=f"It {error.message.partition(': ')[2].partition('. ')[0]}.")
@@ -88,8 +89,6 @@ def _parse(link: str, fetched: Fetched) -> WebPage:
         gaps.append(f"Not read, for holding only pictures: {pages}.")
     if document.cut_short or fetched.cut_short:
         gaps.append("It is too long, and its end was not read.")
-    if "\ufffd" in document.text:
-        gaps.append("Each \ufffd stands for a character that couldn't be read.")
     return WebPage(fetched.url, document.title, document.text, " ".join(gaps))
 
 

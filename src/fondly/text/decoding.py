@@ -49,6 +49,22 @@ def decode_stream(stream: IO[bytes], encoding: str | None = None) -> Iterator[st
         line, at_start, data = line + _line_ends(text), False, stream.read(_PIECE)
 
 
+def decode_response(body: bytes, charset: str | None, *, cut_short: bool = False) -> str:
+    """As a browser reads `charset`, and else as UTF-8. A body that was `cut_short` may end within a character."""
+    decoder = webencodings.IncrementalDecoder(web_encoding(charset) or webencodings.UTF8, "strict")
+    try:
+        return str(decoder.decode(body, not cut_short))
+    except UnicodeDecodeError as error:
+        byte = error.object[error.start]
+        raise Undecodable(f"has the byte 0x{byte:02X}, which isn't valid {decoder.encoding.name}") from None
+
+
+def web_encoding(label: str | None) -> webencodings.Encoding | None:
+    """What a browser takes a declared charset to mean, if that is an encoding of text."""
+    found = webencodings.lookup(label or "")
+    return None if found and found.name in ("replacement", "x-user-defined") else found
+
+
 def _decoder(encoding: str | None, opening: bytes) -> Callable[[bytes, bool], str]:
     if encoding is None:
         step: Callable[[bytes, bool], str] = webencodings.IncrementalDecoder("utf-8", "strict").decode

@@ -10,7 +10,7 @@ import webencodings  # type: ignore[import-untyped]
 
 from fondly.errors import InvalidInput, TooLarge
 from fondly.text import markdown
-from fondly.text.decoding import Undecodable, decode
+from fondly.text.decoding import Undecodable, decode, decode_response, web_encoding
 from fondly.text.reading import Document, Unreadable, require_room, tidy
 
 _HTML_SUFFIXES = (".html", ".htm", ".xhtml")
@@ -87,14 +87,24 @@ def read_file(
 
 
 def read_page(
-    data: bytes, media_type: str, charset: str | None, *, most_characters: int, most_pages: int
+    data: bytes,
+    media_type: str,
+    charset: str | None,
+    *,
+    most_characters: int,
+    most_pages: int,
+    cut_short: bool = False,
 ) -> Document:
-    """Its main text. A stray byte becomes U+FFFD, as in a browser, since nobody here can mend it."""
+    """Its main text. `cut_short` says that `data` is only the start of it."""
     if is_pdf(data):
         document = _read_pdf(data, most_characters, most_pages)
     else:
         is_html = media_type in _HTML_TYPES
-        source = webencodings.decode(data, _declared(data, charset, is_html) or webencodings.UTF8)[0]
+        declared = _declared(data, charset, is_html)
+        try:
+            source = decode_response(data, declared and declared.name, cut_short=cut_short)
+        except Undecodable as error:
+            raise Unreadable.about("file", error.message) from None
         if "\0" in source[:_OPENING]:
             raise Unreadable.about("file", "is not text")
         if is_html or _HTML_OPENING.match(source):
@@ -105,8 +115,6 @@ def read_page(
             document = Document(source)
     document = _finished(document)
     text = document.text[:most_characters]
-    if text.count("\ufffd") > 1 + len(text) // 100:
-        raise Unreadable.about("file", "is in an encoding that it doesn't declare")
     return replace(document, text=text, cut_short=document.cut_short or text != document.text)
 
 
@@ -124,14 +132,14 @@ def _declared(data: bytes, charset: str | None, is_html: bool) -> webencodings.E
     """In a browser's order, and with its meanings: a byte-order mark, the transport's word, then the file's."""
     if data.startswith(_MARKS):
         return None
-    declared = webencodings.lookup(charset or "")
+    declared = web_encoding(charset)
     if not declared and (is_html or data[:_OPENING].lstrip().startswith(b"<")):
         from fondly.text.html.tree import declared_charset
 
-        declared = webencodings.lookup(declared_charset(data) or "")
+        declared = web_encoding(declared_charset(data))
         if declared and declared.name.startswith("utf-16"):  # If it were, its declaration couldn't be read.
             return None
-    return None if declared and declared.name in ("replacement", "x-user-defined") else declared
+    return declared
 
 
 def _decode(data: bytes, encoding: str | None) -> str:

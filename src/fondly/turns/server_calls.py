@@ -9,6 +9,7 @@ from fondly._base.clock import system_clock
 from fondly._base.limits import ToolLimits
 from fondly.conversations.types import ToolCall
 from fondly.net.client import FetchFailed, GuardedClient
+from fondly.text.decoding import Undecodable
 from fondly.turns.call_values import ToolFailed, cut_short
 from fondly.turns.ledger import ActiveTurn
 
@@ -41,11 +42,16 @@ async def call_server(
         answer = await client.post(url, headers, body, seconds=limits.timeout_seconds, most_bytes=most_bytes)
     except FetchFailed as failure:
         raise ToolFailed(f"The tool's address {failure}.") from None
-    text = answer.text.removeprefix("\ufeff")
-    if answer.status // 100 != 2:
-        # A 4xx explains what was wrong with the call. A 5xx may hold a stack trace, which the person could read.
-        why = cut_short(text.strip(), _REFUSAL_CHARACTERS) if answer.status // 100 == 4 else ""
-        raise ToolFailed(f"The tool answered with HTTP {answer.status}. {why}".strip())
+    status = f"The tool answered with HTTP {answer.status}."
+    # A 4xx explains what was wrong with the call. A 5xx may hold a stack trace, which the person could read.
+    if answer.status // 100 not in (2, 4):
+        raise ToolFailed(status)
+    try:
+        text = answer.text
+    except Undecodable as error:
+        raise ToolFailed(f"{status} Its answer {error.message}.") from None
+    if answer.status // 100 == 4:
+        raise ToolFailed(f"{status} {cut_short(text.strip(), _REFUSAL_CHARACTERS)}".strip())
     try:
         return json.loads(text) if text else None
     except (ValueError, RecursionError):

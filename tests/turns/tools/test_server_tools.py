@@ -52,6 +52,13 @@ def test_whatever_the_tool_answers_the_turn_goes_on(sam, session, model, site):
     for answer, result, error in [
         (Answer("café".encode("latin-1"), type="text/plain; charset=iso-8859-1"), "café", None),
         (Answer("plain", type="text/plain; charset=zip"), "plain", None),
+        (
+            Answer(b"caf\xe9!"),
+            None,
+            "The tool answered with HTTP 200. Its answer has the byte 0xE9, which isn't valid utf-8.",
+        ),
+        (Answer("a" + "é" * 250_000), "a" + "é" * 7986 + " […cut short]", None),
+        (Answer(b"\xff", 500), None, "The tool answered with HTTP 500."),
         (Answer(status=204), None, None),
         (Answer('\ufeff{"a": NaN, "b": "\\u0000\\ud800"}'), {"a": None, "b": "?"}, None),
         (Answer("x" * 500_000, endless=True), "x" * 7987 + " […cut short]", None),
