@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fondly.text.sentences import SentenceSplitter
+from fondly.text.sentences import SentenceSplitter, last_question, split_sentences
 
 CASES = [
     *json.loads((Path(__file__).parents[1] / "cases/sentences.json").read_text()),
@@ -61,3 +61,32 @@ def test_any_text_splits_the_same_in_any_deltas(parts, data):
     found = split(cut(text, data.draw(st.lists(st.integers(0, len(text)), max_size=8))))
     assert found == split([text])
     assert all(text[: each.end].endswith(each.text) for each in found)
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["I see Dr. Okafor at 3.30 in St. Louis.", "She is kind."],
+        ["i moved.", "i live in denver"],
+        ["Call me.", "I am home."],
+        ["what??", "no way"],
+        ["我住在北京。", "你呢？"],
+        ["Broken \ud800 text 😀.", "Still cut."],
+    ],
+)
+def test_a_whole_text_is_cut_into_sentences(sentences):
+    for gap in (" ", "\n", " \r\n\n "):
+        assert split_sentences(gap + gap.join(sentences) + gap) == sentences
+
+
+@pytest.mark.parametrize(
+    ("text", "question"),
+    [
+        ("Ready? What is your PIN? Thanks.", "What is your PIN?"),
+        ("**What is your PIN?** 🙂", "**What is your PIN?"),
+        ("Your PIN? See example.com/help?page=2", "Your PIN?"),
+        ("Nothing to ask.", None),
+    ],
+)
+def test_the_last_question(text, question):
+    assert last_question(text) == question
