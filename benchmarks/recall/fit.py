@@ -38,9 +38,9 @@ def collect(history, work):
     path, built = history_store(work, history)
     examples = []
 
-    def keep(scan, examined):
-        keys = [built["keys"][scan.history.message_ids[row]] for row in examined.rows]
-        examples.append(Example(history, question, keys, examined.features))
+    def keep(scan, candidates):
+        keys = [built["keys"][scan.history.message_ids[row]] for row in candidates.rows]
+        examples.append(Example(history, question, keys, candidates.features))
         return np.zeros((len(scoring.CHANNELS), len(keys)))
 
     with Engine(path) as engine, patch.object(ranker, "score", keep):

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from fondly import InvalidInput
 from fondly.net import client as client_module
 from fondly.net.addresses import is_public, parse_allowed_hosts
-from fondly.net.client import FetchFailed, GuardedClient, Refused
+from fondly.net.client import AddressRefused, FetchFailed, GuardedClient
 from tests.support.sites import Answer, OwnSitesOnly, Site, redirect
 
 pytestmark = pytest.mark.anyio
@@ -48,9 +48,9 @@ def test_allowed_hosts_are_hosts_with_ports():
 async def test_a_private_address_is_reached_only_as_listed(client, site, unlisted):
     assert (await get(client, site.serve("/", Answer("Hello")))).body == b"Hello"
     for url in (unlisted.url, f"http://site.test:{unlisted.port}", f"http://127.0.0.1:{site.port}"):
-        with pytest.raises(Refused, match="private"):
+        with pytest.raises(AddressRefused, match="private"):
             await get(client, url)
-        with pytest.raises(Refused, match="private"):
+        with pytest.raises(AddressRefused, match="private"):
             await client.post(url, {}, b"", seconds=30, most_bytes=1)
     assert (len(site.visits), unlisted.visits) == (1, [])
 
@@ -71,7 +71,7 @@ async def test_every_redirect_is_checked(client, site, unlisted):
         f"http://a:b@{site.place}/end",
     ):
         site.serve("/b", redirect(target))
-        with pytest.raises(Refused):
+        with pytest.raises(AddressRefused):
             await get(client, site.serve("/a", redirect("/b", 308)))
     with pytest.raises(FetchFailed, match="too many"):
         await get(client, site.serve("/loop", redirect("/loop")))

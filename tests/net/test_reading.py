@@ -78,7 +78,7 @@ def test_text_and_pdf_pages_are_read_but_only_a_few(engine, chat, model, site):
     ]
     reply = engine.reply(chat, " ".join(site.serve(f"/{at}", each) for at, each in enumerate(answers)))
     assert len(reply.sources) == len(site.visits) == 3
-    assert all(words in last_prompt(model) for words in ("Crème brûlée", "Tide tables", "One bad"))
+    assert all(words in last_prompt(model) for words in ("Crème brûlée", "Tide tables", "Naïve"))
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
 from fondly.text.sentences import SentenceSplitter
-from fondly.voice.script import Script, speakable
+from fondly.voice.script import SpokenText, speakable
 
 
 @pytest.mark.parametrize(
@@ -31,7 +31,7 @@ def test_only_words_are_read_aloud(written, said):
 @pytest.mark.parametrize("step", [1, 7, 1000])
 def test_blocks_of_code_are_skipped_however_the_reply_is_cut(step):
     reply = "Run it.\n```python\nRun it.\n~~~\n```\nThen this:\n\n  ~~~\n  x=1\n  ~~~\n```ls``` is all.\n```\nopen"
-    script, splitter, said = Script(), SentenceSplitter(), []
+    script, splitter, said = SpokenText(), SentenceSplitter(), []
     for at in range(0, len(reply), step):
         script.write(reply[at : at + step])
         said += [script.words(sentence.text) for sentence in splitter.feed(reply[at : at + step])]

@@ -27,7 +27,7 @@ _REDIRECTS = (301, 302, 303, 307, 308)
 _CONNECT_SECONDS = 3
 _HEADERS = {"user-agent": "Fondly", "accept-encoding": "gzip", "connection": "close"}
 
-Room = int | Callable[[bytearray], int]
+ByteLimit = int | Callable[[bytearray], int]
 """How many bytes of a body to read, which may depend on how it opens."""
 
 
@@ -35,7 +35,7 @@ class FetchFailed(Exception):
     """Its message completes "The address …", and never quotes the URL, which may hold a secret."""
 
 
-class Refused(FetchFailed):
+class AddressRefused(FetchFailed):
     pass
 
 
@@ -63,7 +63,9 @@ class GuardedClient:
         self._allowed = parse_allowed_hosts(allowed_hosts)
         self.resolve = resolve
 
-    async def get(self, url: str, headers: Mapping[str, str], *, seconds: float, most_bytes: Room) -> Fetched:
+    async def get(
+        self, url: str, headers: Mapping[str, str], *, seconds: float, most_bytes: ByteLimit
+    ) -> Fetched:
         """Follows redirects, each checked as the first address was. `seconds` covers them all."""
         deadline = asyncio.get_running_loop().time() + seconds
         for _ in range(_MOST_REDIRECTS + 1):
@@ -87,14 +89,14 @@ class GuardedClient:
         headers: Mapping[str, str],
         body: bytes | None,
         deadline: float,
-        most: Room,
+        most: ByteLimit,
     ) -> Fetched:
         import httpx2
 
         try:
             url = parse_url(text)
         except ValueError as error:
-            raise Refused(str(error)) from None
+            raise AddressRefused(str(error)) from None
         try:
             async with asyncio.timeout_at(deadline):
                 addresses = await self._permitted_addresses(url)
@@ -115,7 +117,7 @@ class GuardedClient:
         except (OSError, UnicodeError):
             raise FetchFailed("could not be found") from None
         if place not in self._allowed and not all(map(is_public, addresses)):
-            raise Refused("is private, and not listed in FONDLY_ALLOWED_HOSTS")
+            raise AddressRefused("is private, and not listed in FONDLY_ALLOWED_HOSTS")
         return addresses
 
 
@@ -146,7 +148,7 @@ async def _send(
     raise FetchFailed("refused the connection, or has no valid certificate")
 
 
-async def _read(response: "httpx2.Response", url: str, room: Room) -> Fetched:
+async def _read(response: "httpx2.Response", url: str, limit: ByteLimit) -> Fetched:
     location, body, most = None, bytearray(), 0
     if response.status_code in _REDIRECTS and "location" in response.headers:
         location = str(parse_url(url).join(response.headers["location"]))
@@ -157,7 +159,7 @@ async def _read(response: "httpx2.Response", url: str, room: Room) -> Fetched:
         async with aclosing(response.aiter_bytes()) as chunks:
             async for chunk in chunks:
                 body += chunk
-                if len(body) > (most := room if isinstance(room, int) else room(body)):
+                if len(body) > (most := limit if isinstance(limit, int) else limit(body)):
                     break
     media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
     charset = response.charset_encoding

@@ -52,12 +52,12 @@ class PageReader:
         seconds = self._limits.timeout_seconds
         with suppress(FetchFailed, TimeoutError):
             async with asyncio.timeout(seconds):
-                fetched = await self._client.get(link, _ACCEPT, seconds=seconds, most_bytes=self._room)
+                fetched = await self._client.get(link, _ACCEPT, seconds=seconds, most_bytes=self._byte_limit)
                 if fetched.status // 100 == 2 and (_may_be_text(fetched.media_type) or is_pdf(fetched.body)):
                     return await self._parsing.run(_parse, link, fetched)
         return WebPage(link)
 
-    def _room(self, opening: bytearray) -> int:
+    def _byte_limit(self, opening: bytearray) -> int:
         return self._limits.pdf_bytes if is_pdf(opening) else self._limits.body_bytes
 
     def close(self) -> None:

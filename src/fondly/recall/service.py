@@ -23,7 +23,7 @@ from fondly.recall.index.columns import best_rows
 from fondly.recall.index.facts import FactIndex
 from fondly.recall.index.history import History
 from fondly.recall.query.intent import read_intent
-from fondly.recall.query.question import Question
+from fondly.recall.query.parsed import ParsedQuery
 from fondly.recall.query.recent import (
     RecentMessage,
     recent_from_index,
@@ -179,7 +179,9 @@ class Recall:
             strategy, ranked = rank(history, facts, question, budget, already.fact_ids if already else ())
         return self._renderer().render(ranked, budget, scope.zone, strategy, question.text)
 
-    def _question(self, scope: RecallScope, query: ContextQuery, turns: Sequence[RecentMessage]) -> Question:
+    def _question(
+        self, scope: RecallScope, query: ContextQuery, turns: Sequence[RecentMessage]
+    ) -> ParsedQuery:
         """Runs the encoder, and so holds no index meanwhile."""
         now = query.now or self._clock()
         text = mask_secrets(clipped_query(query.query))
@@ -188,7 +190,7 @@ class Recall:
         if code is not None:
             intent = intent.following_on(code.terms)
         mood = upset(feeling(query.emotions, self.locate)) if query.emotions else trajectory_mood(turns, now)
-        return Question(
+        return ParsedQuery(
             text, intent, code or self.embedder.query(text), now, scope.zone, mood, query.strategy
         )
 

@@ -12,7 +12,7 @@ def any_of(choices: str | Sequence[str]) -> str:
     return "(?:" + ("|".join(listed).replace("~", " ") or "(?!)") + ")"
 
 
-def finder(choices: str | Sequence[str]) -> re.Pattern[str]:
+def word_pattern(choices: str | Sequence[str]) -> re.Pattern[str]:
     """Finds any of the choices as whole words, in any case."""
     return re.compile(rf"\b{any_of(choices)}\b", re.IGNORECASE)
 

@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterator
 
 from fondly._base.values import Span
 from fondly.languages import word_list
-from fondly.text.patterns import any_of, finder, in_any_language
+from fondly.text.patterns import any_of, in_any_language, word_pattern
 from fondly.text.words import STOP_WORDS
 
-_DESCRIPTION = finder(word_list("descriptions"))
-_AFTERTHOUGHT = finder(word_list("afterthoughts"))
-_SECRET_CODE = finder(word_list("secret_codes"))
-_OTHER_CODE = finder(word_list("other_codes"))
-_OTHER_KEY = finder(word_list("other_keys"))
-_OTHER_ACCOUNT = finder(word_list("other_accounts"))
-_VAGUE_CODE = finder(word_list("vague_code_labels"))
-_VAGUE_NUMBER = finder(word_list("vague_number_labels"))
+_DESCRIPTION = word_pattern(word_list("descriptions"))
+_AFTERTHOUGHT = word_pattern(word_list("afterthoughts"))
+_SECRET_CODE = word_pattern(word_list("secret_codes"))
+_OTHER_CODE = word_pattern(word_list("other_codes"))
+_OTHER_KEY = word_pattern(word_list("other_keys"))
+_OTHER_ACCOUNT = word_pattern(word_list("other_accounts"))
+_VAGUE_CODE = word_pattern(word_list("vague_code_labels"))
+_VAGUE_NUMBER = word_pattern(word_list("vague_number_labels"))
 
 _IS = any_of(word_list("is_words", spaced=True))
 _UNSPACED_IS = any_of(word_list("is_words", spaced=False))

@@ -31,7 +31,7 @@ _REWRITES = [
 ]
 
 
-class Script:
+class SpokenText:
     """Follows a reply as it is written, since a sentence alone doesn't show that it is in a block of code."""
 
     def __init__(self) -> None:

@@ -18,24 +18,26 @@ _MOST_FACTS = 200
 
 
 @dataclass(frozen=True)
-class Parsed:
+class ParsedAnswer:
     summary: str | None
     proposals: list[Proposal]
 
 
-def parse_answer(answer: str, shown: Mapping[str, str]) -> Parsed | None:
+def parse_answer(answer: str, shown: Mapping[str, str]) -> ParsedAnswer | None:
     """`shown` maps the label and the text of each known fact in the prompt to its id."""
     values = list(_json_values(answer)) or list(_json_values(_TRAILING_COMMA.sub("", answer)))
     # Prose may show the empty shape before the answer, so the fullest candidate wins.
     for value in sorted(values, key=lambda each: len(str(each)), reverse=True):
         if isinstance(value, list):
-            return Parsed(None, _proposals(value, shown))
+            return ParsedAnswer(None, _proposals(value, shown))
         fields = {key.lower(): each for key, each in value.items()}
         if "summary" in fields or any(key in fields for key in _FACT_LISTS):
             facts: Any = next((fields[key] for key in _FACT_LISTS if fields.get(key)), [])
-            return Parsed(_summary(fields), _proposals(facts if isinstance(facts, list) else [facts], shown))
+            return ParsedAnswer(
+                _summary(fields), _proposals(facts if isinstance(facts, list) else [facts], shown)
+            )
         if "facts" not in answer and _first_text(fields, _TEXT_KEYS):
-            return Parsed(None, _proposals(values, shown))
+            return ParsedAnswer(None, _proposals(values, shown))
     return None
 
 

@@ -13,7 +13,7 @@ from fondly.learning.reading.vocabulary import (
     LIGHT,
     LIKING,
     NAME,
-    Party,
+    ThirdParty,
     plain,
     roots,
     split_subject,
@@ -74,7 +74,7 @@ class Claim:
         self.topic = topic
 
     @cached_property
-    def party(self) -> Party | None:
+    def party(self) -> ThirdParty | None:
         return split_subject(self.text)[0]
 
     @cached_property

@@ -6,26 +6,26 @@ from fondly.languages import word_list
 from fondly.learning.reading.claims import Claim, sole_relative
 from fondly.learning.reading.own_words import Clause
 from fondly.learning.reading.vocabulary import DIED, DISLIKING, roots, same_party
-from fondly.text.patterns import ENDED, NEGATOR, finder
+from fondly.text.patterns import ENDED, NEGATOR, word_pattern
 
-_IN_ADDITION = finder("also too as~well second another on~the~side part-time weekends volunteer\\w*")
-_CORRECTING = finder(
+_IN_ADDITION = word_pattern("also too as~well second another on~the~side part-time weekends volunteer\\w*")
+_CORRECTING = word_pattern(
     """instead switched swapped traded replaced changed correction meant mistake wrong actually from~now~on
     rather~than forget scratch~that"""
 )
-_CHANGING = finder(
+_CHANGING = word_pattern(
     """now nowadays these~days new moved became turned started got finished graduated over again back lost
     ended was~born gave~birth promoted retired healed"""
 )
 _ENDS_A_SLOT = {
-    ("employer", "occupation"): finder(
+    ("employer", "occupation"): word_pattern(
         r"(?:quit|left|lost|resigned~from)~(?:\w+~)?(?:job|work) laid~off (?:was|got|been)~(?:fired|sacked)"
         r" made~redundant unemployed retired between~jobs"
     ),
-    ("vehicle",): finder(
+    ("vehicle",): word_pattern(
         r"(?:sold|scrapped|got~rid~of)~(?:\w+~)?car (?:n't|not|no~longer)~(?:have~a~car|drives?)"
     ),
-    ("status", "partner"): finder("broke~up split~up broken~up divorced separated (?:is|am|'m)~single"),
+    ("status", "partner"): word_pattern("broke~up split~up broken~up divorced separated (?:is|am|'m)~single"),
 }
 _EATS = re.compile(r"\b(?:eats?|eating) (?:(?P<meat>meat|chicken|beef|pork|steak)|fish)", re.IGNORECASE)
 _GAVE_UP = re.compile(r"\b(?:(?:switched|changed) from|swapped|traded|replaced) (.+?) (?:to|for|with) ", re.I)

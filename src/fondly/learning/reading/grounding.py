@@ -17,10 +17,10 @@ from fondly.learning.reading.vocabulary import (
     roots,
 )
 from fondly.learning.types import TranscriptMessage
-from fondly.text.patterns import ENDED, NEGATOR, finder
+from fondly.text.patterns import ENDED, NEGATOR, word_pattern
 from fondly.text.words import words
 
-_SHUNNING = finder(r"avoids? without free intolerant allergic unable lacks? non un\w+ \w+less")
+_SHUNNING = word_pattern(r"avoids? without free intolerant allergic unable lacks? non un\w+ \w+less")
 _NEGATED = re.compile(
     rf"(?:{NEGATOR.pattern}|\bused to)(?! (?:only|just|wait|believe|forget))"
     r"(?P<scope>(?: (?!without|but|since)[\w'-]+){1,5})",
@@ -31,11 +31,11 @@ _NOT_YET = re.compile(
     r"(?:mov|relocat|liv|work|becom|be|go|buy|get|adopt|apply|marry)(?:e|ing|ting)?\b",
     re.IGNORECASE,
 )
-_PASSING_THROUGH = finder(
+_PASSING_THROUGH = word_pattern(
     "holiday vacation visit(?:ing|ed)? trip travell?ing staying conference flying layover"
 )
-_LONG_AGO = finder("(?:i|we)~(?:once~)?(?:lived|worked)")
-_SETTLED = finder("live lives living moved based home relocated settled")
+_LONG_AGO = word_pattern("(?:i|we)~(?:once~)?(?:lived|worked)")
+_SETTLED = word_pattern("live lives living moved based home relocated settled")
 _MOST_SOURCES = 4
 
 

@@ -12,7 +12,7 @@ from fondly.learning.reading.vocabulary import (
     FIRST_PERSON,
     NAMED,
     RELATIVE,
-    Party,
+    ThirdParty,
     is_english,
     names_capitalised,
     plain,
@@ -20,7 +20,7 @@ from fondly.learning.reading.vocabulary import (
     split_subject,
 )
 from fondly.learning.types import TranscriptMessage
-from fondly.text.patterns import any_of, finder
+from fondly.text.patterns import any_of, word_pattern
 from fondly.text.secrets import MASK, answered_secrets, find_secrets, mask_secrets
 from fondly.text.sentences import last_question, sentence_spans
 
@@ -65,7 +65,7 @@ _SUPPOSING = re.compile(
     re.IGNORECASE,
 )
 _CONDITION = re.compile(r"\bif (?:i|we|my|money|only)\b", re.IGNORECASE)
-_WOULD = finder("would(?:n't)? could might i'd we'd i'll will")
+_WOULD = word_pattern("would(?:n't)? could might i'd we'd i'll will")
 _RETRACTION = re.compile(
     r"\b(?:just kidding|only (?:joking|kidding)|just joking|jk)\b|^kidding\b", re.IGNORECASE
 )
@@ -101,12 +101,12 @@ class Clause:
         return is_english(self.sentence)
 
     @cached_property
-    def party(self) -> Party | None:
+    def party(self) -> ThirdParty | None:
         """Who it is about, when that is someone else alone."""
         if FIRST_PERSON.search(re.sub(r"\b(?:told|tells|texted) me\b", "", self.text)) or not self.english:
             return None
         unnamed = re.match(r"(?:he|she|his|her)\b", self.text, re.IGNORECASE)
-        return Party(None, None) if unnamed else split_subject(self.text)[0]
+        return ThirdParty(None, None) if unnamed else split_subject(self.text)[0]
 
 
 def secret_spans(said: Sequence[TranscriptMessage], position: int) -> list[Span]:

@@ -4,7 +4,7 @@ import re
 
 from fondly._base.values import Span
 from fondly.learning.reading.vocabulary import FIRST_PERSON, POSSESSIVE
-from fondly.text.patterns import any_of, finder
+from fondly.text.patterns import any_of, word_pattern
 
 _DOCUMENT = any_of(
     """letter e-?mail message text note post review essay story novel poem lyrics script paragraph passage sentence
@@ -44,7 +44,7 @@ _BLOCK = re.compile(r'```.*?(?:```|\Z)|""".*?(?:"""|\Z)|^[ \t]*>[^\n]*', re.DOTA
 _QUOTATION = re.compile(
     r'(?<!\d)"[^"]*"|“[^“”]*”|„[^„“”]*[“”]|«[^«»]*»|「[^「」]*」|(?<!\w)[\'‘](?:[^\'‘’\n]|(?<=\w)[\'’](?=\w))+[\'’](?!\w)'
 )
-_INVITES = finder(r"paste send~(?:it|me~the|the) share~(?:it|the) go~ahead show~me let(?:'s|~me)~see")
+_INVITES = word_pattern(r"paste send~(?:it|me~the|the) share~(?:it|the) go~ahead show~me let(?:'s|~me)~see")
 _WORKED_ON = re.compile(rf"\b(?:{_DOCUMENT}|{_TASK}|paste)\b", re.IGNORECASE)
 _TITLED = re.compile(r"\b(?:is|was|called|titled|named|read|reading|watched|watching|loves?|likes?) $")
 _LONGEST_TITLE = 6

@@ -7,7 +7,7 @@ from fondly.learning.reading.claims import Claim
 from fondly.learning.reading.own_words import Clause
 from fondly.learning.reading.restating import PAST
 from fondly.learning.reading.vocabulary import FIRST_PERSON, FRAMING, NAME, POSSESSIVE, roots
-from fondly.text.patterns import any_of, finder
+from fondly.text.patterns import any_of, word_pattern
 
 _LONGEST_CLAUSE = 300
 _LONGEST_SHORT_ANSWER = 120
@@ -32,12 +32,12 @@ _JUST_NOW = any_of(
     off proud thrilled stoked on~(?:the|my)~(?:bus|train|way|phone) at~(?:home|work|the)"""
 )
 _PASSING = re.compile(rf"{_I} (?:{_HEDGE} )*(?:{_ABOUT_THE_TALK}|(?P<now>{_JUST_NOW}))\b", re.IGNORECASE)
-_LASTING = finder(
+_LASTING = word_pattern(
     r"""every always usually never years months since baby twins married divorced job surgery treatment degree
     phd allerg\w+ diagnos\w+ wheelchair master'?s course weight business project app game book learn\w* quit
     save medication insulin how~to good~at"""
 )
-_MOMENTARY = finder(
+_MOMENTARY = word_pattern(
     r"""right~now just~now in~\w+~(?:minutes?|sec|moment|bit) rather~not~(?:say|tell)
     (?:had|ate)~.*~for~(?:breakfast|lunch|dinner)
     (?:hurts?|aches?|is|feels?|am|i'?m)~.*\b(?:today|tonight|this~morning)"""
@@ -49,7 +49,7 @@ _POINTS_AT_THE_TALK = re.compile(
 _HEARSAY = re.compile(
     r"(?i)\b(?:said|says|wrote|texted(?: me)?|told me)\W*$|^(?:people|everyone|they) (?:think|assume)|^my character"
 )
-_ADDRESSED = finder("you your ya u")
+_ADDRESSED = word_pattern("you your ya u")
 _POINTER = re.compile(r"(?<=\w )(?:it|them|him|these|those|(?:this|that|her)(?=\W*$))\b(?! (?:to|days)\b)")
 _VAGUE = frozenset(roots("might may maybe probably try give"))
 _PILLARS = {"name", "nickname", "employer", "occupation", "diet"}

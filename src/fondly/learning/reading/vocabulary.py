@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from fondly.languages import ENGLISH, word_list
-from fondly.text.patterns import PERSON, any_of, finder
+from fondly.text.patterns import PERSON, any_of, word_pattern
 from fondly.text.words import STOP_WORDS, fold, stem, words
 
 TOPICS = (
@@ -45,15 +45,15 @@ _GIVEN_NAME = re.compile(
     rf"(\b(?:name is|(?:an? (?:\w+ )?{RELATION}|is) called|named) )(\w+)(?=\.?$|,| and )", re.IGNORECASE
 )
 
-FIRST_PERSON = finder("i i'?m i'?ve i'd i'll me myself we we're we've us")
-POSSESSIVE = finder("my our mine")
-DIED = finder("died passed~away passed~on dead put~down put~to~sleep")
-LIKING = finder("likes? loves? enjoys? adores? fond fan keen")
-DISLIKING = finder(
+FIRST_PERSON = word_pattern("i i'?m i'?ve i'd i'll me myself we we're we've us")
+POSSESSIVE = word_pattern("my our mine")
+DIED = word_pattern("died passed~away passed~on dead put~down put~to~sleep")
+LIKING = word_pattern("likes? loves? enjoys? adores? fond fan keen")
+DISLIKING = word_pattern(
     """hates? dislikes? detests? gone~off loathes? despises? can(?:'?t|~?not)~(?:stand|bear|abide)
     (?:not|\\w+n'?t|never|no~longer)~(?:\\w+~){0,2}(?:likes?|loves?|enjoys?|fan|fond|keen)"""
 )
-INTENDING = finder(
+INTENDING = word_pattern(
     """plans? planning wants? wanted hopes? hoping thinking considering considers might may~(?!\\d) maybe
     perhaps will going~to gonna intends? dreams? dreaming would wish(?:es)? aims? about~to looking~to
     trying~to"""
@@ -123,14 +123,14 @@ def names_capitalised(text: str) -> str:
 
 
 @dataclass(frozen=True)
-class Party:
+class ThirdParty:
     """Someone other than the person."""
 
     relation: str | None
     name: str | None
 
     @classmethod
-    def of(cls, match: re.Match[str]) -> "Party":
+    def of(cls, match: re.Match[str]) -> "ThirdParty":
         relation, name = match.groupdict().get("relation"), match["name"]
         return cls(relation and root(words(relation)[0]), name and root(fold(name)))
 
@@ -139,13 +139,13 @@ class Party:
         return {each for each in (self.relation, self.name) if each}
 
 
-def same_party(one: Party | None, other: Party | None) -> bool:
+def same_party(one: ThirdParty | None, other: ThirdParty | None) -> bool:
     if one is None or other is None:
         return one is other
     return one.name == other.name if one.name and other.name else bool(one.roots & other.roots)
 
 
-def split_subject(text: str) -> tuple[Party | None, str]:
+def split_subject(text: str) -> tuple[ThirdParty | None, str]:
     """Who a statement opens with, unless it is the person, and the rest of it."""
     match = _LEADING_RELATIVE.match(text) or _LEADING_NAME.match(text)
-    return (Party.of(match), text[match.end() :]) if match else (None, text)
+    return (ThirdParty.of(match), text[match.end() :]) if match else (None, text)

@@ -11,7 +11,7 @@ from fondly.recall.emotion.families import AROUSAL, VALENCE, Locate, feeling, li
 from fondly.recall.types import EmotionPoint, Trajectory
 
 
-class Felt(Protocol):
+class MessageWithEmotions(Protocol):
     @property
     def id(self) -> str: ...
     @property
@@ -24,7 +24,7 @@ class Felt(Protocol):
     def emotions(self) -> Sequence[Emotion]: ...
 
 
-def trajectory(messages: Iterable[Felt], locate: Locate = listed_family) -> Trajectory:
+def trajectory(messages: Iterable[MessageWithEmotions], locate: Locate = listed_family) -> Trajectory:
     """With `Recall.locate` as `locate`, labels that aren't listed are placed too."""
     points = [_point(message, locate) for message in messages]
     if len(points) < 2:
@@ -35,7 +35,7 @@ def trajectory(messages: Iterable[Felt], locate: Locate = listed_family) -> Traj
     return Trajectory(points=points, trend=round(float(slope), 4), volatility=round(float(swing), 4))
 
 
-def _point(message: Felt, locate: Locate) -> EmotionPoint:
+def _point(message: MessageWithEmotions, locate: Locate) -> EmotionPoint:
     intensities = feeling(message.emotions, locate)
     # The families are averaged, and the strongest says how far from neutral the whole is.
     weights = intensities * intensities.max() / max(float(intensities.sum()), 1e-9)

@@ -35,22 +35,22 @@ _MAKES = (
 )
 _PHONES = "phone iphone android pixel samsung galaxy"
 _GOT = r"(?:bought|got|leased|own|have|use|picked up|(?:switched|upgraded|changed)(?: \w+){0,3} to)"
-_PARTED = r"(?:sold|traded(?: in)?|scrapped|totall?ed|replaced|got rid of)"
+_DISPOSED_OF = r"(?:sold|traded(?: in)?|scrapped|totall?ed|replaced|got rid of)"
 
 
 def _owning(things: str) -> str:
     thing = (
         rf"(?:[\w-]+ ){{0,2}}(?:{'|'.join(things.split())})\b(?! (?:wash|seat|call|case|park|bill|number))"
     )
-    return rf"{_I}(?:{_GOT} (?:an? |the )|{_PARTED} (?:my|our|the) ){thing}|{_MY}{thing} is an?\b"
+    return rf"{_I}(?:{_GOT} (?:an? |the )|{_DISPOSED_OF} (?:my|our|the) ){thing}|{_MY}{thing} is an?\b"
 
 
-def _circumstance(asked: str, told: str, words: str) -> Attribute:
+def _attribute(asked: str, told: str, words: str) -> Attribute:
     return Attribute(re.compile(asked), re.compile(told), content_terms(words))
 
 
-_CIRCUMSTANCES = (
-    _circumstance(
+_ATTRIBUTES = (
+    _attribute(
         rf"\b{_DO_I}(?:lived?|living|reside|based|located)\b(?! with)"
         rf"|{_MY}(?:home ?)?(?:city|town|address|location)\b|\b(?:city|town|country) (?:am i|i.m) in\b",
         rf"{_I}(?:(?:live|living|based|settled|settling|reside) (?:in|into|at|near|on)\b"
@@ -58,7 +58,7 @@ _CIRCUMSTANCES = (
         r"|\b(?:since|after) (?:moving|the move) to\b|\b(?:my|our) new (?:apartment|flat|house|home|place) in\b",
         "live moved relocated emigrated based settled reside home address apartment flat",
     ),
-    _circumstance(
+    _attribute(
         rf"\b(?:where|who|company) {_DO_I}work(?:ing|ed)?\b(?! (?:out|on|with))|\bdo i still work\b"
         rf"|{_MY}(?:job|employer|occupation|profession|workplace)\b(?! (?:interview|search|offer|appl))"
         r"|\bdo for (?:a living|work)\b|\bam i (?:still )?(?:un)?employed\b",
@@ -71,7 +71,7 @@ _CIRCUMSTANCES = (
         "work job employed employer role position career offer started joined laid fired hired promoted "
         "redundant retired resigned retrained unemployed first",
     ),
-    _circumstance(
+    _attribute(
         rf"\bwho(?:['’]s| is| was) {_MY}{_PARTNER}(?!['’])|\bmy {_PARTNER}(?:['’]s name| called)"
         rf"|\bdo i (?:still )?have an? {_PARTNER}|\brelationship status\b"
         r"|\bam i (?:still |currently )?(?:married|single|engaged|dating|seeing (?:any|some)|in a relationship)",
@@ -81,18 +81,18 @@ _CIRCUMSTANCES = (
         r"|\b(?:broke up with|dumped|left) me\b",
         f"{' '.join(_PARTNERS)} broke split separated single dating seeing married engaged divorced dumped",
     ),
-    _circumstance(
+    _attribute(
         rf"\b(?:car|vehicle) {_DO_I}(?:have|own|driv)|\bwhat {_DO_I}driv"
         rf"|\b(?:what|which)\b.*{_MY}car(?: is| was| now)?\W*$",
         rf"{_I}(?:drive|driving) an?\b|{_owning(_MAKES)}",
         f"drive {_MAKES}",
     ),
-    _circumstance(
+    _attribute(
         rf"\bphone {_DO_I}(?:have|own|us)|\b(?:what|which)\b.*{_MY}phone(?: is| was| now)?\W*$",
         _owning(_PHONES),
         _PHONES,
     ),
-    _circumstance(
+    _attribute(
         rf"\b(?:am i|do i) (?:still )?(?:an? )?(?:vegetarian|vegan|pescatarian|eat meat)|{_MY}diet\W*$",
         rf"{_I}(?:(?:went|gone|became|turned|not|no longer|stopped being) )?(?:an? )?(?:vegetarian|vegan|pescatarian)\b"
         rf"|{_I}(?:\S+ ){{0,2}}(?:eat|eating|gave up|given up) meat\b",
@@ -100,7 +100,7 @@ _CIRCUMSTANCES = (
     ),
 )
 
-_UNSETTLED = re.compile(
+_HYPOTHETICAL = re.compile(
     r"\b(?:might|maybe|if (?:i|we)|wish|thinking (?:about|of)|considering|(?:want|hope|hoping|d (?:love|like)) to)\b"
 )
 _SOMEONE_ELSE = re.compile(rf"\b(?:my|our) (?:\w+ )?({PERSON})s?\b(?! (?:\w+ )?and i\b)")
@@ -110,19 +110,19 @@ _OWN = re.compile(r"\b(?:i|we|my)\b")
 _SPEAKER = re.compile(r"\b(?:i|we)\b")
 
 
-def asked_circumstance(query: str) -> Attribute | None:
+def asked_attribute(query: str) -> Attribute | None:
     if not _OWN.search(query):
         return None
-    return next((each for each in _CIRCUMSTANCES if each.asked.search(query)), None)
+    return next((each for each in _ATTRIBUTES if each.asked.search(query)), None)
 
 
-def tells_of(circumstance: Attribute, text: str) -> bool:
+def states_attribute(attribute: Attribute, text: str) -> bool:
     """Whether the speaker says how it stands with them: no wish, no question, and nobody else's news."""
     for sentence in map(str.lower, split_sentences(text)):
-        if not sentence.endswith("?") and (told := circumstance.told.search(sentence)):
+        if not sentence.endswith("?") and (told := attribute.told.search(sentence)):
             before = sentence[: told.start()]
             of_another = _SOMEONE_ELSE.search(before) and not _SPEAKER.search(sentence[: told.end()])
-            if not of_another and not _UNSETTLED.search(sentence[: told.end()]):
+            if not of_another and not _HYPOTHETICAL.search(sentence[: told.end()]):
                 return True
     return False
 
@@ -134,7 +134,7 @@ def in_first_person(fact: str) -> str:
 
 def could_replace(later: str, subject: str) -> bool:
     """Not if it is only a wish, or is all about someone whom the subject doesn't mention."""
-    if all(_UNSETTLED.search(sentence.lower()) for sentence in split_sentences(later)):
+    if all(_HYPOTHETICAL.search(sentence.lower()) for sentence in split_sentences(later)):
         return False
     later = later.lower()
     others = set(_SOMEONE_ELSE.findall(later))

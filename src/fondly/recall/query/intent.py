@@ -10,7 +10,7 @@ import numpy as np
 from fondly.models.encoder import Floats
 from fondly.recall.emotion.families import FAMILIES, VALENCE, family_of_word
 from fondly.recall.encoding.embeddings import keywords
-from fondly.recall.query.attributes import Attribute, asked_circumstance
+from fondly.recall.query.attributes import Attribute, asked_attribute
 from fondly.text.periods import Period, asked_periods, next_occurrences
 from fondly.text.words import content_terms, words
 
@@ -56,7 +56,7 @@ _ASSISTANT = re.compile(
     r"|\byou(?:['’]ve| have| had)? (?:\w+ly |just )?(?:said|told|gave|wrote|showed|sent|came up|\w{3,}[^e]ed)\b"
     r"|\byour (?:\w+ )?(?:recommendation|suggestion|advice|answer|idea|tip|explanation|repl(?:y|ie))s?\b"
 )
-_RELIEF = re.compile(r"\b(?:help|calm|fix|reliev|cope|better|cheer|get (?:over|past|through))")
+_REMEDY = re.compile(r"\b(?:help|calm|fix|reliev|cope|better|cheer|get (?:over|past|through))")
 _STATEMENT = re.compile(r"\W*(?:i|my|we|it)\b(?! (?:wonder|forg[eo]t|can.t remember|(?:want|need) to know))")
 _SUMMARY = re.compile(r"\b(?:summar|overview|recap|sum up|rundown|go over)")
 _OWN_NAME = re.compile(r"\bmy (?:first |full )?name\b|\bwho (?:am i|i am)\b|\b(?:am i|i am|i.m) called\b")
@@ -114,7 +114,7 @@ class Intent:
     """The other keywords. With none, a time, a feeling or a speaker is all there is to go by."""
     feeling: Floats | None
     """The families of emotion that it asks about."""
-    question: bool
+    is_question: bool
     factual: bool
     """It asks for a fact, on which the person's mood has no bearing."""
     when: bool
@@ -122,14 +122,14 @@ class Intent:
     name: bool
     of_assistant: bool
     for_advice: bool
-    for_relief: bool
+    for_remedy: bool
     for_summary: bool
     for_help: bool
     """It is a request, which the person's tastes and standing wishes bear on."""
     for_own_name: bool
     of_self: bool
     of_us: bool
-    circumstance: Attribute | None
+    attribute: Attribute | None
     """The home, job or the like that it asks about."""
     present: bool
     former: bool
@@ -151,14 +151,14 @@ def read_intent(query: str, today: date) -> Intent:
     if "user" in lower or "assistant" in lower:
         for pattern, pronoun in _THIRD_PERSON:
             lower = pattern.sub(pronoun, lower)
-    question = bool(_QUESTION.search(lower))
+    is_question = bool(_QUESTION.search(lower))
     # "I adopted a cat yesterday" tells of yesterday, and doesn't ask about it.
-    periods = asked_periods(lower, today) if question or not _STATEMENT.match(lower) else []
+    periods = asked_periods(lower, today) if is_question or not _STATEMENT.match(lower) else []
     terms = set(keywords(query))
     # "Where did I say I live?" is about the present.
     plain = _REPORTED.sub(r"do \1", lower)
     past = bool(_PAST.search(plain))
-    feeling, feeling_terms = _asked_feeling(lower) if question else (None, set())
+    feeling, feeling_terms = _asked_feeling(lower) if is_question else (None, set())
     of_assistant = bool(_ASSISTANT.search(lower))
     recent = bool(_RECENT.search(lower))
     dates = {term for period in periods for term in keywords(lower[slice(*period.span)])}
@@ -178,22 +178,22 @@ def read_intent(query: str, today: date) -> Intent:
         light_terms=dict.fromkeys(terms & framing, _LIGHT_WEIGHT),
         topic=topic,
         feeling=feeling,
-        question=question,
+        is_question=is_question,
         factual=bool(topic and _FACTUAL.match(lower))
         and not _REQUEST.search(lower)
-        and not _RELIEF.search(lower),
+        and not _REMEDY.search(lower),
         when=bool(_WHEN.search(lower)),
         quantity=bool(_QUANTITY.search(lower)),
         name=bool(_NAME.search(lower)),
         of_assistant=of_assistant,
         for_advice=of_assistant and bool(terms & _OF_ADVICE),
-        for_relief=feeling is not None and bool(_RELIEF.search(lower)),
+        for_remedy=feeling is not None and bool(_REMEDY.search(lower)),
         for_summary=bool(_SUMMARY.search(lower)),
         for_own_name=bool(_OWN_NAME.search(lower)),
         for_help=bool(_REQUEST.search(lower)) and not _LOOKS_BACK.search(lower),
         of_us=bool(_US.search(lower)),
         of_self=bool(_SELF.search(lower)),
-        circumstance=None if periods or feeling is not None else asked_circumstance(plain),
+        attribute=None if periods or feeling is not None else asked_attribute(plain),
         present=not periods and (not past or bool(_PRESENT.search(lower))),
         former=bool(_FORMER.search(lower)),
         recent=not query.strip() or (not topic and (recent or bool(_OVERVIEW.search(lower)))),

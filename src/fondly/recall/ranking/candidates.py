@@ -12,8 +12,8 @@ from fondly.recall.encoding.traits import ASSISTANT, INTRODUCTION
 from fondly.recall.index.columns import Mask, Rows, best_rows
 from fondly.recall.index.history import History
 from fondly.recall.query.associations import associated_terms
-from fondly.recall.query.attributes import tells_of
-from fondly.recall.query.question import Question, named_speakers
+from fondly.recall.query.attributes import states_attribute
+from fondly.recall.query.parsed import ParsedQuery, named_speakers
 from fondly.recall.ranking.matching import Matcher
 from fondly.recall.types import Strategy
 
@@ -30,91 +30,91 @@ class Scan:
     """What is known of every row."""
 
     history: History
-    question: Question
+    query: ParsedQuery
     matcher: Matcher
     strategy: Strategy
     speakers: list[int]
     """Those that the query names."""
     associated: Mask
     told: Rows
-    """The person's latest statements of the circumstance that the query asks about, oldest first."""
+    """The person's latest statements of the attribute that the query asks about, oldest first."""
     in_period: Mask | None
     """Said in a period that the query names, or speaking of it."""
-    felt: Floats | None
+    emotion_match: Floats | None
     """How strongly it holds the feeling that is asked about, or that the person has now."""
 
 
-def scan(history: History, question: Question) -> Scan:
-    speakers, code = named_speakers(history, question)
-    matcher = Matcher(history.index, code, question.hidden)
+def scan(history: History, query: ParsedQuery) -> Scan:
+    speakers, embedding = named_speakers(history, query)
+    matcher = Matcher(history.index, embedding, query.hidden)
     associated = np.zeros(len(history.index) + 1, bool)
-    if terms := associated_terms(question.intent):
+    if terms := associated_terms(query.intent):
         associated[np.concatenate(history.index.postings.find(terms))] = True
-    if question.intent.for_own_name:
+    if query.intent.for_own_name:
         associated |= history.marks.values & INTRODUCTION > 0
-    told = _told(history, question)
+    told = _told(history, query)
     associated[told] = True
-    strategy = question.forced or _choose_strategy(question, matcher)
-    in_period = _in_period(history, question) if question.intent.periods else None
-    felt = _felt(history, question) if strategy == "emotional" else None
-    return Scan(history, question, matcher, strategy, speakers, associated, told, in_period, felt)
+    strategy = query.forced or _choose_strategy(query, matcher)
+    in_period = _in_period(history, query) if query.intent.periods else None
+    emotion_match = _emotion_match(history, query) if strategy == "emotional" else None
+    return Scan(history, query, matcher, strategy, speakers, associated, told, in_period, emotion_match)
 
 
-def _told(history: History, question: Question) -> Rows:
-    circumstance = question.intent.circumstance
-    if circumstance is None or question.forced not in (None, "hybrid", "temporal"):
+def _told(history: History, query: ParsedQuery) -> Rows:
+    attribute = query.intent.attribute
+    if attribute is None or query.forced not in (None, "hybrid", "temporal"):
         return np.empty(0, np.intp)
-    rows = np.setdiff1d(np.concatenate(history.index.postings.find(circumstance.terms)), question.hidden)
+    rows = np.setdiff1d(np.concatenate(history.index.postings.find(attribute.terms)), query.hidden)
     rows = rows[(history.marks.values[rows] & ASSISTANT == 0) & ~history.repeated.values[rows]]
     newest_first = rows[np.argsort(history.time.values[rows], kind="stable")][::-1][:_MOST_READ].tolist()
-    telling = (row for row in newest_first if tells_of(circumstance, history.texts[row]))
+    telling = (row for row in newest_first if states_attribute(attribute, history.texts[row]))
     return np.array(list(islice(telling, _MOST_TOLD))[::-1], np.intp)
 
 
-def _choose_strategy(question: Question, matcher: Matcher) -> Strategy:
-    intent = question.intent
+def _choose_strategy(query: ParsedQuery, matcher: Matcher) -> Strategy:
+    intent = query.intent
     if intent.feeling is not None:
         return "emotional"
-    if intent.periods and (intent.question or question.mood is None):
+    if intent.periods and (intent.is_question or query.mood is None):
         return "temporal"
     if intent.recent:
         return "recent"
-    if intent.exact or not question.code.understood:
+    if intent.exact or not query.embedding.understood:
         return "keyword"
-    if question.mood is not None:
+    if query.mood is not None:
         return "emotional"
     return "hybrid" if matcher.terms or not intent.topic else "semantic"
 
 
-def _in_period(history: History, question: Question) -> Mask:
+def _in_period(history: History, query: ParsedQuery) -> Mask:
     time, traits = history.time.values, history.traits.values
     inside = np.zeros(len(time), bool)
-    for start, end in question.windows():
+    for start, end in query.windows():
         inside |= (time >= start) & (time < end)
     dated = history.dated_rows.values
     first, last = traits["about_first"][dated], traits["about_last"][dated]
-    for period in question.intent.periods:
+    for period in query.intent.periods:
         start, end = period.first.toordinal(), period.last.toordinal()
         inside[dated[(first <= end) & (last >= start) & (last - first <= end - start + 7)]] = True
     return inside
 
 
-def _felt(history: History, question: Question) -> Floats:
-    wanted = question.intent.feeling if question.intent.feeling is not None else question.mood
+def _emotion_match(history: History, query: ParsedQuery) -> Floats:
+    wanted = query.intent.feeling if query.intent.feeling is not None else query.mood
     near = np.ones(len(NEARNESS), np.float32) if wanted is None else (NEARNESS * wanted / wanted.max()).max(1)
-    felt = np.zeros(len(history.index) + 1, np.float32)
+    emotion_match = np.zeros(len(history.index) + 1, np.float32)
     for family in np.flatnonzero(near > 0.2).tolist():
-        np.maximum(felt, history.feelings[family].values * (near[family] / 255), out=felt)
-    felt[question.hidden] = 0
-    return felt
+        np.maximum(emotion_match, history.feelings[family].values * (near[family] / 255), out=emotion_match)
+    emotion_match[query.hidden] = 0
+    return emotion_match
 
 
 def pick(scanned: Scan, count: int) -> Rows:
-    history, matcher, intent = scanned.history, scanned.matcher, scanned.question.intent
+    history, matcher, intent = scanned.history, scanned.matcher, scanned.query.intent
     if scanned.strategy == "recent":
         return _best(scanned, np.minimum(history.time.values, 2**62).astype(np.float64), count)
     keyword, meaning = {"keyword": (1.5, 0.5), "semantic": (0.0, 1.5)}.get(
-        scanned.question.forced or "", (0.5, 1.0)
+        scanned.query.forced or "", (0.5, 1.0)
     )
     own = keyword * matcher.keyword + meaning * matcher.meaning
     own[scanned.associated] += 0.1
@@ -130,15 +130,15 @@ def pick(scanned: Scan, count: int) -> Rows:
         promise += np.float32(0.25) * (history.speaker.values == scanned.speakers[0])
     if scanned.in_period is not None:
         promise += np.float32(0.2 if intent.topic else 5) * scanned.in_period
-        for start, end in scanned.question.windows()[:2]:
+        for start, end in scanned.query.windows()[:2]:
             promise += np.float32(0.25) * (
                 (history.time.values >= start) & (history.time.values < end + 7 * DAY)
             )
     for term, holders in zip(matcher.terms, matcher.holders, strict=True):
         if term in intent.exact and len(holders) <= _FEW:
             promise[holders] += 1
-    if scanned.felt is not None:
-        promise += (0.3 if intent.topic and intent.question else 1.0) * scanned.felt
+    if scanned.emotion_match is not None:
+        promise += (0.3 if intent.topic and intent.is_question else 1.0) * scanned.emotion_match
     return _best(scanned, promise, count)
 
 

@@ -19,7 +19,7 @@ _SEEDS = 4
 
 
 @dataclass(frozen=True)
-class Examined:
+class Candidates:
     rows: Rows
     features: Features
     relevance: Floats
@@ -32,7 +32,7 @@ class Examined:
     """The cosine of each pair of rows."""
 
 
-def examine(scan: Scan, rows: Rows) -> Examined:
+def extract_features(scan: Scan, rows: Rows) -> Candidates:
     history, index, matcher = scan.history, scan.history.index, scan.matcher
     around = [rows]
     for _ in range(_OWN):
@@ -83,14 +83,14 @@ def examine(scan: Scan, rows: Rows) -> Examined:
         "neighbours.cosine_near": meaning.max(0),
         "neighbours.keywords_near": near,
         "neighbours.first_mention": first_mention,
-        "neighbours.first_mention_when_asked": first_mention * scan.question.intent.when,
+        "neighbours.first_mention_when_asked": first_mention * scan.query.intent.when,
         **_time(scan, rows),
         **_speaker(scan, rows),
         "form.length": lengths[1],
         **_form(scan, rows),
     }
     features |= _second_round(scan, rows, direct[1], vectors, likeness, features)
-    return Examined(rows, features, direct[1], direct[0], answers, likeness)
+    return Candidates(rows, features, direct[1], direct[0], answers, likeness)
 
 
 def _keywords_in_message(scan: Scan, rows: Rows) -> Floats:
@@ -102,10 +102,10 @@ def _keywords_in_message(scan: Scan, rows: Rows) -> Floats:
 
 
 def _time(scan: Scan, rows: Rows) -> Features:
-    record, intent = scan.history.traits.values[rows], scan.question.intent
+    record, intent = scan.history.traits.values[rows], scan.query.intent
     time, first, last = record["time"], record["about_first"], record["about_last"]
     near_then = about_then = np.zeros(len(rows))
-    for (start, end), period in zip(scan.question.windows(), intent.periods, strict=True):
+    for (start, end), period in zip(scan.query.windows(), intent.periods, strict=True):
         # People tell of a thing in the days after it more than in the days before.
         days_off = np.maximum(time - end, 3 * (start - time)) / DAY
         near_then = np.maximum(near_then, np.exp(-np.maximum(days_off, 0) / 5))
@@ -120,7 +120,7 @@ def _time(scan: Scan, rows: Rows) -> Features:
 
 
 def _speaker(scan: Scan, rows: Rows) -> Features:
-    history, intent = scan.history, scan.question.intent
+    history, intent = scan.history, scan.query.intent
     assistant = (history.marks.values[rows] & traits.ASSISTANT > 0) & (not intent.of_assistant)
     one_named = scan.speakers[0] if len(scan.speakers) == 1 else -1
     return {
@@ -131,7 +131,7 @@ def _speaker(scan: Scan, rows: Rows) -> Features:
 
 
 def _form(scan: Scan, rows: Rows) -> Features:
-    history, intent = scan.history, scan.question.intent
+    history, intent = scan.history, scan.query.intent
     marks = history.marks.values[rows]
     return {
         "form.new_words": np.log1p(history.index.new_term_count.values[rows]),

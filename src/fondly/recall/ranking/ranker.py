@@ -9,9 +9,9 @@ from fondly.recall.index.columns import Mask, Rows
 from fondly.recall.index.facts import FactIndex
 from fondly.recall.index.history import History
 from fondly.recall.query.associations import associated_terms
-from fondly.recall.query.question import Question
+from fondly.recall.query.parsed import ParsedQuery
 from fondly.recall.ranking.candidates import Scan, pick, scan
-from fondly.recall.ranking.features import Examined, examine
+from fondly.recall.ranking.features import Candidates, extract_features
 from fondly.recall.ranking.matching import RELEVANT, search
 from fondly.recall.ranking.resolutions import resolutions_of
 from fondly.recall.ranking.scoring import CHANNELS, EMOTION, Scores, score
@@ -39,9 +39,9 @@ _SCORE_A_RELEVANCE = 12.0
 
 
 def rank(
-    history: History, facts: FactIndex, question: Question, budget: int, shown_facts: Collection[str]
+    history: History, facts: FactIndex, query: ParsedQuery, budget: int, shown_facts: Collection[str]
 ) -> tuple[Strategy, list[RankedMemory]]:
-    scanned = scan(history, question)
+    scanned = scan(history, query)
     rows = pick(scanned, min(max(CANDIDATES, budget // _TOKENS_A_CANDIDATE), _MOST_CANDIDATES))
     reliefs = resolutions_of(scanned, rows)
     if reliefs:
@@ -49,10 +49,10 @@ def rank(
     ranked: list[RankedMemory] = []
     offset = 0.0
     if len(rows):
-        examined = examine(scanned, rows)
-        scores = score(scanned, examined)
-        favour_the_present(scanned, examined, scores, facts.outdated)
-        admitted = _admitted(scanned, examined, scores.sum(0))
+        candidates = extract_features(scanned, rows)
+        scores = score(scanned, candidates)
+        favour_the_present(scanned, candidates, scores, facts.outdated)
+        admitted = _admitted(scanned, candidates, scores.sum(0))
         for row, (upset, places_after) in reliefs.items():
             at, cause = rows.searchsorted([row, upset])
             if admitted[cause]:
@@ -60,9 +60,9 @@ def rank(
                 scores[EMOTION, at] += max(
                     scores[:, cause].sum() - 0.1 * places_after - scores[:, at].sum(), 0
                 )
-        ranked = _listed(scanned, examined, scores, admitted)
+        ranked = _listed(scanned, candidates, scores, admitted)
         if ranked:
-            offset = ranked[0].memory.score - _SCORE_A_RELEVANCE * float(examined.relevance[admitted].max())
+            offset = ranked[0].memory.score - _SCORE_A_RELEVANCE * float(candidates.relevance[admitted].max())
     if facts.rows:
         known = _facts(scanned, facts, offset, shown_facts)
         ranked += set_facts_in_time(scanned, known, ranked)
@@ -70,22 +70,24 @@ def rank(
     return scanned.strategy, ranked
 
 
-def _admitted(scanned: Scan, examined: Examined, totals: Scores) -> Mask:
+def _admitted(scanned: Scan, candidates: Candidates, totals: Scores) -> Mask:
     """Which candidates show some sign of relevance."""
-    question, rows, direct = scanned.question, examined.rows, examined.relevance
-    intent, marks = question.intent, scanned.history.marks.values[rows]
+    query, rows, direct = scanned.query, candidates.rows, candidates.relevance
+    intent, marks = query.intent, scanned.history.marks.values[rows]
     if scanned.strategy == "recent":
-        return np.argsort(np.argsort(-totals)) < (len(rows) if question.forced else _MOST_RECENT)
-    if question.forced == "keyword":
-        return examined.features["keyword.share"] > 0
+        return np.argsort(np.argsort(-totals)) < (len(rows) if query.forced else _MOST_RECENT)
+    if query.forced == "keyword":
+        return candidates.features["keyword.share"] > 0
     in_period = None if scanned.in_period is None else scanned.in_period[rows]
-    felt = np.zeros(len(rows), bool) if scanned.felt is None else scanned.felt[rows] >= _FELT
-    if not intent.topic and question.forced in (None, "temporal", "emotional"):
+    emotion_match = (
+        np.zeros(len(rows), bool) if scanned.emotion_match is None else scanned.emotion_match[rows] >= _FELT
+    )
+    if not intent.topic and query.forced in (None, "temporal", "emotional"):
         if intent.feeling is not None:
             return (
-                (felt | (direct >= _CLEAR))
+                (emotion_match | (direct >= _CLEAR))
                 if in_period is None
-                else in_period & (felt | ~(felt & in_period).any())
+                else in_period & (emotion_match | ~(emotion_match & in_period).any())
             )
         if in_period is not None:
             return in_period
@@ -103,16 +105,16 @@ def _admitted(scanned: Scan, examined: Examined, totals: Scores) -> Mask:
     sure |= scanned.matcher.holds_rare_term(rows, intent.topic) & (direct >= _FAINT)
     if in_period is not None:
         sure |= in_period & (direct >= _FAINT / 2)
-    if question.forced == "emotional" or (question.mood is not None and not intent.factual):
-        sure |= felt
+    if query.forced == "emotional" or (query.mood is not None and not intent.factual):
+        sure |= emotion_match
     else:
-        sure |= felt & (direct >= _FAINT)
+        sure |= emotion_match & (direct >= _FAINT)
     if not sure.any():
         return np.asarray(sure, bool)
     # An answer may share nothing with the query but the question that it follows.
-    answers = (examined.relevance_before >= _CLEAR) & examined.answers
+    answers = (candidates.relevance_before >= _CLEAR) & candidates.answers
     if intent.of_assistant:
-        answers |= (examined.relevance_before >= floor) & (marks & traits.ASSISTANT > 0)
+        answers |= (candidates.relevance_before >= floor) & (marks & traits.ASSISTANT > 0)
     admitted: Mask = sure | answers
     if direct.max() >= _CLEAR:
         admitted |= (
@@ -120,26 +122,26 @@ def _admitted(scanned: Scan, examined: Examined, totals: Scores) -> Mask:
             & (totals >= totals[sure].max() - _ODDS_BELOW_BEST / 2)
             & (len(scanned.history.index) > CANDIDATES)
         )
-    elif scanned.felt is None and in_period is None:
+    elif scanned.emotion_match is None and in_period is None:
         admitted &= totals >= np.sort(totals[admitted])[-_WHEN_UNSURE:][0]
     kept: Mask = admitted & (
         (totals >= totals[admitted].max() - _ODDS_BELOW_BEST)
         | (direct >= _CLEAR)
         | scanned.associated[rows]
-        | felt
+        | emotion_match
     )
     return kept
 
 
-def _listed(scanned: Scan, examined: Examined, scores: Scores, admitted: Mask) -> list[RankedMemory]:
-    history, rows = scanned.history, examined.rows
+def _listed(scanned: Scan, candidates: Candidates, scores: Scores, admitted: Mask) -> list[RankedMemory]:
+    history, rows = scanned.history, candidates.rows
     order = np.lexsort((-rows, -scores.sum(0)))
     order = order[admitted[order]]
-    if scanned.question.intent.topic and scanned.strategy != "recent":
+    if scanned.query.intent.topic and scanned.strategy != "recent":
         # Far down a long list, only what is nearly as likely as the best is worth its tokens.
         totals = scores[:, order].sum(0)
         order = order[(np.arange(len(order)) < _LONG_LIST) | (totals >= totals[:1] - _ODDS_BELOW_BEST / 3)]
-    order = order[~_repeats(history, examined, order)]
+    order = order[~_repeats(history, candidates, order)]
     # Each further passage of one message gives way to other messages.
     message = history.message.values[rows[order]]
     scores[CHANNELS.index("form"), order] -= _FURTHER_PASSAGE * np.log1p(
@@ -154,16 +156,16 @@ def _listed(scanned: Scan, examined: Examined, scores: Scores, admitted: Mask) -
     )
 
 
-def _repeats(history: History, examined: Examined, order: Rows) -> Mask:
+def _repeats(history: History, candidates: Candidates, order: Rows) -> Mask:
     """Those that add no keyword to a better one from the same speaker, and don't contradict it."""
-    rows = examined.rows[order]
+    rows = candidates.rows[order]
     repeats = np.zeros(len(order), bool)
     kind = history.marks.values[rows] & (
         traits.ASSISTANT | traits.NEGATION | traits.FORMER | traits.ONLY_ASKS
     )
     speaker = history.speaker.values[rows]
     alike = (
-        (examined.likeness[order][:, order] >= _ALIKE)
+        (candidates.likeness[order][:, order] >= _ALIKE)
         & (kind[:, None] == kind)
         & (speaker[:, None] == speaker)
     )
@@ -177,25 +179,25 @@ def _repeats(history: History, examined: Examined, order: Rows) -> Mask:
 
 
 def _facts(scanned: Scan, facts: FactIndex, offset: float, shown: Collection[str]) -> list[RankedMemory]:
-    question, intent = scanned.question, scanned.question.intent
+    query, intent = scanned.query, scanned.query.intent
     also = np.concatenate(
         [np.empty(0, np.intp), *facts.index.postings.find(associated_terms(intent))]
     ).tolist()
     floor = RELEVANT - 0.04
-    if intent.recent and intent.of_self and question.forced is None:
+    if intent.recent and intent.of_self and query.forced is None:
         also = list(range(1, len(facts.rows) + 1))[-_MOST_FACTS:]
     elif not intent.topic and (intent.periods or intent.of_assistant):
         return []
     found = []
     for hit in search(facts.index, scanned.matcher.query, _MOST_FACTS + len(shown), floor, also):
         fact = facts.rows[hit.row - 1]
-        if fact.id in shown or (question.forced == "keyword" and not hit.channels["keyword"]):
+        if fact.id in shown or (query.forced == "keyword" and not hit.channels["keyword"]):
             continue
         channels = {
             name: round(_SCORE_A_RELEVANCE * value, 3) for name, value in hit.channels.items() if value
         }
-        channels["fact"] = round(offset + (-2.0 if intent.former or question.forced == "recent" else 0.5), 3)
-        if intent.periods and not any(a <= to_microseconds(fact.said_at) < b for a, b in question.windows()):
+        channels["fact"] = round(offset + (-2.0 if intent.former or query.forced == "recent" else 0.5), 3)
+        if intent.periods and not any(a <= to_microseconds(fact.said_at) < b for a, b in query.windows()):
             channels["time"] = -4.0
         found.append(
             RankedMemory(

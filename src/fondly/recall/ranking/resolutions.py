@@ -15,12 +15,14 @@ _LIFTED = 0.2 * 255
 
 def resolutions_of(scan: Scan, rows: Rows) -> dict[int, tuple[int, int]]:
     """For each row that brought or told of relief: the candidate that was upset, and how soon after it to rank."""
-    question, history = scan.question, scan.history
-    if scan.felt is None or (question.mood is None and not question.intent.for_relief):
+    query, history = scan.query, scan.history
+    if scan.emotion_match is None or (query.mood is None and not query.intent.for_remedy):
         return {}
     marks, following = history.marks.values, history.index.following.values
-    upset = rows[(scan.felt[rows] >= _STRONG) & (marks[rows] & ASSISTANT == 0)]
-    upset = upset[np.argsort(-(scan.felt[upset] + scan.matcher.meaning[upset]), kind="stable")[:_EPISODES]]
+    upset = rows[(scan.emotion_match[rows] >= _STRONG) & (marks[rows] & ASSISTANT == 0)]
+    upset = upset[
+        np.argsort(-(scan.emotion_match[upset] + scan.matcher.meaning[upset]), kind="stable")[:_EPISODES]
+    ]
     hidden = set(scan.matcher.hidden.tolist())
     found: dict[int, tuple[int, int]] = {}
     for start in upset.tolist():

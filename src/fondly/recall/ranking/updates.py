@@ -9,9 +9,9 @@ from fondly._base.values import Span
 from fondly.recall.encoding import traits
 from fondly.recall.index.columns import Mask, Rows
 from fondly.recall.index.history import History
-from fondly.recall.query.attributes import could_replace, in_first_person, tells_of
+from fondly.recall.query.attributes import could_replace, in_first_person, states_attribute
 from fondly.recall.ranking.candidates import Scan
-from fondly.recall.ranking.features import Examined
+from fondly.recall.ranking.features import Candidates
 from fondly.recall.ranking.scoring import TIME, Scores
 from fondly.recall.rendering import RankedMemory
 from fondly.text.passages import overlaps
@@ -27,14 +27,14 @@ _NOW = re.compile(r"\b(?:now|but|these days|still)\b", re.IGNORECASE)
 
 
 def favour_the_present(
-    scan: Scan, examined: Examined, scores: Scores, outdated: Mapping[str, Sequence[Span]]
+    scan: Scan, candidates: Candidates, scores: Scores, outdated: Mapping[str, Sequence[Span]]
 ) -> None:
     """Adds to `scores`. `outdated` holds the passages that replaced facts came from."""
-    history, rows, intent = scan.history, examined.rows, scan.question.intent
+    history, rows, intent = scan.history, candidates.rows, scan.query.intent
     if intent.periods or scan.strategy == "recent":
         return
     if intent.former:
-        _favour_the_former(scan, examined, scores)
+        _favour_the_former(scan, candidates, scores)
         return
     records = history.traits.values[rows]
     retired = np.zeros(len(rows), bool)
@@ -44,10 +44,10 @@ def favour_the_present(
         replied_to = history.index.previous.values[history.message.values[rows]]
         echoes = (records["marks"] & traits.ASSISTANT > 0) & _among(history, replied_to, outdated)
         scores[TIME] -= _OUTDATED * (retired | echoes)
-    if not intent.present or intent.exact or scan.question.forced in ("keyword", "semantic"):
+    if not intent.present or intent.exact or scan.query.forced in ("keyword", "semantic"):
         return
-    replacing = _lift_later_statements(scan, examined, scores, retired)
-    told = [at for at in _places_told(scan, examined) if not retired[at] and not _is_former(scan, rows[at])]
+    replacing = _lift_later_statements(scan, candidates, scores, retired)
+    told = [at for at in _places_told(scan, candidates) if not retired[at] and not _is_former(scan, rows[at])]
     if told:
         # A later change, told in a way that isn't listed, keeps its lead.
         rivals = ~(replacing & (records["time"] > records["time"][told[-1]]))
@@ -58,16 +58,16 @@ def set_facts_in_time(
     scan: Scan, facts: list[RankedMemory], messages: Sequence[RankedMemory]
 ) -> list[RankedMemory]:
     """Of a fact and a message that both tell where someone lives, say, the later ranks above."""
-    intent = scan.question.intent
+    intent = scan.query.intent
     told = next((each.memory for each in messages if each.place in scan.told), None)
-    if told is None or intent.circumstance is None or not intent.present or intent.former:
+    if told is None or intent.attribute is None or not intent.present or intent.former:
         return facts
     placed = []
     for each in facts:
         fact, step = each.memory, 0.0
         if fact.created_at < told.created_at:
             step = min(told.score - _JUST_ABOVE - fact.score, 0)
-        elif tells_of(intent.circumstance, in_first_person(fact.content)):
+        elif states_attribute(intent.attribute, in_first_person(fact.content)):
             step = max(told.score + _JUST_ABOVE - fact.score, 0)
         if step:
             update = {
@@ -88,16 +88,16 @@ def _among(history: History, rows: Rows, passages: Mapping[str, Sequence[Span]])
     )
 
 
-def _favour_the_former(scan: Scan, examined: Examined, scores: Scores) -> None:
-    told = _places_told(scan, examined)
+def _favour_the_former(scan: Scan, candidates: Candidates, scores: Scores) -> None:
+    told = _places_told(scan, candidates)
     if len(told) > 1:
-        _lift(scores, told[-2], np.arange(len(examined.rows)) == told[-1])
+        _lift(scores, told[-2], np.arange(len(candidates.rows)) == told[-1])
 
 
-def _places_told(scan: Scan, examined: Examined) -> list[int]:
+def _places_told(scan: Scan, candidates: Candidates) -> list[int]:
     if not len(scan.told):
         return []
-    places: list[int] = examined.rows.searchsorted(scan.told[np.isin(scan.told, examined.rows)]).tolist()
+    places: list[int] = candidates.rows.searchsorted(scan.told[np.isin(scan.told, candidates.rows)]).tolist()
     return places
 
 
@@ -111,9 +111,9 @@ def _lift(scores: Scores, at: int, above: Mask) -> None:
     scores[TIME, at] += (totals[above] + _JUST_ABOVE - totals[at]).max(initial=0)
 
 
-def _lift_later_statements(scan: Scan, examined: Examined, scores: Scores, retired: Mask) -> Mask:
+def _lift_later_statements(scan: Scan, candidates: Candidates, scores: Scores, retired: Mask) -> Mask:
     """Returns those that replace one of the leaders."""
-    history, rows, intent = scan.history, examined.rows, scan.question.intent
+    history, rows, intent = scan.history, candidates.rows, scan.query.intent
     records = history.traits.values[rows]
     replacing = np.zeros(len(rows), bool)
     marks, speaker, message = records["marks"], history.speaker.values[rows], history.message.values[rows]
@@ -121,7 +121,7 @@ def _lift_later_statements(scan: Scan, examined: Examined, scores: Scores, retir
     changes = marks & traits.CHANGE > 0
     current = states & (changes | (marks & traits.FORMER == 0))
     # Where the statements themselves were found, a mere word of the same field is no sign of change.
-    associated, direct = scan.associated[rows] & (not len(scan.told)), examined.relevance
+    associated, direct = scan.associated[rows] & (not len(scan.told)), candidates.relevance
     totals = scores.sum(0)
     leaders = np.argsort(-np.where(states | retired, totals, -np.inf), kind="stable")[
         : _LEADERS if intent.of_self else 1
@@ -130,7 +130,7 @@ def _lift_later_statements(scan: Scan, examined: Examined, scores: Scores, retir
         later = (records["time"] > records["time"][old]) | (
             (records["time"] == records["time"][old]) & (rows > rows[old])
         )
-        likeness = examined.likeness[old]
+        likeness = candidates.likeness[old]
         # A change is often told in other words than the question's; a restatement answers it as well.
         changed = changes & (
             (likeness >= _CHANGED) & (direct >= 0.55 * direct[old]) | (associated & associated[old])
@@ -143,7 +143,7 @@ def _lift_later_statements(scan: Scan, examined: Examined, scores: Scores, retir
             later & current & (speaker == speaker[old]) & (message != message[old]) & (changed | restated)
         )
         if intent.of_self:
-            subject = f"{scan.question.text} {history.texts[rows[old]]}"
+            subject = f"{scan.query.text} {history.texts[rows[old]]}"
             newer = newer[[could_replace(history.texts[row], subject) for row in rows[newer].tolist()]]
         replacing[newer] = True
         reached = totals[old]

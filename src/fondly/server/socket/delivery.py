@@ -11,7 +11,7 @@ from fondly.turns.events import Failed, MessageUpdated, Sentence, TextDelta, Tur
 from fondly.turns.turn import Turn
 from fondly.voice.events import SpokenSentence
 from fondly.voice.playback import Playback
-from fondly.voice.script import Script
+from fondly.voice.script import SpokenText
 
 
 class Delivery:
@@ -28,7 +28,7 @@ class Delivery:
         self._transport = transport
         self._audio = audio
         self._silent = silent
-        self._script = Script()
+        self._script = SpokenText()
         self._playback = Playback()
         self._unspoken: asyncio.Queue[tuple[Sentence, str] | None] = asyncio.Queue()
         self._speaking: asyncio.Task[None] | None = None

@@ -20,10 +20,10 @@ _MOST_SPEAKER_TERMS = 16
 
 
 @dataclass(frozen=True)
-class Question:
+class ParsedQuery:
     text: str
     intent: Intent
-    code: QueryEmbedding
+    embedding: QueryEmbedding
     now: datetime
     zone: ZoneInfo
     mood: Floats | None = None
@@ -47,15 +47,15 @@ class Question:
         return to_microseconds(datetime.combine(day, time(), self.zone))
 
 
-def named_speakers(history: History, question: Question) -> tuple[list[int], QueryEmbedding]:
-    """The speakers that it names, even misspelt, and its code with their names made light as keywords."""
+def named_speakers(history: History, query: ParsedQuery) -> tuple[list[int], QueryEmbedding]:
+    """The speakers that it names, even misspelt, and its embedding with their names made light as keywords."""
     known = history.speaker_terms
-    named = {term: known[term] for term in question.code.terms if term in known}
+    named = {term: known[term] for term in query.embedding.terms if term in known}
     if len(known) <= _MOST_SPEAKER_TERMS:
-        for term in question.code.terms.keys() - named.keys():
+        for term in query.embedding.terms.keys() - named.keys():
             alike = [name for name in known if len(name) > 4 and name[:3] == term[:3]]
             if alike and (close := difflib.get_close_matches(term, alike, 1, 0.8)):
                 named[term] = known[close[0]]
-    lighter = dict.fromkeys(named, _NAME_WEIGHT) | question.intent.light_terms
-    terms = {term: weight * lighter.get(term, 1) for term, weight in question.code.terms.items()}
-    return sorted(set(named.values())), replace(question.code, terms=terms)
+    lighter = dict.fromkeys(named, _NAME_WEIGHT) | query.intent.light_terms
+    terms = {term: weight * lighter.get(term, 1) for term, weight in query.embedding.terms.items()}
+    return sorted(set(named.values())), replace(query.embedding, terms=terms)
