@@ -22,7 +22,8 @@ _ONLY_PUNCTUATION = re.compile(rf"[\s.!?…。！？`#={_CLOSERS}-]*")
 # sentencex takes "me." and "no." for abbreviations, which in conversation they hardly ever are.
 _PLAIN_WORD = rf"\s(?!{any_of(word_list('abbreviations'))}\.)[a-z]{{2,}}\."
 _PLAIN_LAST_WORD = re.compile(rf"{_PLAIN_WORD}\Z")
-_MISSED_END = re.compile(rf"{_PLAIN_WORD}(?= +[A-Z])|[?!]{{2}}(?= )")
+_MISSED_END = re.compile(rf"{_PLAIN_WORD}(?= +(?:[A-Z]|i\b))|(?:\.\.\.|…)(?= +[Ii]\b)|[?!]{{2}}(?= )")
+_WORD_AND_STOP = re.compile(r"(?<!\S)\w+\.(?= +\w)")
 _LINE = re.compile(r"[^\n\0]+")
 _TO_QUESTION_MARK = re.compile(r".*(?:\?(?!\w)|[？؟])")
 _LONGEST = 600
@@ -36,6 +37,8 @@ def sentence_spans(text: str) -> list[Span]:
     for line in _LINE.finditer(text.encode(errors="replace").decode()):
         ends = {found["end_index"] for found in sentencex.get_sentence_boundaries("en", line[0])}
         ends.update(found.end() for found in _MISSED_END.finditer(line[0]))
+        # It cuts nothing within quotes or brackets, which ":(" opens, so each stop is also judged alone.
+        ends.update(found.end() for found in _WORD_AND_STOP.finditer(line[0]) if _splits(found[0], "Xavier"))
         for start, end in pairwise(sorted({0, *ends, len(line[0])})):
             if sentence := line[0][start:end].lstrip():
                 first = line.start() + end - len(sentence)
