@@ -22,7 +22,7 @@ def provider(provider, monkeypatch):
 
 
 def test_a_person_is_remembered_across_a_restart_of_the_server(provider):
-    with serving(env=os.environ | {"FORCE_COLOR": "1"}) as first:
+    with serving(env=os.environ | {"FORCE_COLOR": "1"}, fresh=True) as first:
         assert "keys create" in first.welcome and "fondly login" in first.welcome
         assert "#code=" not in first.welcome + first.log
         with Engine() as engine, engine.core.resources.database.read() as connection:
@@ -92,6 +92,7 @@ def test_a_model_that_cannot_be_used_gets_one_line(monkeypatch, model, advice):
     assert advice in line
 
 
+@pytest.mark.slow
 def test_a_real_turn_on_the_smallest_embedded_model():
     with Engine(model="local:HuggingFaceTB/SmolLM2-135M-Instruct") as engine:
         agent = engine.create_agent(name="Ada", instructions="Answer in one sentence.", emotion_enabled=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.commands import environment, serving
+from tests.support.forks import run_python
 from tests.support.provider import MockProvider
 from tests.support.server import API_KEY
 
@@ -34,18 +35,17 @@ def variables(tmp_path_factory):
             yield variables | {"FONDLY_URL": server.url}
 
 
-RUNNERS = {"python": [sys.executable], "bash": ["bash", "-euo", "pipefail"]}
-SCRIPTS = [(page, language) for page in PAGES for language in RUNNERS if blocks(page, language)]
+SCRIPTS = [(page, language) for page in PAGES for language in ("python", "bash") if blocks(page, language)]
 
 
 @pytest.mark.parametrize(("page", "language"), SCRIPTS, ids=lambda value: getattr(value, "name", value))
 def test_a_pages_code_runs(variables, tmp_path, page, language):
     script = tmp_path / "page_script"
     script.write_text("\n".join(blocks(page, language)))
-    ran = subprocess.run(
-        [*RUNNERS[language], script], cwd=tmp_path, env=variables, capture_output=True, text=True
-    )
-    assert ran.returncode == 0, ran.stderr
+    if language == "python":
+        run_python(script, cwd=tmp_path, env=variables, fresh=page.name == "README.md")
+    else:
+        subprocess.run(["bash", "-euo", "pipefail", script], cwd=tmp_path, env=variables, check=True)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -187,6 +187,6 @@ def test_a_5000_message_conversation_gets_a_prompt_of_bounded_size(engine, model
     )
     engine.reply(session, "Still there?")
     assert estimate_prompt_tokens(model.requests[0].messages) < 8000
-    eventually(lambda: engine.export_user("sam")["conversations"][0]["summary_seq"] == 4996)
+    eventually(lambda: engine.export_user("sam")["conversations"][0]["summary_seq"] == 4996, pause=0.5)
     engine.reply(session, "And now?")
     assert is_turn(model.requests[-1]) and len(model.requests[-1].messages) == 8

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx2
 import pytest
 
+from tests.support.forks import run_script
 from tests.support.servers import free_port
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="This platform doesn't fork.")
@@ -29,15 +30,7 @@ def assert_kept_apart(engine, answers):
 
 
 def run(script, **environment):
-    done = subprocess.run(
-        [sys.executable, "-c", textwrap.dedent(script)],
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
-        timeout=120,
-    )
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
+    return json.loads(run_script(textwrap.dedent(script), env=os.environ | environment).stdout)
 
 
 def test_gunicorn_workers_use_a_preloaded_engine(engine, database_url):

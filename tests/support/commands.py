@@ -4,7 +4,6 @@ import io
 import os
 import re
 import signal
-import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
@@ -16,6 +15,7 @@ import httpx2
 import pytest
 
 from fondly.cli.main import main
+from tests.support.forks import run_python, start_python
 from tests.support.server import PATIENCE_SECONDS, Server, eventually
 
 COMMAND = [str(Path(sys.executable).with_name("fondly"))]
@@ -35,11 +35,9 @@ def fondly(*arguments, status=0, env=None):
     return SimpleNamespace(stdout=output.getvalue(), stderr=errors.getvalue())
 
 
-def fondly_process(*arguments, status=0, **options):
+def fondly_process(*arguments, **options):
     """For a command that reads its input, handles signals or sets up logging."""
-    done = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, **options)
-    assert done.returncode == status, done.stderr
-    return done
+    return run_python("-m", "fondly", *arguments, **options)
 
 
 def environment(*settings):
@@ -55,14 +53,10 @@ class ServerProcess:
 
     def __init__(self, folder, *arguments, **options):
         folder.mkdir(exist_ok=True)
-        self._output, self._errors = folder / "output", folder / "errors"
+        self._output, self._errors = folder / "stdout", folder / "stderr"
         self._clients = ExitStack()
         self._last_log = None
-        with self._output.open("w") as output, self._errors.open("w") as errors:
-            self.process = subprocess.Popen(
-                [*COMMAND, "serve", "--port", "0", *arguments],
-                **{"stdout": output, "stderr": errors} | options,
-            )
+        self.process = start_python(["-m", "fondly", "serve", "--port", "0", *arguments], folder, **options)
 
     @property
     def log(self):

@@ -1,6 +1,5 @@
 """Which tests run, and on which databases. A pytest plugin."""
 
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -52,7 +51,8 @@ def no_processes_when_quick(pytestconfig):
     """Redis, the embedded model and the real command are all processes, so their tests need no mark."""
     with pytest.MonkeyPatch.context() as patch:
         if pytestconfig.getoption("quick"):
-            patch.setattr(subprocess.Popen, "_execute_child", lambda *_: pytest.skip("It starts a process."))
+            for starter in ("subprocess.Popen._execute_child", "tests.support.forks.Fork.__init__"):
+                patch.setattr(starter, lambda *_, **__: pytest.skip("It starts a process."))
         yield
 
 

@@ -20,12 +20,12 @@ API_KEY = "an-api-key-of-24-characters-or-more"
 PATIENCE_SECONDS = 60
 
 
-def eventually(condition):
+def eventually(condition, pause=0.01):
     """Waits for something that another thread or process will bring about, and returns it."""
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not (result := condition()):
         assert time.monotonic() < deadline, "It never came about."
-        time.sleep(0.01)
+        time.sleep(pause)
     return result
 
 

@@ -1,16 +1,16 @@
 import json
 import os
-import subprocess
-import sys
+import signal
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from fondly import FondlyError, NotFound
+from tests.support.forks import start_python
 from tests.support.provider import MockProvider
 from tests.support.readings import reading
-from tests.support.server import eventually
+from tests.support.server import PATIENCE_SECONDS, eventually
 
 HEADER = "role,content,created_at,conversation\n"
 
@@ -24,10 +24,13 @@ def test_a_killed_import_finishes_without_duplicates(engine, stored, load, tmp_p
         with suppress(NotFound):
             return engine.list_conversations("sam")
 
-    command = [sys.executable, "-m", "fondly", "import", tmp_path / "history.csv", "--user", "sam"]
-    with subprocess.Popen(command, env=os.environ | {"FONDLY_DATABASE_URL": database_url}) as first:
+    command = ["-m", "fondly", "import", tmp_path / "history.csv", "--user", "sam"]
+    first = start_python(command, tmp_path, env=os.environ | {"FONDLY_DATABASE_URL": database_url})
+    try:
         eventually(has_begun)
+    finally:
         first.kill()
+    assert first.wait(PATIENCE_SECONDS) == -signal.SIGKILL, "It ended before it was killed."
     assert "Already imported" in load(content).stdout
     assert stored() == [said[0::2], said[1::2]]
 

@@ -19,9 +19,9 @@ from tests.support.server import API_KEY, PATIENCE_SECONDS, Customer, eventually
 @pytest.fixture
 def serve(provider, tmp_path):
     @contextmanager
-    def start(*arguments, **settings):
+    def start(*arguments, fresh=False, **settings):
         settings |= {"FONDLY_DATA_DIR": tmp_path, "FONDLY_API_KEY": API_KEY, "TMPDIR": tmp_path}
-        with serving(*arguments, env=environment(settings, provider.environment)) as server:
+        with serving(*arguments, fresh=fresh, env=environment(settings, provider.environment)) as server:
             yield server, Customer(server, API_KEY)
 
     return start
@@ -43,7 +43,7 @@ def is_running(process):
 def test_a_stopping_server_turns_work_away_and_ends_its_turn_first(serve, provider, workers):
     release = threading.Event()
     provider.add(lambda request: release.wait(PATIENCE_SECONDS) and "Worth the wait.")
-    with serve("--workers", workers) as (server, customer):
+    with serve("--workers", workers, fresh=workers == "2") as (server, customer):
         sam, agent = customer.person(), customer.agent()
         busy, other = sam.connect(sam.session(agent)), sam.session(agent)
         busy.send("message", text="Take your time.")
@@ -66,7 +66,7 @@ def test_a_stopping_server_turns_work_away_and_ends_its_turn_first(serve, provid
 
 
 def test_turns_are_taken_during_the_delay_and_a_second_interrupt_does_not_wait(serve, provider):
-    with serve(FONDLY_SHUTDOWN_DELAY_SECONDS=3600) as (server, customer):
+    with serve(fresh=True, FONDLY_SHUTDOWN_DELAY_SECONDS=3600) as (server, customer):
         sam = customer.person()
         stream = sam.connect(sam.session(customer.agent(extract_facts=False)))
         server.process.send_signal(signal.SIGINT)
@@ -81,7 +81,10 @@ def test_turns_are_taken_during_the_delay_and_a_second_interrupt_does_not_wait(s
 
 
 def test_workers_add_up_their_metrics_are_replaced_and_end_with_their_parent(serve, tmp_path):
-    with serve("--workers", "2") as (server, customer), closing(Database(tmp_path / "fondly.db")) as store:
+    with (
+        serve("--workers", "2", fresh=True) as (server, customer),
+        closing(Database(tmp_path / "fondly.db")) as store,
+    ):
         assert server.welcome.count("is listening") == 1
         server.http.headers["Connection"] = "close"
         sam, agent = customer.person(), customer.agent()
@@ -109,7 +112,7 @@ def test_more_sockets_are_held_than_the_limit_on_open_files_at_the_start(serve):
     with ExitStack() as stack:
         resource.setrlimit(resource.RLIMIT_NOFILE, (128, hard))
         try:
-            _, customer = stack.enter_context(serve(FONDLY_LIMITS__SHARES__SOCKETS=140))
+            _, customer = stack.enter_context(serve(fresh=True, FONDLY_LIMITS__SHARES__SOCKETS=140))
         finally:
             resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
         sam = customer.person()
