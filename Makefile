@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 # The tests start hundreds of processes, and each would otherwise compile Fondly again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run chat test lint pins
+.PHONY: run chat test test-quick lint pins
 
 run: .venv/for-running
 	@$(BIN)/fondly serve $(ARGS)
@@ -15,6 +15,9 @@ chat: .venv/for-running
 
 test: .venv/for-testing
 	$(BIN)/pytest --numprocesses 4 --dist worksteal $(ARGS)
+
+test-quick: .venv/for-testing
+	$(BIN)/pytest --numprocesses 3 --dist worksteal --quick -rfE $(ARGS)
 
 lint: .venv/for-testing
 	$(BIN)/ruff check .

@@ -21,8 +21,9 @@ from fondly import (
     NothingToCompact,
 )
 from fondly.testing import Gate
+from tests.support.forks import run_script
 from tests.support.readings import reading
-from tests.support.server import API_KEY
+from tests.support.server import API_KEY, eventually
 
 embedded_only = pytest.mark.parametrize("open_engine", ["engine"], indirect=True)
 
@@ -326,15 +327,17 @@ with Engine(sys.argv[1]) as engine, ThreadPoolExecutor(4) as pool:
 """
 
 
+@pytest.mark.slow
 def test_threads_and_processes_share_one_store(engine, chat, database_url):
-    writers = [subprocess.Popen([sys.executable, "-c", WRITER, database_url, chat]) for _ in range(2)]
-    with ThreadPoolExecutor(4) as pool:
+    with ThreadPoolExecutor(6) as pool:
+        writers = [pool.submit(run_script, WRITER, database_url, chat) for _ in range(2)]
+        eventually(lambda: engine.get_messages(chat) or any(writer.done() for writer in writers))
         list(
             pool.map(
                 lambda n: (said(engine, chat, f"note {n}"), engine.get_context(chat, query="note")), range(40)
             )
         )
-    assert [writer.wait() for writer in writers] == [0, 0]
+    assert [writer.exception() for writer in writers] == [None, None]
     assert sorted(message.seq for message in engine.get_messages(chat)) == list(range(1, 121))
 
 

@@ -72,6 +72,7 @@ def test_refusals_of_the_key_have_their_own_classes(start_server):
     assert refusal.value.retryable and refusal.value.retry_after_seconds > 1
 
 
+@pytest.mark.each_database
 def test_every_list_is_paged_through(client, monkeypatch):
     monkeypatch.setattr(transport, "PAGE_SIZE", 2)
     facts = [client.add_fact("sam", f"Owns {number} boats.") for number in range(5)]

@@ -4,6 +4,7 @@ import uuid
 from contextlib import suppress
 from dataclasses import dataclass
 
+import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -164,6 +165,7 @@ def machine_on(database_url):
     return Memory
 
 
+@pytest.mark.slow
 def test_forgetting_holds_in_any_order(database_url):
     run_state_machine_as_test(
         machine_on(database_url),

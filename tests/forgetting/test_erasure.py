@@ -2,6 +2,7 @@
 
 import random
 
+import pytest
 import sqlalchemy as sa
 
 from fondly import Engine
@@ -29,6 +30,7 @@ def interleave(engine, people):
     return words
 
 
+@pytest.mark.slow
 def test_no_byte_of_erased_people_stays_in_the_files(tmp_path):
     with Engine(tmp_path / "fondly.db") as engine, Engine(tmp_path / "fondly.db") as other:
         words = interleave(engine, 60)

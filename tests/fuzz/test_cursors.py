@@ -33,7 +33,9 @@ def test_any_cursor_gives_a_page_or_a_422(customer, sam):
     real = {}
     for path, caller in lists.items():
         page = caller.get(path, limit=1)
-        real[path] = json.loads(base64.urlsafe_b64decode(page.get("messages", page)["next_cursor"] + "=="))
+        cursor = page.get("messages", page)["next_cursor"]
+        assert caller.get(path, limit=1, cursor=cursor) != page
+        real[path] = json.loads(base64.urlsafe_b64decode(cursor + "=="))
 
     @examples(80)
     @given(st.sampled_from(list(lists)), st.data())

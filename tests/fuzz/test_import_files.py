@@ -99,6 +99,11 @@ def survives(server, customer, tmp_path):
     return check
 
 
+def assert_both_outcomes(stored):
+    """An importer that refused every damaged file, or none, would leave half of `survives` unchecked."""
+    assert 0 < stored.count(0) < len(stored)
+
+
 def test_files_of_other_products(survives):
     sound = [
         TABLE.encode(),
@@ -111,15 +116,17 @@ def test_files_of_other_products(survives):
     shapes = [RECORD, [RECORD], {"id": "one", "messages": [RECORD]}, CHATGPT, CLAUDE]
     assert [survives(each) for each in sound + list(map(as_file, shapes))] == [2, 2] + [1] * 9
     files = st.one_of(*map(damaged, sound), *(spoiled(shape).map(as_file) for shape in shapes))
+    stored = []
 
     @examples(80)
     @given(files, st.booleans())
     @example(b"[%s]" % (b"9" * 5000), False)
     @example(b"[1e%s]" % (b"9" * 30), False)
     def check(content, skipping):
-        survives(content, ImportOptions(skip_bad_rows=skipping))
+        stored.append(survives(content, ImportOptions(skip_bad_rows=skipping)))
 
     check()
+    assert_both_outcomes(stored)
 
 
 def test_our_own_export(survives, customer, sam, session):
@@ -127,10 +134,12 @@ def test_our_own_export(survives, customer, sam, session):
     sam.expect(201, "POST", "/v1/agent/facts", {"text": "Plays the cello."})
     export = customer.get("/v1/end-users/sam/export")
     assert survives(as_file(export)) == 2
+    stored = []
 
     @examples(30)
     @given(spoiled(export).map(as_file) | damaged(as_file(export)))
     def check(content):
-        survives(content)
+        stored.append(survives(content))
 
     check()
+    assert_both_outcomes(stored)

@@ -90,6 +90,7 @@ def fuzz(operation, world, server):
     call()
 
 
+@pytest.mark.slow
 def test_no_operation_fails_or_departs_from_its_description(server, customer, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     schema = schemathesis.openapi.from_dict(server.http.get("/openapi.json").json())

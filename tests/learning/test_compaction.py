@@ -164,6 +164,7 @@ def test_below_the_threshold_nothing_is_compacted(server, sam, talk, model):
     assert len(model.requests) == 1
 
 
+@pytest.mark.slow
 def test_a_history_larger_than_the_window_compacts_in_passes(customer, sam, session, model):
     model.context_window, model.default = 4000, reading(summary="So far.")
     customer.add_messages(
@@ -179,6 +180,7 @@ def test_a_history_larger_than_the_window_compacts_in_passes(customer, sam, sess
     assert all(f"Marker{n}x" in everything for n in range(60))
 
 
+@pytest.mark.slow
 def test_a_5000_message_conversation_gets_a_prompt_of_bounded_size(engine, model):
     model.context_window = 8000
     session = engine.open_session(engine.create_agent(name="Ada", extract_facts=False).id, "sam").id

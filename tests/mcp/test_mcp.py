@@ -10,6 +10,7 @@ from fondly.mcp.server import create_server
 pytestmark = pytest.mark.anyio
 
 
+@pytest.mark.slow
 async def test_the_command_remembers_recalls_lists_and_forgets(engine, database_url):
     chat = engine.create_conversation("sam").id
     engine.add_message(chat, role="user", content="My greyhound is called Biscuit.")

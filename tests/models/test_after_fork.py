@@ -70,6 +70,7 @@ async def test_a_hosted_model_has_its_own_connection_in_a_child(open_models):
     assert childs not in (first, last)
 
 
+@pytest.mark.slow
 async def test_a_child_uses_the_embedded_model_and_does_not_keep_its_parents_hold(open_models):
     models = open_models(model=TINY, model_context_window=512, model_threads=1)
     await models.prepare()

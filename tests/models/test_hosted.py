@@ -6,7 +6,7 @@ import traceback
 
 import pytest
 
-from fondly.errors import ContentRefused, ModelFailed, PromptTooLong
+from fondly.errors import ContentRefused, ModelFailed, PromptTooLong, RequestRefused
 from fondly.models.chat import (
     ChatMessage,
     ChatRequest,
@@ -248,7 +248,7 @@ async def test_a_server_that_is_down_is_named(connect, kind):
         (Refusal(400, "mock does not support tools"), ModelFailed, "can't call tools"),
         (Refusal(400, "This model's maximum context length is 8192 tokens"), PromptTooLong, "CONTEXT_WINDOW"),
         (Refusal(400, "prompt is too long: 300000 tokens > 200000 maximum"), PromptTooLong, "CONTEXT_WINDOW"),
-        (Refusal(400, "Something else is wrong"), ModelFailed, "HTTP 400"),
+        (Refusal(400, "Something else is wrong"), RequestRefused, "HTTP 400"),
     ],
 )
 async def test_a_lasting_fault_says_what_to_do_at_once(provider, connect, kind, fault, error, advice):

@@ -18,7 +18,7 @@ from fondly.models.registry import ChatModels
 from fondly.settings import Settings
 from tests.models.embedded import TINY, host_of, hosts_end, link_of
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.slow, pytest.mark.anyio]
 
 CAPITAL = ChatRequest([ChatMessage("user", "What is the capital of France?")], 12, temperature=0)
 STORY = [ChatMessage("user", "Write a very long story about a fox.")]

@@ -16,7 +16,7 @@ from fondly.models.status import ModelStatus
 from fondly.settings import Settings
 from tests.models.embedded import TINY, hosts_end, until
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.slow, pytest.mark.anyio]
 
 
 @pytest.fixture(scope="module")

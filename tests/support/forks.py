@@ -5,14 +5,16 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 
-from tests.support.server import PATIENCE_SECONDS
+from tests.support.server import PATIENCE_SECONDS, eventually
 
 _PARENT = "tests.support.preloaded"
+_starting = threading.Lock()
 
 
 def _run(*arguments):
@@ -28,16 +30,16 @@ class Fork:
         self._process = context.Process(
             target=_run, args=(arguments, dict(env or os.environ), cwd or os.getcwd(), files)
         )
-        with patch.dict(os.environ, PYTHONPATH=os.pathsep.join(sys.path)):
+        with _starting, patch.dict(os.environ, PYTHONPATH=os.pathsep.join(sys.path)):
             self._process.start()
         self.pid, self.terminate, self.kill = self._process.pid, self._process.terminate, self._process.kill
 
     def poll(self):
-        return self._process.exitcode
+        with _starting:  # Starting a process polls the others, and only one reader gets an exit code.
+            return self._process.exitcode
 
     def wait(self, timeout):
-        self._process.join(timeout)
-        assert self.poll() is not None, "The process never ended."
+        eventually(lambda: self.poll() is not None, seconds=timeout)
         return self.poll()
 
     def send_signal(self, number):
@@ -75,7 +77,7 @@ def run_python(*arguments, status=0, **options):
     return done
 
 
-def run_script(text, **options):
+def run_script(text, *arguments, **options):
     with tempfile.TemporaryDirectory() as folder:
         (script := Path(folder, "script.py")).write_text(text)
-        return run_python(script, **options)
+        return run_python(script, *arguments, **options)

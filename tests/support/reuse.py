@@ -45,9 +45,14 @@ def encode_each_short_text_once():
 
 
 def pytest_configure():
-    # Otherwise the collector walks every imported module, again and again.
-    gc.set_threshold(50_000, 10, 10)
+    gc.set_threshold(50_000)
 
 
-def pytest_collection_finish():
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol():
+    """The collector walks only what a test made. Walking all, it stalled transactions until they timed out."""
     gc.freeze()
+    try:
+        return (yield)
+    finally:
+        gc.collect()

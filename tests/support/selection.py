@@ -8,7 +8,30 @@ TESTS = Path(__file__).parents[1]
 
 # What these check happens before or after the database: wording, parsing, framing and providers.
 # A test in one of them that runs SQL of its own is marked `each_database`.
-ON_SQLITE_ALONE = ["server/ui"]
+ON_SQLITE_ALONE = [
+    "client/test_client.py",
+    "faults/test_providers.py",
+    "faults/test_turn_cost.py",
+    "learning/reading/test_reading.py",
+    "net",
+    "server/http/test_limits.py",
+    "server/http/test_waiting.py",
+    "server/openai",
+    "server/socket",
+    "server/ui",
+    "transfer/test_archives.py",
+    "transfer/test_claude.py",
+    "transfer/test_privacy.py",
+    "transfer/test_recall_command.py",
+    "transfer/test_tables.py",
+    "turns/test_framing.py",
+    "turns/test_mood.py",
+    "turns/test_small_model.py",
+    "turns/tools/test_declaring.py",
+    "turns/tools/test_replay.py",
+    "turns/tools/test_server_tools.py",
+    "voice",
+]
 SLOW_FIXTURES = {"postgres", "browser"}
 
 

@@ -20,9 +20,9 @@ API_KEY = "an-api-key-of-24-characters-or-more"
 PATIENCE_SECONDS = 60
 
 
-def eventually(condition, pause=0.01):
+def eventually(condition, pause=0.01, seconds=PATIENCE_SECONDS):
     """Waits for something that another thread or process will bring about, and returns it."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "It never came about."
         time.sleep(pause)

@@ -29,6 +29,7 @@ def test_the_answer_to_a_question_for_a_secret_is_never_recalled(load, stored, r
     assert "880214" not in recalled("880214") + recalled("What is the door code?")
 
 
+@pytest.mark.each_database
 def test_a_question_masks_nothing_in_another_conversation(load, recalled):
     load(HEADER + f"{ASKED},a\n{ANSWERED},b")
     assert "880214" in recalled("880214")

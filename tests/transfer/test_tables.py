@@ -159,6 +159,7 @@ def test_a_zone_in_the_header_or_in_a_column_holds_or_is_refused(load, stored):
     assert stored("created_at") == [["2023-01-28T17:30:00Z"]] * 4
 
 
+@pytest.mark.each_database
 def test_a_conversation_gives_its_time_and_title_to_its_messages(load, stored, engine):
     said = [{"role": "user", "content": "Hi"}, {"role": "ai", "content": "Yes?", "date": "2023-05-09"}]
     load(json.dumps({"created_at": "2023-05-08T12:00+02:00", "title": "Greetings", "messages": said}))
@@ -182,6 +183,7 @@ def test_quotation_marks_in_an_unquoted_table_are_text(load, stored, said, separ
     assert stored() == [said]
 
 
+@pytest.mark.each_database
 def test_a_conversation_named_only_on_its_first_row_goes_on_below_it(load, stored):
     load(
         "chat,role,text\na,system,Be kind\n,user,Cats\n,ai,ok\nb,user,Dogs\n,ai,ok\nc,user,1\nc,ai,2\n,user,3"

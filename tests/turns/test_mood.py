@@ -39,6 +39,7 @@ def test_a_mood_is_stored_and_never_leaks_however_the_stream_is_cut(
         ] * bool(mood)
 
 
+@pytest.mark.each_database
 def test_a_mood_feeds_the_trajectory_and_is_on_replies_only(customer, sam, model):
     session = sam.session(customer.agent(emotion_enabled=True))
     model.add("[mood: delighted 0.9] Hello!")

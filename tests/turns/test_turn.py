@@ -145,6 +145,7 @@ def test_a_stalled_turn_is_taken_over_and_writes_nothing(sam, session, model, cl
     assert sam.contents(session) == ["One", "Two", "Prompt."]
 
 
+@pytest.mark.slow
 def test_a_message_larger_than_the_window_is_answered_and_stored_whole(sam, session, model):
     model.context_window = 2000
     letter = "Dear Ada. " + "And so on and so forth. " * 2000 + "What do you think?"

@@ -17,6 +17,7 @@ def likeness(heard, said):
     return SequenceMatcher(None, words(heard), words(said)).ratio()
 
 
+@pytest.mark.slow
 def test_a_spoken_question_gets_a_spoken_answer(call, model, tmp_path, monkeypatch):
     model.add("It is **cold and wet** this morning. 🌧️ You should take your coat with you.")
     stream = call(cache_dir=tmp_path)

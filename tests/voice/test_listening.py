@@ -8,6 +8,8 @@ from fondly.testing import Gate
 from tests.support.server import eventually, of_type
 from tests.support.sound import kinds, noises, push_to_talk, recording, silence, speak_into
 
+pytestmark = pytest.mark.slow
+
 THREE = "One is first. Two is next. Three is last."
 
 
@@ -87,6 +89,7 @@ def test_speaking_over_a_reply_interrupts_it(stream, sam, session, model, endpoi
     assert sam.contents(session) == ["Count", "One is first.", "Wait a moment.", "I see."]
 
 
+@pytest.mark.each_database
 def test_speaking_over_playback_trims_a_finished_reply(stream, sam, session, model):
     model.add(THREE)
     stream.turn("Count")
@@ -124,6 +127,7 @@ def test_a_spoken_turn_is_rate_limited_before_it_is_recognised(call, endpoint):
     assert len(endpoint.heard) == 1
 
 
+@pytest.mark.each_database
 def test_a_key_revoked_during_recognition_starts_no_turn(stream, customer, sam, model, endpoint):
     endpoint.transcriptions.append(hold := endpoint.hold())
     push_to_talk(stream)

@@ -45,6 +45,7 @@ def transcripts(customer):
     ]
 
 
+@pytest.mark.each_database
 def test_models_are_the_agents_that_the_key_reaches(connect, customer, agent):
     other = customer.agent(name="Bo")
     listed = connect().models.list().data
@@ -53,6 +54,7 @@ def test_models_are_the_agents_that_the_key_reaches(connect, customer, agent):
     assert [each.id for each in connect(customer.person(agent_ids=[other]).token).models.list()] == [other]
 
 
+@pytest.mark.each_database
 def test_the_history_decides_between_a_new_conversation_and_the_latest(ask, transcripts, clock, model):
     answer = ChatCompletion.model_validate(ask(user("My greyhound is called Biscuit.")).to_dict())
     assert (answer.choices[0].message.content, answer.choices[0].finish_reason) == ("I see.", "stop")
@@ -68,6 +70,7 @@ def test_the_history_decides_between_a_new_conversation_and_the_latest(ask, tran
     ]
 
 
+@pytest.mark.each_database
 def test_chats_that_are_open_at_once_stay_apart(ask, transcripts, clock, model):
     model.add("Congratulations.", "Take care.", "Yes?", "Yes?")
     for text in ("I got the job.", "My knee hurts.", "Hello", "Hi"):
@@ -86,6 +89,7 @@ def test_chats_that_are_open_at_once_stay_apart(ask, transcripts, clock, model):
     ]
 
 
+@pytest.mark.each_database
 def test_every_message_since_the_last_reply_is_stored_once(ask, transcripts, model):
     history = [user("Hello"), user("I have news.")]
     ask(*history)
@@ -112,6 +116,7 @@ def test_a_reply_cut_at_the_token_limit_says_so(ask, model):
     assert list(ask(user("Another?"), stream=True))[-1].choices[0].finish_reason == "length"
 
 
+@pytest.mark.each_database
 def test_the_header_names_a_conversation_of_this_person_and_agent(ask, connect, customer, agent, transcripts):
     raw = connect().chat.completions.with_raw_response.create(model=agent, messages=[user("Yes")], user="sam")
     named = {"X-Fondly-Session": raw.headers["X-Fondly-Session"]}
@@ -172,6 +177,7 @@ def test_a_failure_in_mid_stream_is_raised(ask, model):
 
 
 @pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.each_database
 def test_an_automatic_retry_stores_the_message_once(ask, model, transcripts, stream, monkeypatch):
     monkeypatch.setattr(sse, "FIRST_WORD_SECONDS", PATIENCE_SECONDS)
     model.add(ModelFailed("Overloaded."))
@@ -194,6 +200,7 @@ def test_saying_the_same_thing_again_is_a_new_turn_even_when_the_request_is_retr
     assert transcripts() == [["Yes", "Sure?", "Yes", "Done."]]
 
 
+@pytest.mark.each_database
 def test_regenerating_gets_a_new_reply_and_keeps_the_old(ask, model, transcripts):
     model.add("Hi.", "Hey.", "One.", "Another.")
     histories = [[user("Hello")]] * 2 + [[user("Hello"), REPLY, user("A joke?")]] * 2
@@ -216,6 +223,7 @@ def test_regenerating_before_the_reply_is_over_is_refused_and_stores_nothing(ask
     assert transcripts() == [["A joke?", "At last."]]
 
 
+@pytest.mark.each_database
 def test_a_retry_after_a_timeout_gets_the_first_tries_reply(ask, model, transcripts):
     model.add([gate := Gate(), "At last."])
     again = {"extra_headers": {"X-Stainless-Retry-Count": "1"}}

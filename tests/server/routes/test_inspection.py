@@ -32,7 +32,7 @@ def test_a_past_reply_shows_what_its_turn_showed(sam, agent, session):
 @pytest.mark.parametrize("route", ["fact", "message", "conversation", "everything"])
 def test_what_is_forgotten_leaves_past_recall(customer, model, sam, agent, session, route):
     sam.say(session, SAID)
-    model.reader.add(reading("Has a beagle called Biscuit."))
+    model.add(reading("Has a beagle called Biscuit."))
     customer.expect(200, "POST", f"/v1/conversations/{session}/read-facts")
     path, _ = ask_anew(sam, agent)
     assert "Biscuit" in str(sam.get(path))

@@ -45,6 +45,7 @@ def test_close_codes_are_4000_plus_the_status(server, customer, sam, session):
     assert close_code(server.socket("", sam.token)) == 4404
 
 
+@pytest.mark.each_database
 def test_the_greeting_is_word_for_word_free_and_said_once(server, customer, sam, model):
     line = "Welcome [mood: calm]. Sit down."
     session = sam.session(customer.agent(first_message=line))
@@ -94,6 +95,7 @@ def test_an_interruption_before_any_word_stores_no_reply(sam, session, model):
     assert sam.contents(session) == ["Hi", "Again", "I see."]
 
 
+@pytest.mark.each_database
 def test_a_new_message_interrupts_the_reply(sam, session, model):
     model.add(["Once upon", gate := Gate()], "Fine.")
     stream = sam.connect(session)
@@ -104,6 +106,7 @@ def test_a_new_message_interrupts_the_reply(sam, session, model):
     assert sam.contents(session) == ["A story", "Once upon", "Stop", "Fine."]
 
 
+@pytest.mark.each_database
 def test_a_burst_of_messages_is_stored_in_order(sam, session):
     stream = sam.connect(session)
     for number in range(12):
@@ -114,6 +117,7 @@ def test_a_burst_of_messages_is_stored_in_order(sam, session):
     ]
 
 
+@pytest.mark.each_database
 def test_a_resent_message_waits_rather_than_interrupts(sam, session, model):
     model.add(["Once upon", gate := Gate(), " a time."])
     stream = sam.connect(session)
@@ -126,6 +130,7 @@ def test_a_resent_message_waits_rather_than_interrupts(sam, session, model):
     assert sam.contents(session) == ["A story", "Once upon a time."]
 
 
+@pytest.mark.each_database
 def test_a_late_interruption_trims_the_reply_and_its_memory(customer, sam, session, model):
     model.add("Try the soup. Avoid the oysters.")
     stream = sam.connect(session)
@@ -219,6 +224,7 @@ def test_a_fresh_key_can_be_swapped_in(customer, agent, clock):
     assert stream.turn("Hi")[-1]["type"] == "turn.end"
 
 
+@pytest.mark.each_database
 def test_recall_events_need_inspect_and_omit_what_the_key_cannot_read(customer, sam, agent, model):
     sam.say(sam.session(agent), "My greyhound is called Biscuit.")
     sam.say(sam.session(customer.agent()), "My greyhound hates the rain.")
