@@ -9,6 +9,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
+# The last fork hook to be registered runs first. filelock's stops the writers that ours waits for.
+import filelock  # noqa: F401
+
 from fondly.errors import FondlyError
 
 T = TypeVar("T")
