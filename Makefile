@@ -14,7 +14,7 @@ chat: .venv/for-running
 	@$(BIN)/fondly chat $(ARGS)
 
 test: .venv/for-testing
-	$(BIN)/pytest --numprocesses 4 --dist worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
 
 test-quick: .venv/for-testing
 	$(BIN)/pytest --numprocesses 3 --dist worksteal --quick -rfE $(ARGS)

@@ -93,7 +93,8 @@ def test_a_model_that_cannot_be_used_gets_one_line(monkeypatch, model, advice):
 
 
 @pytest.mark.slow
-def test_a_real_turn_on_the_smallest_embedded_model():
+def test_a_real_turn_on_the_smallest_embedded_model(monkeypatch):
+    monkeypatch.setenv("FONDLY_MODEL_THREADS", "1")  # More would spin while other tests hold the cores.
     with Engine(model="local:HuggingFaceTB/SmolLM2-135M-Instruct") as engine:
         agent = engine.create_agent(name="Ada", instructions="Answer in one sentence.", emotion_enabled=True)
         events = list(engine.stream_reply(engine.open_session(agent.id, "sam").id, "Hello, how are you?"))

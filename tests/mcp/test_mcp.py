@@ -36,6 +36,7 @@ async def test_the_command_remembers_recalls_lists_and_forgets(engine, database_
     assert len(engine.list_conversations("sam")) == 1
 
 
+@pytest.mark.each_database
 async def test_it_reaches_no_other_person_and_nothing_kept_to_an_agent(engine):
     others = engine.add_fact("kim", "Plays the cello.")
     private = engine.add_fact("sam", "Is learning the cello.", agent_id=engine.create_agent(name="Ada").id)
@@ -71,6 +72,7 @@ async def test_recall_stays_within_its_budget_in_every_part_of_the_answer(engine
 
 
 @pytest.mark.parametrize(("count", "padding", "asked"), [(60, 0, {}), (30, 90, {"limit": 200})])
+@pytest.mark.each_database
 async def test_facts_come_in_small_pages_that_miss_none(engine, count, padding, asked):
     ids = [engine.add_fact("sam", f"Owns {n} {'very ' * padding}old maps.").id for n in range(count)]
     async with Client(create_server(engine.core, Access(), "sam")) as client:

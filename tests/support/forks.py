@@ -38,7 +38,7 @@ class Fork:
         with _starting:  # Starting a process polls the others, and only one reader gets an exit code.
             return self._process.exitcode
 
-    def wait(self, timeout):
+    def wait(self, timeout=PATIENCE_SECONDS):
         eventually(lambda: self.poll() is not None, seconds=timeout)
         return self.poll()
 

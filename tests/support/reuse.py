@@ -32,10 +32,10 @@ def compile_each_statement_once():
 def encode_each_short_text_once():
     encode = Encoder.encode
     # By process, so that a forked child has to run the encoder itself.
-    remembered = lru_cache(2048)(lambda encoder, text, _process: encode(encoder, text))
+    remembered = lru_cache(1024)(lambda encoder, text, _process: encode(encoder, text))
 
     def encode_once(encoder, text):
-        if len(text) > 400:
+        if len(text) > 600:
             return encode(encoder, text)
         tokens = remembered(encoder, text, os.getpid())
         return replace(tokens, vectors=tokens.vectors.copy(), spans=list(tokens.spans))

@@ -13,6 +13,7 @@ ON_SQLITE_ALONE = [
     "faults/test_providers.py",
     "faults/test_turn_cost.py",
     "learning/reading/test_reading.py",
+    "mcp",
     "net",
     "server/http/test_limits.py",
     "server/http/test_waiting.py",

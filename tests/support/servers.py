@@ -17,6 +17,8 @@ import redis
 
 from tests.support.server import eventually
 
+FOR_THROWING_AWAY = {"fsync": "off", "full_page_writes": "off", "wal_level": "minimal", "max_wal_senders": 0}
+
 
 def free_port():
     with socket.socket() as probe:
@@ -32,7 +34,7 @@ def postgres_programs():
 
 class Postgres:
     def __init__(self, durable=False):
-        self._fsync = "on" if durable else "off"
+        self._settings = {"max_connections": 200} | ({} if durable else FOR_THROWING_AWAY)
         self.port = free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="fondly-postgres-"))
         # PostgreSQL refuses to run as root.
@@ -52,9 +54,8 @@ class Postgres:
         )
 
     def start(self):
-        options = (
-            f"-p {self.port} -k {self.folder} -h 127.0.0.1 -c fsync={self._fsync} -c max_connections=200"
-        )
+        options = f"-p {self.port} -k {self.folder} -h 127.0.0.1"
+        options += "".join(f" -c {name}={value}" for name, value in self._settings.items())
         self._run("pg_ctl", "-w", "-l", os.devnull, "-o", options, "start")
 
     def stop(self):
@@ -73,7 +74,9 @@ class Postgres:
 
     def create_database(self, template="template1"):
         name = f"test_{uuid.uuid4().hex}"
-        self.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        # Since version 15 the default is to copy through the log, which takes half as long again.
+        strategy = "STRATEGY FILE_COPY" if int((self.folder / "data/PG_VERSION").read_text()) >= 15 else ""
+        self.execute(f"CREATE DATABASE {name} TEMPLATE {template} {strategy}")
         return name
 
 

@@ -11,8 +11,9 @@ CHROMIUM_FLAGS = [
     *("--disable-background-networking", "--disable-component-update"),
     *("--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"),
     # Each new window would load two pages for its address bar, at nearly a second of CPU.
+    # A spare renderer would be started for each test and never used.
     # The flag replaces Playwright's own, so the second line repeats what matters of that.
-    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,"
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess,"
     "HttpsUpgrades,MediaRouter,OptimizationHints,PaintHolding,Translate",
 ]
 HTML = "<img src=x onerror=\"document.title='owned'\"><script>alert(1)</script>"
