@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 # The tests start hundreds of processes, and each would otherwise compile Fondly again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run chat test test-quick lint pins
+.PHONY: run chat test test-quick lint reference pins
 
 run: .venv/for-running
 	@$(BIN)/fondly serve $(ARGS)
@@ -24,6 +24,9 @@ lint: .venv/for-testing
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: .venv/for-testing
+	$(BIN)/python scripts/reference.py
 
 # Needs uv. The pins hold for every platform, and for Python 3.11 and later.
 pins:

@@ -99,7 +99,7 @@ def timed(function, *arguments):
 
 
 def measure(engine, agent, names, queries):
-    look_up, encode = engine.core.librarian.look_up, engine.core.recall.embedder.encoder.encode
+    look_up, encode = engine.core.knowledge_search.look_up, engine.core.recall.embedder.encoder.encode
     tokens = engine.core.settings.limits.agents.knowledge.prompt_tokens
     loading, _ = timed(look_up, agent.id, "Hello", tokens)
     chance, encodings, lookups, first, shown = random.Random(0), [], [], 0, 0

@@ -18,9 +18,9 @@ from websockets.exceptions import WebSocketException
 from benchmarks.faults.clients import Compacter, SocketTalker, Talker, Writer
 from benchmarks.faults.forking import Forker
 from benchmarks.load.rig import environment_for
+from fondly.conversations.tables import messages
+from fondly.recall.tables import memories
 from fondly.storage.database import Database
-from fondly.storage.tables.conversations import messages
-from fondly.storage.tables.memories import memories
 from tests.support.provider import MockProvider, usual_reply
 from tests.support.server import API_KEY, PATIENCE_SECONDS, Customer, eventually
 

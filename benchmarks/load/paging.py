@@ -13,11 +13,11 @@ import sqlalchemy as sa
 
 from benchmarks.load.rig import DATABASES, environment_for, stores
 from benchmarks.load.talk import REPLY
+from fondly.conversations.tables import conversations, messages
+from fondly.identity.tables import end_users
 from fondly.storage.columns import to_microseconds
 from fondly.storage.database import Database
 from fondly.storage.paging import write_cursor
-from fondly.storage.tables.conversations import conversations, messages
-from fondly.storage.tables.identity import end_users
 from tests.support.commands import serving
 from tests.support.server import API_KEY, Customer
 

@@ -2,12 +2,10 @@
 
 from fondly._base.values import Emotion
 from fondly.agents.types import Agent
-from fondly.async_engine import AsyncEngine
-from fondly.client.awaitable import AsyncClient
-from fondly.client.blocking import Client
+from fondly.client.clients import AsyncClient, Client
 from fondly.client.transport import ServerUnreachable
 from fondly.conversations.types import Conversation, Message, SessionTranscript
-from fondly.engine import Engine
+from fondly.engine import AsyncEngine, Engine
 from fondly.errors import (
     Conflict,
     EncoderMismatch,
@@ -28,10 +26,11 @@ from fondly.errors import (
     Unauthorized,
     UnusableSummary,
 )
-from fondly.facts.types import Fact
-from fondly.identity.people import EndUser
+from fondly.facts.types import Fact, FactSource
+from fondly.identity.types import EndUser, EphemeralKey, MintedKey, Organization
 from fondly.knowledge.types import KnowledgeEntry
-from fondly.learning.service import Compaction, FactsRead
+from fondly.learning.types import Compaction, FactsRead
+from fondly.models.status import ModelStatus
 from fondly.recall.types import Context, Memory, Trajectory
 from fondly.relations.types import Relation
 
@@ -50,7 +49,9 @@ __all__ = [
     "EncoderMismatch",
     "EndUser",
     "Engine",
+    "EphemeralKey",
     "Fact",
+    "FactSource",
     "FactsRead",
     "FondlyError",
     "Forbidden",
@@ -59,10 +60,13 @@ __all__ = [
     "KnowledgeEntry",
     "Memory",
     "Message",
+    "MintedKey",
     "ModelFailed",
     "ModelNotConfigured",
+    "ModelStatus",
     "NotFound",
     "NothingToCompact",
+    "Organization",
     "OutOfCredit",
     "RateLimited",
     "Relation",

@@ -1,31 +1,40 @@
 """Puts the features together. Every door is a thin layer over one of these."""
 
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from fondly._base.access import Access
 from fondly._base.clock import Clock, system_clock
-from fondly.agents.store import Agents
+from fondly.agents.platform import Platform
+from fondly.agents.service import Agents
+from fondly.conversations.matching import HistoryMatcher
+from fondly.conversations.service import Conversations
 from fondly.conversations.sessions import Sessions
-from fondly.conversations.transcripts import Transcripts
-from fondly.facts.store import Facts
+from fondly.facts.service import Facts
 from fondly.forgetting.deletion import Deletion
 from fondly.forgetting.facts import FactForgetting
 from fondly.identity.credit import Credit
-from fondly.identity.export import Exporter
 from fondly.identity.keys import Keys
+from fondly.identity.login import Logins
 from fondly.identity.organizations import Organizations
-from fondly.identity.people import People
-from fondly.knowledge.lookup import KnowledgeSearch
-from fondly.knowledge.store import Knowledge
+from fondly.identity.service import People
+from fondly.knowledge.search import KnowledgeSearch
+from fondly.knowledge.service import Knowledge
 from fondly.learning.background import Background
-from fondly.learning.service import Compactor
+from fondly.learning.service import Learning
 from fondly.models.chat import ChatModel
 from fondly.models.registry import ChatModels
 from fondly.net.client import GuardedClient
 from fondly.net.pages import PageReader
 from fondly.recall.service import Recall
 from fondly.recall.types import TokenCounter
-from fondly.relations.store import Relations
-from fondly.resources import Resources
+from fondly.relations.service import Relations
+from fondly.resources import Resources, Service
 from fondly.settings import Settings
 from fondly.storage.database import Database
+from fondly.transfer.exporter import Exporter
+from fondly.turns.inspection import Inspection
 from fondly.turns.retrieval import Retriever
 from fondly.turns.service import Turns
 from fondly.voice.speech import Speech
@@ -34,7 +43,7 @@ SHUTDOWN_GRACE_SECONDS = 30
 
 
 class Core:
-    """Its synchronous methods may be called from any thread, and its async ones from one event loop."""
+    """Its services' blocking methods may be called from any thread."""
 
     def __init__(
         self,
@@ -49,36 +58,44 @@ class Core:
         self.models = ChatModels(settings, model)
         self.resources = resources = Resources(settings, clock, Database(settings.database))
         self.metrics = resources.metrics
-        self.recall = Recall(resources.database, settings, clock, count_tokens)
-        self.speech = Speech(settings)
+        self.workers = resources.workers
+        self.speech = Speech(settings, self.workers)
+        self.platform = Platform(resources, self.models)
+        self.agents = Agents(resources)
         self.organizations = Organizations(resources)
         self.people = People(resources)
         self.keys = Keys(resources)
+        self.logins = Logins(resources, self.keys)
         self.credit = Credit(resources)
-        self.exporter = Exporter(resources)
-        self.agents = Agents(resources)
-        self.knowledge = Knowledge(resources, self.recall)
-        self.librarian = KnowledgeSearch(resources, self.recall)
-        self.transcripts = Transcripts(resources, self.recall)
-        self.sessions = Sessions(resources)
+        self.recall = Recall(resources, count_tokens)
         self.relations = Relations(resources)
+        self.knowledge = Knowledge(resources, self.recall)
+        self.knowledge_search = KnowledgeSearch(resources, self.recall)
+        self.conversations = Conversations(resources, self.recall)
+        self.sessions = Sessions(resources)
+        self.history_matcher = HistoryMatcher(resources)
         self.facts = Facts(resources, self.recall)
         self.fact_forgetting = FactForgetting(resources, self.recall)
         self.deletion = Deletion(resources, self.recall)
-        self.compactor = Compactor(resources, self.recall, self.models, self.credit)
-        self.pages = PageReader(self.web, settings.limits.agents.pages)
-        briefer = Retriever(resources, self.librarian, self.pages)
+        self.learning = Learning(resources, self.recall, self.models, self.credit)
+        self.background = Background(resources, self.learning, self.facts, self.keys)
+        pages = PageReader(self.web, settings.limits.agents.pages, self.workers)
+        retriever = Retriever(resources, self.knowledge_search, pages)
         self.turns = Turns(
             resources,
-            self.transcripts,
+            self.conversations,
             self.recall,
             self.models,
             self.credit,
-            self.compactor,
-            briefer,
+            self.learning,
+            retriever,
             self.web,
         )
-        self.background = Background(resources, self.compactor, self.facts, self.keys)
+        self.inspection = Inspection(resources)
+        self.exporter = Exporter(resources)
+        self._services = {
+            type(each).__name__: each for each in vars(self).values() if isinstance(each, Service)
+        }
         try:
             self.recall.check_encoder()
             self.organizations.ensure()
@@ -87,6 +104,18 @@ class Core:
             self.close()
             raise
 
+    def bind(self, handler: Callable[..., Any]) -> Callable[..., Any]:
+        """A service's method, such as `Facts.state`, on this core's own service."""
+        service, _, method = handler.__qualname__.partition(".")
+        bound: Callable[..., Any] = getattr(self._services[service], method)
+        return bound
+
+    async def call(self, handler: Callable[..., Any], access: Access, *arguments: Any) -> Any:
+        """Awaits a service's method, or runs it on a worker if it blocks."""
+        if inspect.iscoroutinefunction(handler):
+            return await self.bind(handler)(access, *arguments)
+        return await self.workers.run(self.bind(handler), access, *arguments)
+
     async def wind_down(self, grace_seconds: float = SHUTDOWN_GRACE_SECONDS) -> None:
         """Lets turns and compactions finish, and lets go of the chat models. It comes before `close`."""
         await self.turns.finish(grace_seconds)
@@ -94,5 +123,4 @@ class Core:
         await self.speech.aclose()
 
     def close(self) -> None:
-        self.pages.close()
         self.resources.close()

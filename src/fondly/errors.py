@@ -20,6 +20,8 @@ class FondlyError(Exception):
 
 
 class InvalidInput(FondlyError, ValueError):
+    """An argument, a setting or a file isn't valid."""
+
     code = "invalid_request"
 
     @classmethod
@@ -28,30 +30,44 @@ class InvalidInput(FondlyError, ValueError):
 
 
 class MalformedJson(FondlyError):
+    """A body or a frame is not JSON."""
+
     code = "malformed_json"
 
 
 class TooLarge(FondlyError):
+    """Something is past a stated size limit."""
+
     code = "too_large"
 
 
 class Unauthorized(FondlyError):
+    """The key is missing, unknown, revoked or expired."""
+
     code = "unauthorized"
 
 
 class Forbidden(FondlyError):
+    """The key is of the wrong kind, lacks a scope, or names someone outside its reach."""
+
     code = "forbidden"
 
 
 class NotFound(FondlyError):
+    """There is no such thing, or it is someone else's."""
+
     code = "not_found"
 
 
 class Conflict(FondlyError):
+    """Something else happened first."""
+
     code = "conflict"
 
 
 class TurnInProgress(Conflict):
+    """The agent is still answering another message in the conversation."""
+
     code = "turn_in_progress"
     retryable = True
 
@@ -64,24 +80,34 @@ class ForgottenMeanwhile(Conflict):
 
 
 class NothingToCompact(InvalidInput):
+    """Nothing is new since the last summary."""
+
     code = "nothing_to_compact"
 
 
 class UnusableSummary(InvalidInput):
+    """The model's summary was empty, or no shorter than its source."""
+
     code = "unusable_summary"
 
 
 class OutOfCredit(FondlyError):
+    """The key's credit is spent, or reserved for calls in progress."""
+
     code = "out_of_credit"
 
 
 class RateLimited(FondlyError):
+    """A rate or a share is used up. `retry_after_seconds` says how long to wait."""
+
     code = "rate_limited"
     retryable = True
     retry_after_seconds: int = 1
 
 
 class ModelFailed(FondlyError):
+    """The chat model failed or refused."""
+
     code = "model_failed"
     retryable = True
 
@@ -108,17 +134,25 @@ class UnreadableAnswer(ModelFailed):
 
 
 class ModelNotConfigured(FondlyError):
+    """A model is needed, and there is none or it can't be loaded."""
+
     code = "model_not_configured"
 
 
 class EncoderMismatch(FondlyError):
+    """The store was encoded with another encoder."""
+
     code = "encoder_mismatch"
 
 
 class StorageUnavailable(FondlyError):
+    """The database can't be used just now."""
+
     code = "storage_unavailable"
     retryable = True
 
 
 class StoreTooNew(FondlyError):
+    """A later release wrote the store or the export."""
+
     code = "store_too_new"

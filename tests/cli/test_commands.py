@@ -9,7 +9,7 @@ import httpx2
 import pytest
 
 from fondly import Engine
-from fondly.storage.tables.identity import api_keys
+from fondly.identity.tables import api_keys
 from tests.support.commands import COMMAND, fondly, fondly_process, serving
 from tests.support.server import PATIENCE_SECONDS, Customer
 

@@ -12,7 +12,7 @@ from fondly import Engine, StorageUnavailable
 from fondly.identity.login import Logins
 from fondly.storage.copying import copy_store
 from fondly.storage.database import Database
-from fondly.storage.tables.base import all_tables
+from fondly.storage.schema import all_tables
 from tests.support.commands import fondly
 from tests.support.readings import reading
 from tests.support.server import eventually

@@ -20,7 +20,6 @@ from fondly import (
     TooLarge,
     Unauthorized,
 )
-from fondly.client import transport
 from tests.support.server import API_KEY
 
 
@@ -74,7 +73,7 @@ def test_refusals_of_the_key_have_their_own_classes(start_server):
 
 @pytest.mark.each_database
 def test_every_list_is_paged_through(client, monkeypatch):
-    monkeypatch.setattr(transport, "PAGE_SIZE", 2)
+    monkeypatch.setattr(AsyncClient, "_page_size", 2)
     facts = [client.add_fact("sam", f"Owns {number} boats.") for number in range(5)]
     chats = [client.create_conversation("sam") for _ in range(5)]
     assert (client.list_facts("sam"), client.list_conversations("sam")) == (facts, chats[::-1])

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from scripts import reference
 from tests.support.commands import environment, serving
 from tests.support.forks import run_python
 from tests.support.provider import MockProvider
@@ -48,7 +49,7 @@ def test_a_pages_code_runs(variables, tmp_path, page, language):
         subprocess.run(["bash", "-euo", "pipefail", script], cwd=tmp_path, env=variables, check=True)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", sorted({*PAGES, *ROOT.glob("*.md")}), ids=lambda page: page.name)
 def test_a_pages_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
@@ -57,3 +58,7 @@ def test_a_pages_links_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text()
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+
+
+def test_the_reference_is_what_the_docstrings_say():
+    assert reference.PAGE.read_text(encoding="utf-8") == reference.reference(), "Run `make reference`."

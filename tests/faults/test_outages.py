@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from fondly import StorageUnavailable
-from fondly.identity.people import lock_person
+from fondly.identity import store as people
 from fondly.storage.database import Database
 from fondly.testing import Gate
 from tests.support.server import Server, eventually
@@ -66,7 +66,7 @@ class TestPostgres:
         kim = customer.person("kim")
         frozen = Database(postgres.url(name))
         with ThreadPoolExecutor(20) as pool, pytest.raises(StorageUnavailable), frozen.write() as connection:
-            lock_person(connection, sam.id)
+            people.lock(connection, sam.id)
             waiting = [pool.submit(sam.open, agent) for _ in range(20)]
             kim.say(kim.session(agent), "Hello")
             assert customer.request("GET", "/readyz").status_code == 200

@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 from fondly import Engine
-from fondly.storage.tables.base import all_tables
+from fondly.storage.schema import all_tables
 from tests.support.server import eventually
 
 

@@ -10,10 +10,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from fondly import FondlyError, NotFound
-from fondly.identity.access import Access
-from fondly.transfer.importer import Importer
+from fondly._base.access import Access
+from fondly.storage.paging import Paging
 from fondly.transfer.types import ImportOptions
 from tests.fuzz.values import examples, spoiled
+from tests.support.importing import importer
 
 RECORD = {
     "role": "user",
@@ -79,13 +80,13 @@ def survives(server, customer, tmp_path):
         (path := tmp_path / "history").write_bytes(content)
         name = next(names)
         try:
-            report = Importer(server.core, Access()).run(
-                path, name, options or ImportOptions(), lambda *_: None
+            report = importer(server.core).run(
+                Access(), path, name, options or ImportOptions(), lambda *_: None
             )
         except FondlyError as error:
             assert not error.retryable and str(error).encode()
             with pytest.raises(NotFound):
-                server.core.transcripts.of_person(Access(), name)
+                server.core.conversations.list_of_person(Access(), name, Paging())
             return 0
         export = customer.get(f"/v1/end-users/{name}/export")
         assert sum(len(each["messages"]) for each in export["conversations"]) == report.messages

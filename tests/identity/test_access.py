@@ -5,6 +5,7 @@ from typing import NamedTuple
 import pytest
 from fastapi.routing import iter_route_contexts
 
+from fondly.operations.routing import ROUTES
 from tests.support.server import Caller
 
 SCOPES = {"agents", "memory", "voice", "inspect"}
@@ -30,6 +31,8 @@ def api(body=None, stranger=None):
 
 
 ROWS = {
+    # An operation's route needs a row of its own only to be given a body.
+    **{f"{each.method} /v1{each.path}": Row(each.key) for each in ROUTES},
     "GET /v1/agent/sessions": own("agents"),
     "POST /v1/agent/sessions": own("agents", {"agent_id": "{agent_id}", "end_user_id": "{user_id}"}, 403),
     "GET /v1/agent/sessions/{session_id}": own("agents"),
@@ -49,47 +52,19 @@ ROWS = {
     "DELETE /v1/agent/facts/{fact_id}": own("memory"),
     "GET /v1/agent/facts/{fact_id}/sources": own("memory"),
     "POST /v1/agents": api({"name": "Bo"}),
-    "GET /v1/agents": api(),
-    "GET /v1/agents/{agent_id}": api(),
     "PATCH /v1/agents/{agent_id}": api({"name": "Bo"}),
-    "DELETE /v1/agents/{agent_id}": api(),
-    "POST /v1/agents/{agent_id}/rotate-secret": api(),
     "POST /v1/agents/{agent_id}/knowledge": api({"title": "Bees"} | TEXT),
-    "GET /v1/agents/{agent_id}/knowledge": api(),
-    "DELETE /v1/agents/{agent_id}/knowledge/{entry_id}": api(),
     "POST /v1/end-users": api({"external_id": "lee"}),
-    "GET /v1/end-users": api(),
-    "GET /v1/end-users/{user_id}": api(),
     "PATCH /v1/end-users/{user_id}": api({"name": "Lee"}),
-    "DELETE /v1/end-users/{user_id}": api(),
-    "GET /v1/end-users/{user_id}/export": api(),
-    "GET /v1/end-users/{user_id}/conversations": api(),
-    "GET /v1/end-users/{user_id}/relations": api(),
     "POST /v1/end-users/{user_id}/context": api(QUERY),
-    "GET /v1/end-users/{user_id}/facts": api(),
     "POST /v1/end-users/{user_id}/facts": api(TEXT),
-    "DELETE /v1/end-users/{user_id}/facts": api(),
     "PATCH /v1/facts/{fact_id}": api(TEXT),
-    "DELETE /v1/facts/{fact_id}": api(),
-    "GET /v1/facts/{fact_id}/sources": api(),
     "POST /v1/ephemeral-keys": api({"end_user_id": "{user_id}"}, 404),
-    "GET /v1/ephemeral-keys/{key_id}": api(),
-    "DELETE /v1/ephemeral-keys/{key_id}": api(),
-    "GET /v1/organization": api(),
     "PATCH /v1/organization": api({}),
     "POST /v1/conversations": api({"user_id": "{user_id}"}, 404),
-    "GET /v1/conversations/{conversation_id}": api(),
-    "DELETE /v1/conversations/{conversation_id}": api(),
     "POST /v1/conversations/{conversation_id}/messages": api({"role": "user", "content": "Hi"}),
-    "GET /v1/conversations/{conversation_id}/messages": api(),
-    "DELETE /v1/conversations/{conversation_id}/messages/{message_id}": api(),
     "POST /v1/conversations/{conversation_id}/context": api(QUERY),
-    "GET /v1/conversations/{conversation_id}/emotions": api(),
     "POST /v1/conversations/{conversation_id}/compact": api({}),
-    "POST /v1/conversations/{conversation_id}/read-facts": api(),
-    "DELETE /v1/messages/{message_id}": api(),
-    "GET /v1/platform/limits": Row("either"),
-    "GET /v1/platform/model": Row("either"),
     "GET /v1/models": Row("either", "agents"),
     "GET /v1/models/{model}": Row("either", "agents"),
     "POST /v1/chat/completions": Row(
@@ -98,6 +73,9 @@ ROWS = {
         {"model": "{agent_id}", "user": "{user_id}", "messages": [{"role": "user", "content": "Hi"}]},
         404,
     ),
+    "POST /v1/sessions": api({"agent_id": "{agent_id}", "end_user_id": "{user_id}"}, 404),
+    "POST /v1/conversations/{conversation_id}/reply": api(TEXT),
+    "POST /v1/conversations/{conversation_id}/interrupt": api({"heard_sentences": 0}),
     "POST /v1/login": Row("none"),
     "DELETE /v1/login": api(),
 }

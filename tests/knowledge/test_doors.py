@@ -2,7 +2,7 @@ import sqlalchemy as sa
 from typer.testing import CliRunner
 
 from fondly.cli.main import app
-from fondly.storage.tables.knowledge import knowledge_passages
+from fondly.knowledge.tables import knowledge_passages
 from tests.support.pdfs import pdf
 
 

@@ -5,10 +5,10 @@ import pytest
 import sqlalchemy as sa
 
 from fondly import InvalidInput, NotFound, StorageUnavailable
-from fondly.identity.access import Access
+from fondly._base.access import Access
 from fondly.knowledge.index import KnowledgeIndex
+from fondly.knowledge.tables import knowledge_passages
 from fondly.models.chat import ToolRequest, estimate_prompt_tokens
-from fondly.storage.tables.knowledge import knowledge_passages
 from tests.support.prompts import last_prompt
 
 HANDBOOK = Path(__file__).parents[2] / "examples" / "support" / "handbook.md"
@@ -119,8 +119,8 @@ def stored(engine):
 @pytest.fixture
 def book(tmp_path, monkeypatch):
     """It takes three transactions to write, and as many to delete."""
-    monkeypatch.setattr("fondly.knowledge.store._PASSAGES_AT_ONCE", 2)
-    monkeypatch.setattr("fondly.knowledge.writing._DELETED_AT_ONCE", 2)
+    monkeypatch.setattr("fondly.knowledge.service._PASSAGES_AT_ONCE", 2)
+    monkeypatch.setattr("fondly.knowledge.store._DELETED_AT_ONCE", 2)
     chapters = [WIFI["text"], *(f"Bake it for {at} minutes." for at in range(4))]
     (path := tmp_path / "book.md").write_text("".join(f"# Notes\n{each}\n" for each in chapters))
     return path
@@ -158,7 +158,7 @@ def test_an_addition_that_stops_leaves_nothing(engine, ada, book, clock, monkeyp
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         if dies:
-            patch.setattr("fondly.knowledge.writing.withdraw", lambda *_: None)
+            patch.setattr("fondly.knowledge.store.withdraw_entry", lambda *_, **__: None)
         engine.core.knowledge.add_file(Access(), ada, book, progress=stop)
     assert engine.list_knowledge(ada) == [] and len(stored(engine)) == 2 * dies
     clock.advance(hours=2)

@@ -4,7 +4,7 @@ import sys
 import pytest
 from mcp import Client, StdioServerParameters
 
-from fondly.identity.access import Access
+from fondly._base.access import Access
 from fondly.mcp.server import create_server
 
 pytestmark = pytest.mark.anyio

@@ -11,6 +11,7 @@ from fondly.cli.reindex import reindex
 from fondly.errors import EncoderMismatch, FondlyError, ModelNotConfigured
 from fondly.recall.index import passages
 from fondly.recall.service import Recall
+from fondly.resources import Resources
 from fondly.settings import Settings
 from fondly.storage.database import Database
 
@@ -130,7 +131,7 @@ def test_another_encoder_is_refused_until_a_resumable_reindex(
 
     database = Database(database_url)
     with pytest.raises(KeyboardInterrupt):
-        Recall(database, Settings(encoder=other_encoder), clock).reindex(stop)
+        Recall(Resources(Settings(encoder=other_encoder), clock, database)).reindex(stop)
     database.close()
     for refused in (
         lambda: sam.says("Hi"),

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import fondly
-from fondly.identity.access import DEFAULT_ORGANIZATION, Access
+from fondly._base.access import DEFAULT_ORGANIZATION, Access
 from fondly.identity.keys import NewEphemeralKey
 from fondly.models.chat import ToolRequest
 from fondly.server.app import create_app

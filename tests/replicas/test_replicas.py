@@ -7,8 +7,8 @@ from contextlib import closing
 import pytest
 from websockets import ConnectionClosed
 
+from fondly.identity.tables import end_users
 from fondly.storage.database import Database
-from fondly.storage.tables.identity import end_users
 from tests.support.commands import paused
 from tests.support.readings import reading
 from tests.support.server import eventually

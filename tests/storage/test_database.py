@@ -8,7 +8,7 @@ from alembic.migration import MigrationContext
 from fondly.errors import InvalidInput, StorageUnavailable, StoreTooNew
 from fondly.storage.database import Database
 from fondly.storage.info import read_info, write_info
-from fondly.storage.tables.base import all_tables
+from fondly.storage.schema import all_tables
 
 
 @pytest.fixture

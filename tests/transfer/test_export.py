@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 import pytest
 
 from fondly import Conflict, Engine, FondlyError, InvalidInput, StoreTooNew
-from fondly.identity.access import Access
+from fondly._base.access import Access
 from fondly.testing import SettableClock
-from fondly.transfer.importer import Importer
 from fondly.transfer.types import ImportOptions
+from tests.support.importing import importer
 from tests.support.readings import reading
 
 QUERIES = ("Where do I live?", "greyhound Biscuit", "afraid of flying", "cello", "kayak", "unlisted diary")
@@ -53,7 +53,7 @@ def backup(engine, model, clock, load, fondly, tmp_path):
 
 
 def restore(engine, path):
-    Importer(engine.core, Access()).run(path, None, ImportOptions(), lambda done, total: None)
+    importer(engine.core).run(Access(), path, None, ImportOptions(), lambda done, total: None)
 
 
 def recalled(engine, user):
@@ -128,7 +128,7 @@ def test_a_stopped_restoration_is_finished_by_the_next(backup, fondly, new_datab
             raise KeyboardInterrupt
 
     with Engine(store := new_database(), model="none") as restored, pytest.raises(KeyboardInterrupt):
-        Importer(restored.core, Access()).run(backup, None, ImportOptions(), stop)
+        importer(restored.core).run(Access(), backup, None, ImportOptions(), stop)
     assert "Already imported" in fondly("import", backup, store=store).stdout
     assert fondly("export", "--user", "sam", store=store).stdout == backup.read_text()
 

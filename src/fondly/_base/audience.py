@@ -14,6 +14,10 @@ class Audience:
     everyone: bool = False
     """A customer's fact that is kept to no agent, which even agents that share nothing recall."""
 
+    @property
+    def kept_to(self) -> str | None:
+        return self.agent_id if self.private else None
+
 
 @dataclass(frozen=True)
 class Viewer:

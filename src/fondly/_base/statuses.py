@@ -19,11 +19,6 @@ _STATUSES: dict[type[FondlyError], int] = {
     errors.StorageUnavailable: 503,
     errors.StoreTooNew: 503,
 }
-_BY_CODE = {
-    kind.code: kind
-    for kind in vars(errors).values()
-    if isinstance(kind, type) and issubclass(kind, FondlyError) and "code" in vars(kind)
-}
 
 
 def status_of(error: FondlyError) -> int:
@@ -33,4 +28,9 @@ def status_of(error: FondlyError) -> int:
 def error_class(code: str, status: int) -> type[FondlyError]:
     """A code from a newer server gets the class that its status stands for."""
     by_status = (kind for kind, its_status in _STATUSES.items() if its_status == status < 503)
-    return _BY_CODE.get(code) or next(by_status, FondlyError)
+    by_code = (kind for kind in _descendants(FondlyError) if vars(kind).get("code") == code)
+    return next(by_code, None) or next(by_status, FondlyError)
+
+
+def _descendants(kind: type[FondlyError]) -> list[type[FondlyError]]:
+    return [each for child in kind.__subclasses__() for each in (child, *_descendants(child))]

@@ -32,9 +32,12 @@ class Tasks:
     async def finish(self, grace_seconds: float) -> None:
         with suppress(TimeoutError):
             async with asyncio.timeout(grace_seconds):
-                while self._running:
-                    await asyncio.wait(self._running)
-        await cancel(*self._running)
+                while running := self._on_this_loop():
+                    await asyncio.wait(running)
+        await cancel(*self._on_this_loop())
+
+    def _on_this_loop(self) -> list[asyncio.Task[Any]]:
+        return [task for task in list(self._running) if task.get_loop() is asyncio.get_running_loop()]
 
 
 async def cancel(*tasks: asyncio.Task[Any]) -> None:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from datetime import datetime
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, NamedTuple, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictBool, ValidationError
 
@@ -105,6 +105,13 @@ ONE, MANY = UNION_TAGS = ("[one]", "[many]")
 """Name the halves of a union. Pydantic puts them in an error's location, where they mean nothing to a caller."""
 
 M = TypeVar("M", bound=BaseModel)
+
+
+class Upserted(NamedTuple, Generic[M]):
+    """A record that a call has either made or found."""
+
+    record: M
+    created: bool
 
 
 def parse(shape: type[M], /, **fields: object) -> M:

@@ -1,7 +1,8 @@
-"""An agent's settings."""
+"""Agents, as callers send and see them."""
 
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypedDict
 
 from pydantic import AfterValidator, ConfigDict, Field
 
@@ -58,6 +59,30 @@ class AgentChanges(NewAgent):
     model_config = ConfigDict(json_schema_extra=_hide_defaults)
 
     name: Name = "unchanged"
+
+
+class AgentFields(TypedDict, total=False):
+    """The keywords of `create_agent` and `update_agent`, for editors and type checkers."""
+
+    name: str
+    instructions: str
+    model: str | None
+    first_message: str | None
+    relation_enabled: bool
+    emotion_enabled: bool
+    extract_facts: bool
+    facts_scope: Literal["person", "agent"]
+    compaction_threshold_tokens: int | None
+    recall_tokens: int | None
+    url_context: bool
+    tools: Sequence[Tool | Mapping[str, Any]]
+    voice: str | None
+    signing_secret: str | None
+
+
+class ModelChoice(Input):
+    model: Name | None = None
+    """Spelled as FONDLY_MODEL is. Null uses that setting."""
 
 
 class Agent(AgentConfig):

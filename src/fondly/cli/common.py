@@ -6,13 +6,12 @@ from contextlib import contextmanager
 
 from rich.console import Console
 
+from fondly._base.access import Access
 from fondly._base.values import parse
 from fondly.agents.types import Agent
 from fondly.core import Core
 from fondly.errors import InvalidInput, NotFound
-from fondly.first_start import demo_agent
-from fondly.identity.access import Access
-from fondly.identity.people import NewEndUser
+from fondly.identity.types import NewEndUser
 from fondly.settings import Settings
 
 DEFAULT_PORT = 8420
@@ -50,7 +49,7 @@ def open_core() -> Iterator[Core]:
 
 def choose_agent(core: Core, named: str | None) -> Agent:
     """By id, or by name in any case. With neither, the demo agent."""
-    demo = demo_agent(core)
+    demo = core.agents.demo()
     if named is None and demo:
         return demo
     agents = core.agents.list(Access()).data

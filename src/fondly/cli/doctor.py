@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 import typer
 
+from fondly._base.workers import Workers
 from fondly.cli.common import out, printable
 from fondly.errors import FondlyError
 from fondly.models.encoder import encoder_identity, load_encoder
@@ -101,7 +102,7 @@ def _contents(database: DatabaseAsFound, settings: Settings) -> Findings:
                     "note", subject, "An earlier release's. Back it up: the next start upgrades it."
                 )
             subject = "encoder"
-            recorded = connection.scalar(encoder_record.RECORDED)
+            recorded = encoder_record.recorded(connection)
         encoder_record.require(recorded, encoder_identity(settings.encoder))
     except FondlyError as error:
         yield Finding("problem", subject, error.message)
@@ -194,7 +195,7 @@ def _voice(settings: Settings) -> Findings:
     }
     if not all(find_spec(module) for module, is_wanted in wanted.items() if is_wanted):
         yield Finding("note", "voice", _install("voice"))
-    elif Speech(settings).must_download(None, speak=True, listen=True):
+    elif Speech(settings, Workers()).must_download(None, speak=True, listen=True):
         yield Finding("note", "voice", "Its models will be downloaded when someone first uses it.")
     else:
         yield Finding("ok", "voice", f"Speaking: {settings.synthesizer}. Listening: {settings.recognizer}.")

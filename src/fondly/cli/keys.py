@@ -9,7 +9,7 @@ from rich.table import Column, Table
 from fondly._base.values import parse
 from fondly.cli.common import err, open_core, out, printable
 from fondly.cli.organization import access_to
-from fondly.identity.keys import ApiKey, NewApiKey
+from fondly.identity.types import ApiKey, NewApiKey
 
 app = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
 

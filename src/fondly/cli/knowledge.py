@@ -9,10 +9,10 @@ import typer
 from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Column, Table
 
+from fondly._base.access import Access
 from fondly._base.values import made_storable
 from fondly.cli.common import choose_agent, err, open_core, out, printable
 from fondly.errors import InvalidInput, TooLarge
-from fondly.identity.access import Access
 from fondly.text.reading import name_pages
 
 app = typer.Typer(help="Give an agent documents to look things up in.", no_args_is_help=True)

@@ -5,14 +5,13 @@ from urllib.parse import urlsplit
 
 import typer
 
+from fondly._base.access import DEFAULT_ORGANIZATION
 from fondly._base.values import parse
 from fondly.cli.common import DEFAULT_PORT, err, open_core, out, own_name
 from fondly.cli.organization import Organization, access_to
 from fondly.core import Core
 from fondly.errors import InvalidInput
-from fondly.identity.access import DEFAULT_ORGANIZATION
-from fondly.identity.login import Logins
-from fondly.identity.people import NewEndUser
+from fondly.identity.types import NewEndUser
 
 
 def login(
@@ -36,4 +35,4 @@ def sign_in_link(
 ) -> str:
     """The code is in the fragment, which a browser never sends, so no proxy logs it."""
     person = own_name() if user is None else parse(NewEndUser, external_id=user).external_id
-    return f"{url.rstrip('/')}/#code={Logins(core.resources, core.keys).issue(organization_id, person)}"
+    return f"{url.rstrip('/')}/#code={core.logins.issue(organization_id, person)}"

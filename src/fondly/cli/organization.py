@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from fondly._base.access import Access
 from fondly.core import Core
 from fondly.errors import NotFound
-from fondly.identity.access import Access
 
 Organization = Annotated[str, typer.Option("--organization", "--org", help="Its name or id.")]
 

@@ -25,9 +25,8 @@ def recall(
     """Show what would be remembered for a query, and why. It changes nothing."""
     asked = parse(ContextQuery, query=query, max_tokens=max_tokens, strategy=strategy)
     with open_core() as core:
-        core.settings.limits.requests.check_message("query", query)
         access = access_to(core, organization)
-        context = core.recall.person_context(access.organization_id, core.people.get(access, user).id, asked)
+        context = core.recall.for_person(access, user, asked)
     if as_json:
         typer.echo(json.dumps(context.model_dump(mode="json"), indent=2))
     else:

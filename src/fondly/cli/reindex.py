@@ -10,8 +10,9 @@ from rich.progress import MofNCompleteColumn, Progress
 from fondly._base.clock import system_clock
 from fondly.errors import InvalidInput
 from fondly.knowledge.index import CORPUS
-from fondly.recall.encoding.encoder_record import RECORDED
+from fondly.recall.encoding.encoder_record import recorded
 from fondly.recall.service import Recall
+from fondly.resources import Resources
 from fondly.settings import Settings
 from fondly.storage.database import Database
 
@@ -25,12 +26,12 @@ def reindex(
     settings = Settings.load(**({"encoder": encoder} if encoder else {}))
     with closing(Database(settings.database)) as database:
         with database.read() as connection:
-            if connection.scalar(RECORDED) is None:
+            if recorded(connection) is None:
                 raise InvalidInput(
                     f"{database.name} holds no memories. Set FONDLY_DATABASE_URL to the store to encode."
                 )
         with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), transient=True) as bar:
             task = bar.add_task("Encoding", total=None)
-            recall = Recall(database, settings, system_clock)
+            recall = Recall(Resources(settings, system_clock, database))
             recall.reindex(lambda done, total: bar.update(task, completed=done, total=total), also=[CORPUS])
         typer.echo(f"{database.name} is encoded. Open it with FONDLY_ENCODER={shlex.quote(settings.encoder)}")

@@ -13,7 +13,6 @@ from fondly.cli.common import DEFAULT_PORT, open_core, out
 from fondly.cli.login import sign_in_link
 from fondly.core import Core
 from fondly.errors import FondlyError
-from fondly.first_start import demo_agent, first_api_key
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +66,7 @@ def _welcome(core: Core, host: str, port: int) -> None:
     command = sys.argv[0] if Path(sys.argv[0]).stem == "fondly" else "fondly"
     # Anything else may be a log that others read. rich's own test would take FORCE_COLOR for a terminal.
     on_terminal = out.file.isatty()
-    agent, token = demo_agent(core), first_api_key(core) if on_terminal else None
+    agent, token = core.agents.demo(), core.keys.first_api_key() if on_terminal else None
     lines = {
         "API reference": f"{address}/docs",
         "Data": core.resources.database.name,

@@ -10,13 +10,13 @@ from typing import Annotated
 
 import typer
 
-from fondly._base.bridge import LoopThread
+from fondly._base.access import Access
+from fondly._base.loops import LoopThread
 from fondly.cli.common import err, open_core, out, printable
 from fondly.cli.organization import Organization, access_to
 from fondly.cli.progress import counting
 from fondly.core import Core
 from fondly.errors import Conflict, FondlyError, InvalidInput, NotFound
-from fondly.identity.access import Access
 from fondly.transfer.types import DateOrder, ImportOptions, Report
 
 _BAD_ROWS_SHOWN = 50
@@ -57,15 +57,17 @@ def import_file(
     )
     with open_core() as core:
         access = access_to(core, organization)
-        importer = Importer(core, access)
+        importer = Importer(core.resources, core.recall, core.conversations)
         try:
             with counting("Importing messages") as progress:
-                report = importer.run(file, user, options, progress)
+                report = importer.run(access, file, user, options, progress)
         except InvalidInput as error:
             raise InvalidInput(f"{file}: {error}") from None
         _describe(report)
         if read_facts:
-            _read_facts(core, access, [id for id in report.conversation_ids if importer.allow_reading(id)])
+            _read_facts(
+                core, access, [id for id in report.conversation_ids if importer.allow_reading(access, id)]
+            )
 
 
 def _read_facts(core: Core, access: Access, conversation_ids: list[str]) -> None:
@@ -76,7 +78,7 @@ def _read_facts(core: Core, access: Access, conversation_ids: list[str]) -> None
                 progress(done, len(conversation_ids))
                 # A running server may be reading the same conversation.
                 with suppress(Conflict, NotFound):
-                    learnt += loop.run(core.compactor.read_facts(access, id)).facts_stored
+                    learnt += loop.run(core.learning.read_facts(access, id)).facts_stored
     except FondlyError as error:
         raise FondlyError(f"The messages are in, but reading facts stopped. {error}") from None
     finally:

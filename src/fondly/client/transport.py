@@ -2,30 +2,34 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from pydantic_core import to_json, to_jsonable_python
+from pydantic import BaseModel, TypeAdapter
+from pydantic_core import to_json
 
-from fondly._base.forking import ProcessLocal
 from fondly._base.limits import KIB
+from fondly._base.loops import LoopLocal
 from fondly._base.statuses import error_class
-from fondly._base.values import Input, storable
+from fondly._base.values import Upserted, storable
+from fondly.agents.platform import Platform
 from fondly.errors import FondlyError, InvalidInput, NotFound, RateLimited, TooLarge
-from fondly.text.reading import Unreadable
+from fondly.knowledge.types import UploadedFile
+from fondly.operations.routing import Route, route_of
 
 if TYPE_CHECKING:
     import httpx2
 
 DEFAULT_URL = "http://127.0.0.1:8420"
-PAGE_SIZE = 200
+CONNECT_SECONDS = 5
 
-_CONNECT_SECONDS = 5
 # Under any server's or proxy's own, so that a request is never sent on a connection that it is closing.
 _KEEP_ALIVE_SECONDS = 3
 _SMALL_BODY_BYTES = 128 * KIB
-_JSON = {"Content-Type": "application/json"}
+_KINDS = {"user_id": "end user", "entry_id": "knowledge entry"}
+_adapter = cache(TypeAdapter)
 
 
 class ServerUnreachable(FondlyError):
@@ -35,25 +39,18 @@ class ServerUnreachable(FondlyError):
     retryable = True
 
 
-def segment(name: str) -> str:
+def segment(name: str, id: str) -> str:
     """An id as one part of a path. Dots are escaped too, since `..` would otherwise climb it."""
-    if not isinstance(name, str):
-        raise InvalidInput.about("id", f"must be a string, not {type(name).__name__}")
+    if not isinstance(id, str):
+        raise InvalidInput.about("id", f"must be a string, not {type(id).__name__}")
     try:
-        return quote(storable(name), safe="").replace(".", "%2E")
+        escaped = quote(storable(id), safe="").replace(".", "%2E")
     except ValueError as error:
         raise InvalidInput.about("id", str(error)) from None
-
-
-def plain_id(kind: str, id: str) -> str:
-    """For the ids that Fondly makes. The server would read a slash in one as a way to another route."""
-    if not re.fullmatch(r"\w{1,128}", segment(id)):
-        raise NotFound(f"There is no such {kind}.")
-    return id
-
-
-def path_of(kind: str, id: str) -> str:
-    return f"/{kind}s/{plain_id(kind, id)}"
+    # Only a customer's id may hold a slash. In any other, the server would read it as a way to another route.
+    if not re.fullmatch(r"(?s:.{1,128})" if name == "user_id" else r"\w{1,128}", id):
+        raise NotFound(f"There is no such {_KINDS.get(name, name.removesuffix('_id'))}.")
+    return escaped
 
 
 class Transport:
@@ -72,85 +69,72 @@ class Transport:
             raise bad_url from None
         if base.scheme not in ("http", "https") or not base.host or base.userinfo:
             raise bad_url
-        self._url = url
+        self.url = url
+        self.headers = {"Authorization": f"Bearer {api_key}"}
         self._network_errors = httpx2.HTTPError
-        self._patient = httpx2.Timeout(timeout, connect=_CONNECT_SECONDS, read=None)
-        self._usual = httpx2.Timeout(timeout, connect=_CONNECT_SECONDS)
+        self._patient = httpx2.Timeout(timeout, connect=CONNECT_SECONDS, read=None)
+        self._usual = httpx2.Timeout(timeout, connect=CONNECT_SECONDS)
         self._closed = False
-        self._http = ProcessLocal(
-            lambda: httpx2.Client(
-                base_url=base,
-                headers={"Authorization": f"Bearer {api_key}"},
-                limits=httpx2.Limits(max_connections=None, keepalive_expiry=_KEEP_ALIVE_SECONDS),
-            )
-        )
+        pool = httpx2.Limits(max_connections=None, keepalive_expiry=_KEEP_ALIVE_SECONDS)
+        self._http = LoopLocal(lambda: httpx2.AsyncClient(base_url=base, headers=self.headers, limits=pool))
 
-    def close(self) -> None:
+    async def close(self) -> None:
         self._closed = True
         if http := self._http.made():
-            http.close()
+            await http.aclose()
 
-    def call(
-        self,
-        method: str,
-        path: str,
-        body: Input | None = None,
-        *,
-        query: Mapping[str, Any] | None = None,
-        slow: bool = False,
-    ) -> Any:
-        """The answer's JSON. A `slow` call waits on a chat model, which has its own time limits."""
-        content = None if body is None else to_json(body.model_dump(mode="json", exclude_unset=True))
-        if content and len(content) > _SMALL_BODY_BYTES:
-            self._require_room(len(content))
-        params = {name: value for name, value in to_jsonable_python(query or {}).items() if value is not None}
-        timeout = self._patient if slow else self._usual
-        return self._send(method, path, body, content=content, headers=_JSON, params=params, timeout=timeout)
-
-    def upload(self, path: str, name: str, data: bytes, form: Mapping[str, Any]) -> Any:
-        return self._send("POST", path, None, files={"file": (name, data)}, data=form, timeout=self._patient)
-
-    def _send(self, method: str, path: str, body: Input | None, **options: Any) -> Any:
+    def require_open(self) -> None:
         if self._closed:
             raise FondlyError("This client has been closed.")
-        try:
-            response = self._http.get().request(method, path, **options)
-        except self._network_errors as error:
-            raise ServerUnreachable(
-                f"No answer came from {self._url}: {error or type(error).__name__}"
-            ) from error
+
+    async def call(self, route: Route, arguments: Sequence[Any], *, patient: bool) -> Any:
+        """What the route's handler returns for these arguments. A `patient` call waits as long as the server works."""
+        named = dict(zip(route.path_parameters, arguments, strict=False))
+        path = route.path.format_map({name: segment(name, id) for name, id in named.items()})
+        payload = next(iter(arguments[len(named) :]), None)
+        options = await self._encode(route, payload)
+        response = await self._request(
+            route.method, path, timeout=self._patient if patient else self._usual, **options
+        )
         try:
             if not response.is_success:
-                raise _refusal(response, body)
-            return None if response.status_code == 204 else response.json()
+                raise _refusal(response, payload)
+            result = None if route.result is None else _adapter(route.result).validate_python(response.json())
         except FondlyError:
             raise
         except (ValueError, LookupError, TypeError):
             raise ServerUnreachable(
-                f"What answered at {self._url}, with status {response.status_code}, is not a Fondly server.",
+                f"What answered at {self.url}, with status {response.status_code}, is not a Fondly server.",
                 retryable=response.is_server_error,
             ) from None
+        return Upserted[Any](result, response.status_code == 201) if route.upserts else result
 
-    def pages(self, path: str, *, most: int | None = None, **query: Any) -> Iterator[list[Any]]:
-        """Every page of a list, or as many as hold `most` items."""
-        cursor = None
-        while True:
-            limit = PAGE_SIZE if most is None else min(most, PAGE_SIZE)
-            page = self.call("GET", path, query=query | {"limit": max(limit, 1), "cursor": cursor})
-            yield page["data"][:limit]
-            cursor, most = page["next_cursor"], None if most is None else most - limit
-            if cursor is None or most == 0:
-                return
+    async def _encode(self, route: Route, payload: BaseModel | UploadedFile | None) -> dict[str, Any]:
+        if payload is None:
+            return {}
+        if isinstance(payload, UploadedFile):
+            form = payload.naming.model_dump() | {"encoding": payload.encoding or ""}
+            return {"files": {"file": (payload.name, payload.data)}, "data": form}
+        if not route.has_body:
+            return {"params": payload.model_dump(mode="json", exclude_none=True, exclude_defaults=True)}
+        content = to_json(payload.model_dump(mode="json", exclude_unset=True))
+        if len(content) > _SMALL_BODY_BYTES:
+            await self._require_room(len(content))
+        return {"content": content, "headers": {"Content-Type": "application/json"}}
 
-    def items(self, path: str, **query: Any) -> Iterator[Any]:
-        return (item for page in self.pages(path, **query) for item in page)
+    async def _request(self, method: str, path: str, **options: Any) -> "httpx2.Response":
+        self.require_open()
+        try:
+            return await self._http.get().request(method, path, **options)
+        except self._network_errors as error:
+            raise self.unreachable(error) from error
 
-    def request_limits(self) -> dict[str, int]:
+    def unreachable(self, error: Exception) -> ServerUnreachable:
+        return ServerUnreachable(f"No answer came from {self.url}: {str(error) or type(error).__name__}")
+
+    async def _require_room(self, size: int) -> None:
         """A server hangs up on a body that is too large, often before its refusal can be read."""
-        return dict(self.call("GET", "/platform/limits")["requests"])
-
-    def _require_room(self, size: int) -> None:
-        most = self.request_limits()["body_bytes"]
+        most = (await self.call(route_of(Platform.get_limits), [], patient=False)).requests.body_bytes
         if size > most:
             raise TooLarge(
                 f"This call is {size:,} bytes of JSON and the server takes {most:,}, so nothing was stored. "
@@ -158,10 +142,9 @@ class Transport:
             )
 
 
-def _refusal(response: "httpx2.Response", body: Input | None) -> FondlyError:
+def _refusal(response: "httpx2.Response", body: object) -> FondlyError:
     problem = response.json()["error"]
-    code = problem["code"]
-    kind = Unreadable if code == Unreadable.code else error_class(code, response.status_code)
+    kind = error_class(problem["code"], response.status_code)
     error = kind(problem["message"], details=problem["details"], retryable=problem["retryable"])
     if isinstance(error, RateLimited):
         error.retry_after_seconds = int(response.headers.get("retry-after", 1))

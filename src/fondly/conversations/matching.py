@@ -6,16 +6,15 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from fondly.agents.store import find_agent
+from fondly._base.access import Access
+from fondly.agents import store as agents
 from fondly.agents.types import Agent
-from fondly.conversations import rows
-from fondly.conversations.types import NewConversation
+from fondly.conversations import message_store, store
+from fondly.conversations.tables import conversations, messages
+from fondly.conversations.types import StoredConversation, StoredMessage
 from fondly.errors import InvalidInput, NotFound
-from fondly.identity.access import Access
-from fondly.identity.people import ensure_person, find_person
+from fondly.identity import store as people
 from fondly.resources import Service
-from fondly.storage.database import Row
-from fondly.storage.tables.conversations import conversations, messages
 
 # Longer than the ten minutes after which OpenAI's clients give up and retry.
 _RETRIED_WITHIN = timedelta(minutes=15)
@@ -51,53 +50,53 @@ class MatchedTurn:
 
 
 class HistoryMatcher(Service):
-    def place(self, access: Access, arrival: ChatHistory) -> MatchedTurn:
+    def match(self, access: Access, history: ChatHistory) -> MatchedTurn:
         with self.database.write() as connection:
-            find_agent(connection, access, arrival.agent.id, lock=True)
-            if arrival.session_id is not None:
-                session_id = self._named(connection, access, arrival, arrival.session_id)
-                if earlier := self._first_try(connection, arrival, conversations.c.id == session_id):
-                    return earlier
-            else:
-                if arrival.user_id is None and not access.is_ephemeral:
-                    raise InvalidInput.about("user", "must name the person, since this is an API key")
-                person = ensure_person(connection, access, arrival.user_id, self.now())
-                theirs = (conversations.c.end_user_id == person.id) & (
-                    conversations.c.agent_id == arrival.agent.id
+            agents.find(connection, access, history.agent.id, lock=True)
+            if history.session_id is not None:
+                session = _named(connection, access, history, history.session_id)
+                return self._sent_before(connection, history, [session]) or _new_turn(
+                    session.id, history.said
                 )
-                if earlier := self._first_try(connection, arrival, theirs):
-                    return earlier
-                new = NewConversation(user_id=person.id)
-                session_id = _continued(connection, arrival, theirs) or rows.insert_conversation(
-                    connection, person.id, new, self.now(), agent_id=arrival.agent.id
-                )
-        return _new_turn(session_id, arrival.said)
+            if history.user_id is None and not access.is_ephemeral:
+                raise InvalidInput.about("user", "must name the person, since this is an API key")
+            person = people.ensure(connection, access, history.user_id, self.now())
+            with_agent = conversations.c.agent_id == history.agent.id
+            recent = store.latest(connection, person.id, with_agent, count=_CONVERSATIONS_SEARCHED)
+            if earlier := self._sent_before(connection, history, recent):
+                return earlier
+            session = _continued(connection, history, person.id) or store.insert(
+                connection, person.id, self.now(), agent_id=history.agent.id
+            )
+        return _new_turn(session.id, history.said)
 
-    def _named(self, connection: sa.Connection, access: Access, arrival: ChatHistory, session_id: str) -> str:
-        person = None if arrival.user_id is None else find_person(connection, access, arrival.user_id)
-        session = rows.find_conversation(connection, access, session_id)
-        if session.agent_id != arrival.agent.id or (person and person.id != session.end_user_id):
-            raise NotFound("There is no such conversation between this person and this agent.")
-        return session_id
-
-    def _first_try(
-        self, connection: sa.Connection, arrival: ChatHistory, among: sa.ColumnElement[bool]
+    def _sent_before(
+        self, connection: sa.Connection, history: ChatHistory, sessions: list[StoredConversation]
     ) -> MatchedTurn | None:
-        """The place of a request whose messages, or the first of them, have been sent before."""
-        positions = {sent.fingerprint: at for at, sent in enumerate(arrival.said, 1)}
-        since = self.now() - _RETRIED_WITHIN
-        if len(arrival.said) == 1:
-            among &= conversations.c.updated_at >= since
-        for session in connection.execute(_latest(among, _CONVERSATIONS_SEARCHED)).all():
-            theirs = rows.messages_of(session.id).where(messages.c.role == "user")
-            said = connection.execute(theirs.order_by(messages.c.seq.desc()).limit(1)).first()
-            if said is None or not (stored := positions.get((said.client_id or "").partition("-")[0])):
+        """The turn for a request whose messages, or the first of them, are already in one of these."""
+        positions = {sent.fingerprint: at for at, sent in enumerate(history.said, 1)}
+        for session in sessions:
+            is_recent = session.updated_at >= self.now() - _RETRIED_WITHIN
+            if not is_recent and len(history.said) == 1:
+                break
+            said = message_store.last(connection, session.id, role="user")
+            if not (said and said.client_id and (stored := positions.get(said.client_id.partition("-")[0]))):
                 continue
-            if rest := arrival.said[stored:]:
+            if rest := history.said[stored:]:
                 return _new_turn(session.id, rest)
-            if session.updated_at >= since and (arrival.is_retry or _failed(session, said)):
+            if is_recent and (history.is_retry or _failed(session, said)):
                 return MatchedTurn(session.id, said.client_id, said.content)
         return None
+
+
+def _named(
+    connection: sa.Connection, access: Access, history: ChatHistory, session_id: str
+) -> StoredConversation:
+    person = None if history.user_id is None else people.find(connection, access, history.user_id)
+    session = store.find(connection, access, session_id)
+    if session.agent_id != history.agent.id or (person and person.id != session.end_user_id):
+        raise NotFound("There is no such conversation between this person and this agent.")
+    return session
 
 
 def _new_turn(session_id: str, said: list[Sent]) -> MatchedTurn:
@@ -105,26 +104,21 @@ def _new_turn(session_id: str, said: list[Sent]) -> MatchedTurn:
     return MatchedTurn(session_id, client_id, "\n\n".join(sent.text for sent in said))
 
 
-def _continued(connection: sa.Connection, arrival: ChatHistory, among: sa.ColumnElement[bool]) -> str | None:
+def _continued(connection: sa.Connection, history: ChatHistory, person_id: str) -> StoredConversation | None:
     """The latest conversation that holds the last exchange, or failing that a half of it, or the latest of all."""
-    if not arrival.last_exchange:
+    if not history.last_exchange:
         return None
     holds = [
         sa.exists().where(messages.c.conversation_id == conversations.c.id, messages.c.content == text)
-        for text in arrival.last_exchange
+        for text in history.last_exchange
     ]
     for wanted in (sa.and_(*holds), sa.or_(*holds), sa.true()):
-        if found := connection.execute(_latest(among & wanted, 1)).first():
-            return str(found.id)
+        if found := store.latest(connection, person_id, conversations.c.agent_id == history.agent.id, wanted):
+            return found[0]
     return None
 
 
-def _latest(among: sa.ColumnElement[bool], count: int) -> sa.Select[*tuple[object, ...]]:
-    newest_first = (conversations.c.updated_at.desc(), conversations.c.id.desc())
-    return conversations.select().where(among).order_by(*newest_first).limit(count)
-
-
-def _failed(session: Row, said: Row) -> bool:
+def _failed(session: StoredConversation, said: StoredMessage) -> bool:
     """Whether the message went unanswered, and can still be answered."""
     forgotten = said.forgotten_spans or said.seq <= session.forgotten_seq
     return said.seq == session.last_seq and session.turn_lease is None and not forgotten

@@ -1,11 +1,14 @@
-"""Conversations and messages, as callers send and see them."""
+"""Conversations and messages, as callers send and see them, and as they are stored."""
 
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, NamedTuple
 
-from pydantic import Field
+from pydantic import Discriminator, Field, Tag
 
 from fondly._base.values import (
+    MANY,
+    ONE,
     Count,
     Emotion,
     Flag,
@@ -17,9 +20,14 @@ from fondly._base.values import (
     Record,
     Reference,
     Role,
+    Span,
     Title,
     Words,
 )
+from fondly.errors import ForgottenMeanwhile
+from fondly.knowledge.types import KnowledgeLookup
+from fondly.models.chat import Usage
+from fondly.recall.types import RecallRecord
 from fondly.relations.types import Relation
 from fondly.storage.paging import Page, Paging
 
@@ -50,7 +58,7 @@ class Conversation(Record):
 
 
 class ConversationDeletion(Input):
-    forget_facts: Flag = False
+    forget_facts: bool = False
     """Also drops the facts that were learnt from it and from nowhere else."""
 
 
@@ -67,6 +75,15 @@ class NewMessage(Input):
 
 class NewMessages(Input):
     messages: list[NewMessage]
+
+
+def _one_or_many(sent: object) -> str:
+    return MANY if isinstance(sent, dict) and "messages" in sent else ONE
+
+
+OneOrManyMessages = Annotated[
+    Annotated[NewMessage, Tag(ONE)] | Annotated[NewMessages, Tag(MANY)], Discriminator(_one_or_many)
+]
 
 
 class MessageRange(Input):
@@ -92,18 +109,6 @@ class ToolCall(Record):
 class Source(Record):
     url: str
     title: str | None
-
-
-class KnowledgeHit(Record):
-    id: str
-    title: str
-    score: float
-
-
-class KnowledgeLookup(Record):
-    query: str
-    outcome: Literal["found", "nothing", "error"]
-    entries: list[KnowledgeHit]
 
 
 class MessageKnowledge(Record):
@@ -165,3 +170,108 @@ class SessionTranscript(SessionInfo):
     relation: Relation | None
     """Null when the agent keeps no relation."""
     resumed: bool
+
+
+class ReplyDetails(Record):
+    """What a turn produced beside the text of its reply."""
+
+    turn_seq: int = 0
+    usage: Usage = Usage()
+    sentence_ends: list[int] = Field(default_factory=list)
+    interrupted: bool = False
+    truncated: bool = False
+    mood: str | None = None
+    mood_intensity: float | None = None
+    tool_calls: list[ToolCall] = Field(default_factory=list)
+    knowledge: MessageKnowledge | None = None
+    sources: list[Source] = Field(default_factory=list)
+    recall: RecallRecord | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", include=self.model_fields_set)
+
+
+class StoredConversation(NamedTuple):
+    """A row of `conversations`, whose columns `tables.py` explains, and a little of its person's."""
+
+    id: str
+    end_user_id: str
+    agent_id: str | None
+    title: str | None
+    metadata: dict[str, Any]
+    context_window: int
+    auto_create_memories: bool
+    auto_read: bool
+    import_key: str | None
+    created_at: datetime
+    updated_at: datetime
+    last_seq: int
+    turn_seq: int
+    read_seq: int
+    forgotten_seq: int
+    summary: str | None
+    summary_seq: int
+    summary_owed: bool
+    counted_in_relation: bool
+    turn_lease: str | None
+    turn_lease_until: datetime | None
+    turn_client_id: str | None
+    organization_id: str
+    user_id: str
+    user_name: str | None
+    timezone: str
+    forget_epoch: int
+
+    @property
+    def covered_seq(self) -> int:
+        """Messages up to here are no longer sent to the model word for word."""
+        return max(self.summary_seq, self.forgotten_seq)
+
+    def require_nothing_forgotten_since(self, earlier: "StoredConversation") -> None:
+        if self.forget_epoch != earlier.forget_epoch:
+            raise ForgottenMeanwhile(
+                "Something was forgotten while the model was working, so its result was dropped."
+            )
+
+    def public(self) -> Conversation:
+        return Conversation(**self._asdict())
+
+
+class StoredMessage(NamedTuple):
+    """A row of `messages`, whose columns `tables.py` explains."""
+
+    id: str
+    conversation_id: str
+    end_user_id: str
+    seq: int
+    role: Role
+    name: str | None
+    content: str
+    created_at: datetime
+    private: bool
+    emotions: Sequence[Emotion] = ()
+    forgotten_spans: Sequence[Span] | None = None
+    refused: bool = False
+    client_id: str | None = None
+    answers_seq: int | None = None
+    details: ReplyDetails | None = None
+
+    @property
+    def unforgotten_text(self) -> str:
+        """The content with forgotten passages blanked, so that offsets into it still hold."""
+        text = self.content
+        for start, end in self.forgotten_spans or ():
+            text = text[:start] + " " * len(text[start:end]) + text[end:]
+        return text
+
+    @property
+    def unforgotten_tool_calls(self) -> list[ToolCall]:
+        return [] if self.forgotten_spans or self.details is None else self.details.tool_calls
+
+    def as_json(self) -> dict[str, Any]:
+        """Its columns, as they are written to the store and to an export."""
+        emotions = [emotion.model_dump() for emotion in self.emotions]
+        return self._asdict() | {"emotions": emotions, "details": self.details and self.details.as_json()}
+
+    def public(self) -> Message:
+        return Message(**self._asdict(), **vars(self.details) if self.details else {})

@@ -1,108 +1,260 @@
-"""Stating and listing facts. Correcting and forgetting them is in `fondly.forgetting`."""
+"""Queries on facts. Those that write need the person's lock."""
 
-from contextlib import suppress
-from datetime import timedelta
+import hmac
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Set
+from datetime import datetime
+from functools import lru_cache
+from typing import Any, Literal, TypedDict, Unpack
 
 import sqlalchemy as sa
 
-from fondly.agents.store import find_agent
-from fondly.conversations.rows import unforgotten_text
-from fondly.errors import InvalidInput, NotFound
-from fondly.facts import rows
-from fondly.facts.types import Fact, FactPaging, FactSource, NewFact
-from fondly.identity import tombstones
-from fondly.identity.access import Access
-from fondly.identity.people import ensure_person, find_person, lock_person
-from fondly.recall.service import Recall
-from fondly.resources import Resources, Service
-from fondly.storage.paging import Page, fetch_page
-from fondly.storage.tables.conversations import conversations, messages
-from fondly.storage.tables.facts import fact_sources, facts, forgotten_facts
+from fondly._base.access import Access
+from fondly._base.audience import Viewer
+from fondly._base.ids import new_id
+from fondly._base.values import StatedBy
+from fondly.errors import NotFound
+from fondly.facts.tables import fact_sources, facts, forgotten_facts
+from fondly.facts.types import Citation, Fact, ForgottenFact, StoredFact
+from fondly.identity import store as people
+from fondly.identity.types import StoredPerson
+from fondly.storage.database import upsert
+from fondly.storage.paging import Page, Paging, fetch_page
+from fondly.storage.records import Query, first, records
+
+_STANDING = facts.c.replaced_at.is_(None)
+_FRESHEST_FIRST = (sa.func.coalesce(facts.c.confirmed_at, facts.c.updated_at).desc(), facts.c.seq.desc())
+_MOST_IN_A_PROMPT = 500
 
 
-class Facts(Service):
-    def __init__(self, resources: Resources, recall: Recall) -> None:
-        super().__init__(resources)
-        self._recall = recall
+class FactColumns(TypedDict, total=False):
+    id: str
+    seq: int
+    text: str
+    digest: str
+    topic: str | None
+    scope: Literal["person", "agent"]
+    agent_id: str | None
+    source: Literal["conversation", "customer"]
+    stated_by: StatedBy | None
+    everyone: bool
+    said_at: datetime
+    created_at: datetime
+    updated_at: datetime
+    confirmed_at: datetime | None
+    replaced_at: datetime | None
+    replaced_by: str | None
 
-    def state(self, access: Access, user_id: str | None, new: NewFact) -> tuple[Fact, bool]:
-        """The fact, now the customer's, and whether it is new."""
-        encoded = self._recall.encode_fact(new.text)
-        with self.database.write() as connection:
-            if new.agent_id is not None:
-                try:
-                    find_agent(connection, access, new.agent_id, lock=True)
-                except NotFound:
-                    raise InvalidInput.about("agent_id", "names an agent that doesn't exist") from None
-            person = ensure_person(connection, access, user_id, self.now())
-            connection.execute(
-                forgotten_facts.delete().where(
-                    forgotten_facts.c.end_user_id == person.id,
-                    forgotten_facts.c.digest == rows.digest(person, new.text),
-                    forgotten_facts.c.kept_to == (new.agent_id or ""),
-                )
-            )
-            if known := rows.same_words(connection, person, new.text, new.agent_id):
-                self._recall.facts_changed(connection, person.id)
-                stated = rows.stated(access, known) | {"everyone": new.agent_id is None}
-                return rows.as_fact(rows.update_fact(connection, known.id, **stated)), False
-            scope = "agent" if new.agent_id else "person"
-            fact = rows.insert_fact(
-                connection,
-                person,
-                new.text,
-                self.now(),
-                scope=scope,
-                agent_id=new.agent_id,
-                everyone=new.agent_id is None,
-                **rows.stated(access),
-            )
-            self._recall.store_fact(connection, person.id, fact.id, encoded)
-            return rows.as_fact(fact), True
 
-    def sources(self, access: Access, fact_id: str) -> list[FactSource]:
-        query = (
-            sa.select(messages, fact_sources.c.span_start, fact_sources.c.span_end, conversations.c.agent_id)
-            .select_from(fact_sources.join(messages).join(conversations))
-            .where(fact_sources.c.fact_id == fact_id)
-            .order_by(messages.c.created_at)
+def digest(person: StoredPerson, text: str) -> str:
+    """Equal for the same words, whatever their case, spacing or final full stop."""
+    words = " ".join(unicodedata.normalize("NFKC", text).casefold().replace("’", "'").split()).rstrip(".。 ")
+    return hmac.new(person.digest_key.encode(), words.encode(), "sha256").hexdigest()
+
+
+def stated(access: Access, same_words: StoredFact | None = None) -> FactColumns:
+    """The columns of a fact that this caller states. Words that the application has vouched for stay its own."""
+    vouched = not access.is_ephemeral or (same_words is not None and same_words.stated_by == "application")
+    return FactColumns(source="customer", stated_by="application" if vouched else "end_user")
+
+
+def is_reachable(access: Access, fact: StoredFact) -> bool:
+    return fact.scope == "person" or access.reaches_agent(fact.agent_id)
+
+
+def _in_scope(kept_to: str | None) -> sa.ColumnElement[bool]:
+    """The facts that are compared with one another: the shared ones, or those kept to one agent."""
+    if kept_to is None:
+        return facts.c.scope == "person"
+    return sa.and_(facts.c.scope == "agent", facts.c.agent_id == kept_to)
+
+
+def _theirs(person_id: str | sa.BindParameter[str], *where: sa.ColumnElement[bool]) -> Query:
+    return facts.select().where(facts.c.end_user_id == person_id, *where)
+
+
+def by_id(connection: sa.Connection, ids: Collection[str]) -> list[StoredFact]:
+    return records(StoredFact, connection.execute(facts.select().where(facts.c.id.in_(ids)))) if ids else []
+
+
+def find(connection: sa.Connection, access: Access, fact_id: str) -> StoredFact:
+    """One that the caller may reach."""
+    for fact in by_id(connection, [fact_id]):
+        person = people.get(connection, fact.end_user_id)
+        is_theirs = (
+            person
+            and person.organization_id == access.organization_id
+            and access.end_user_id in (None, person.id)
         )
-        with self.database.read() as connection:
-            rows.find_fact(connection, access, fact_id)
-            return [
-                FactSource(
-                    message_id=row.id,
-                    conversation_id=row.conversation_id,
-                    text=text,
-                    created_at=row.created_at,
-                )
-                for row in connection.execute(query)
-                if access.reaches_agent(row.agent_id)
-                and (text := unforgotten_text(row)[row.span_start : row.span_end].strip())
-            ]
+        if is_theirs and is_reachable(access, fact):
+            return fact
+    raise NotFound("There is no such fact.")
 
-    def list(
-        self, access: Access, user_id: str | None, wanted: FactPaging, *, whole: bool = False
-    ) -> Page[Fact]:
-        """Oldest first."""
-        shown: sa.ColumnElement[bool] = facts.c.replaced_at.is_(None)
-        if wanted.include_replaced:
-            shown |= ~self._due_for_purge()
-        with self.database.read() as connection:
-            person = find_person(connection, access, user_id)
-            query = facts.select().where(facts.c.end_user_id == person.id, rows.reachable(access), shown)
-            return fetch_page(connection, query, [facts.c.seq], None if whole else wanted, rows.as_fact)
 
-    def purge_replaced(self) -> None:
-        due = self._due_for_purge()
-        with self.database.read() as connection:
-            people = set(connection.scalars(sa.select(facts.c.end_user_id).where(due)))
-        for person_id in people:
-            with suppress(NotFound), self.database.write() as connection:
-                lock_person(connection, person_id)
-                tombstones.delete(connection, person_id, facts, due)
-                self._recall.facts_changed(connection, person_id)
+def of_person(connection: sa.Connection, person_id: str) -> list[StoredFact]:
+    """Oldest first, replaced ones included."""
+    return records(StoredFact, connection.execute(_theirs(person_id).order_by(facts.c.seq)))
 
-    def _due_for_purge(self) -> sa.ColumnElement[bool]:
-        kept = timedelta(days=self.limits.agents.memory.facts.replaced_kept_days)
-        return facts.c.replaced_at <= self.now() - kept
+
+def standing(connection: sa.Connection, person_id: str, *scopes: str | None) -> list[StoredFact]:
+    """Those kept to these agents, where None stands for the shared ones. Most recently confirmed first."""
+    query = _theirs(person_id, _STANDING, sa.or_(*map(_in_scope, scopes))).order_by(*_FRESHEST_FIRST)
+    return records(StoredFact, connection.execute(query))
+
+
+def seen_by(connection: sa.Connection, person_id: str, viewer: Viewer) -> list[StoredFact]:
+    """The standing facts for a prompt, most recently confirmed first."""
+    return records(StoredFact, connection.execute(_seen_by(viewer), {"person": person_id}))
+
+
+@lru_cache(maxsize=1024)
+def _seen_by(viewer: Viewer) -> Query:
+    seen = _in_scope(None) & facts.c.everyone if viewer.isolated else _in_scope(None)
+    if viewer.agent_id is not None:
+        seen |= facts.c.agent_id == viewer.agent_id
+    return (
+        _theirs(sa.bindparam("person"), _STANDING, seen).order_by(*_FRESHEST_FIRST).limit(_MOST_IN_A_PROMPT)
+    )
+
+
+def same_words(
+    connection: sa.Connection, person: StoredPerson, text: str, kept_to: str | None
+) -> StoredFact | None:
+    query = _theirs(person.id, _STANDING, _in_scope(kept_to), facts.c.digest == digest(person, text))
+    return first(StoredFact, connection.execute(query))
+
+
+def replaced_copies(connection: sa.Connection, fact: StoredFact) -> list[str]:
+    """The ids of earlier facts in the same words and scope."""
+    same = (_in_scope(fact.audience.kept_to), facts.c.digest == fact.digest, facts.c.id != fact.id)
+    return list(
+        connection.scalars(_theirs(fact.end_user_id, ~_STANDING, *same).with_only_columns(facts.c.id))
+    )
+
+
+def with_predecessors(connection: sa.Connection, fact_id: str) -> list[str]:
+    """Its id, and the ids of all that it replaced, however long ago."""
+    chain, newest = [], [fact_id]
+    while newest:
+        chain += newest
+        earlier = sa.select(facts.c.id).where(facts.c.replaced_by.in_(newest), facts.c.id.not_in(chain))
+        newest = list(connection.scalars(earlier))
+    return chain
+
+
+def replaced_before(connection: sa.Connection, moment: datetime) -> list[StoredFact]:
+    return records(StoredFact, connection.execute(facts.select().where(facts.c.replaced_at <= moment)))
+
+
+def page(
+    connection: sa.Connection, access: Access, person_id: str, replaced_after: datetime | None, paging: Paging
+) -> Page[Fact]:
+    """The standing ones that the caller may reach and, with `replaced_after`, those replaced since."""
+    query = _theirs(
+        person_id, _STANDING if replaced_after is None else _STANDING | (facts.c.replaced_at > replaced_after)
+    )
+    if access.agent_ids is not None:
+        query = query.where(_in_scope(None) | facts.c.agent_id.in_(access.agent_ids))
+    return fetch_page(connection, query, [facts.c.seq], paging, Fact)
+
+
+def people_of_agent(connection: sa.Connection, agent_id: str) -> set[str]:
+    return set(connection.scalars(sa.select(facts.c.end_user_id).where(facts.c.agent_id == agent_id)))
+
+
+def insert(
+    connection: sa.Connection, person_id: str, now: datetime, **columns: Unpack[FactColumns]
+) -> StoredFact:
+    person = people.lock(connection, person_id)
+    values: dict[str, Any] = {
+        "id": new_id("fact"),
+        "end_user_id": person.id,
+        # The version only grows, so a fact stored while someone pages lands after their cursor.
+        "seq": person.facts_version,
+        "said_at": now,
+        "created_at": now,
+        "updated_at": now,
+        **columns,
+        "digest": digest(person, columns["text"]),
+    }
+    return records(StoredFact, connection.execute(facts.insert().returning(facts), values))[0]
+
+
+def update(connection: sa.Connection, fact_id: str, **columns: Unpack[FactColumns]) -> StoredFact:
+    statement = facts.update().where(facts.c.id == fact_id).values(columns).returning(facts)
+    return records(StoredFact, connection.execute(statement))[0]
+
+
+def delete(connection: sa.Connection, person_id: str, ids: Collection[str] | None = None) -> int:
+    """These, or all of the person's. Returns how many there were."""
+    statement = facts.delete().where(facts.c.end_user_id == person_id).returning(facts.c.id)
+    deleted = connection.scalars(statement if ids is None else statement.where(facts.c.id.in_(ids))).all()
+    people.record_deleted(connection, person_id, deleted)
+    people.advance(connection, person_id, "facts_version")
+    return len(deleted)
+
+
+def delete_kept_to(connection: sa.Connection, agent_id: str) -> None:
+    connection.execute(facts.delete().where(_in_scope(agent_id)))
+
+
+# Where facts came from
+
+
+def citations(connection: sa.Connection, fact_ids: Collection[str]) -> list[Citation]:
+    query = fact_sources.select().where(fact_sources.c.fact_id.in_(fact_ids))
+    return records(
+        Citation, connection.execute(query.order_by(fact_sources.c.message_id, fact_sources.c.span_start))
+    )
+
+
+def learnt_only_from(connection: sa.Connection, person_id: str, message_ids: Set[str]) -> dict[str, set[str]]:
+    """The ids of the learnt facts whose every source is among these messages, each with its sources."""
+    query = (
+        sa.select(fact_sources)
+        .join(facts)
+        .where(facts.c.end_user_id == person_id, facts.c.source == "conversation")
+    )
+    sources = defaultdict(set)
+    for row in connection.execute(query):
+        sources[row.fact_id].add(row.message_id)
+    return {fact_id: its for fact_id, its in sources.items() if its <= message_ids}
+
+
+def cite(connection: sa.Connection, citation: Citation) -> None:
+    connection.execute(upsert(connection, fact_sources).on_conflict_do_nothing(), citation._asdict())
+
+
+def drop_citations(connection: sa.Connection, fact_id: str) -> None:
+    connection.execute(fact_sources.delete().where(fact_sources.c.fact_id == fact_id))
+
+
+# What is left of forgotten facts
+
+
+def forgotten(connection: sa.Connection, person_id: str, digest: str | None = None) -> list[ForgottenFact]:
+    columns = forgotten_facts.c[ForgottenFact._fields]
+    query = sa.select(*columns).where(forgotten_facts.c.end_user_id == person_id).order_by(*columns)
+    return records(
+        ForgottenFact, connection.execute(query if digest is None else query.filter_by(digest=digest))
+    )
+
+
+def note_forgotten(connection: sa.Connection, person_id: str, gone: ForgottenFact) -> None:
+    """If it is already noted, the later time stands."""
+    statement = upsert(connection, forgotten_facts).values(end_user_id=person_id, **gone._asdict())
+    connection.execute(
+        statement.on_conflict_do_update(
+            index_elements=["end_user_id", "digest", "kept_to"],
+            set_={"forgotten_at": gone.forgotten_at},
+            where=forgotten_facts.c.forgotten_at < gone.forgotten_at,
+        )
+    )
+
+
+def unforget(connection: sa.Connection, person: StoredPerson, text: str, kept_to: str | None) -> None:
+    noted = forgotten_facts.delete().filter_by(
+        end_user_id=person.id, digest=digest(person, text), kept_to=kept_to or ""
+    )
+    connection.execute(noted)

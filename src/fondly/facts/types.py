@@ -1,11 +1,12 @@
-"""Facts, as callers send and see them."""
+"""Facts, as callers send and see them, and as they are stored."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator, Field
 
-from fondly._base.values import Input, Record, Reference, StatedBy, Words
+from fondly._base.audience import Audience
+from fondly._base.values import Input, Record, Reference, Span, StatedBy, Words
 from fondly.storage.paging import PageSize, Paging
 from fondly.text.secrets import looks_secret
 
@@ -70,3 +71,53 @@ class FactSource(Record):
 
 class FactsDeleted(Record):
     facts_deleted: int
+
+
+class StoredFact(NamedTuple):
+    """A row of `facts`, whose columns `tables.py` explains."""
+
+    id: str
+    end_user_id: str
+    seq: int
+    text: str
+    digest: str
+    topic: str | None
+    scope: Literal["person", "agent"]
+    agent_id: str | None
+    source: Literal["conversation", "customer"]
+    stated_by: StatedBy | None
+    everyone: bool
+    said_at: datetime
+    created_at: datetime
+    updated_at: datetime
+    confirmed_at: datetime | None
+    replaced_at: datetime | None
+    replaced_by: str | None
+
+    @property
+    def audience(self) -> Audience:
+        return Audience(self.agent_id, private=self.scope == "agent", everyone=self.everyone)
+
+    def public(self) -> Fact:
+        return Fact(**self._asdict())
+
+
+class Citation(NamedTuple):
+    """A stretch of a message that a fact was learnt from."""
+
+    fact_id: str
+    message_id: str
+    span_start: int
+    span_end: int
+
+    @property
+    def span(self) -> Span:
+        return self.span_start, self.span_end
+
+
+class ForgottenFact(NamedTuple):
+    """All that is left of it."""
+
+    digest: str
+    kept_to: str
+    forgotten_at: datetime

@@ -3,13 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-import sqlalchemy as sa
-
+from fondly._base.access import Access
 from fondly._base.audience import Audience
+from fondly.conversations.types import StoredConversation, StoredMessage
 from fondly.forgetting.marks import Marks, unforgotten_passages
 from fondly.forgetting.wording import Embed, Wording
-from fondly.identity.access import Access
-from fondly.storage.database import Row
 from fondly.text.passages import split_passages
 
 # Each costs a pass over the later replies, and a pasted document is known by its opening.
@@ -22,8 +20,8 @@ class Echoes(Marks):
     def __init__(
         self,
         access: Access,
-        conversation: Row,
-        message: Row,
+        conversation: StoredConversation,
+        message: StoredMessage,
         taught: Sequence[str],
         still_known: Sequence[str],
         embed: Embed,
@@ -38,7 +36,7 @@ class Echoes(Marks):
         self._deleted = message
         self._taught = bool(taught)
 
-    def _search(self, connection: sa.Connection, said: Iterator[Row]) -> None:
+    def _search(self, said: Iterator[StoredMessage]) -> None:
         deleted, answered = self._deleted, False
         for message in said:
             here = message.conversation_id == deleted.conversation_id
@@ -55,7 +53,7 @@ class Echoes(Marks):
                 if any(each.is_said_in(passage) for each in self._wordings):
                     self._found[message.id].add(span)
 
-    def _reacts(self, reply: Row, passages: Iterable[str]) -> bool:
+    def _reacts(self, reply: StoredMessage, passages: Iterable[str]) -> bool:
         """A first reaction gives news away in any words, so the slightest link is enough."""
         if reply.answers_seq not in (None, self._deleted.seq) or reply.seq > self._deleted.seq + 1:
             return any(
@@ -63,6 +61,6 @@ class Echoes(Marks):
             )
         return (
             self._taught
-            or bool((reply.details or {}).get("tool_calls"))
+            or bool(reply.unforgotten_tool_calls)
             or any(each.bears_on(passage) for passage in passages for each in self._wordings)
         )

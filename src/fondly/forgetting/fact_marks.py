@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterator
 
 import sqlalchemy as sa
 
-from fondly.facts import rows
+from fondly._base.access import Access
+from fondly.conversations import message_store
+from fondly.conversations.types import StoredMessage
+from fondly.facts import store as facts
+from fondly.facts.types import StoredFact
 from fondly.forgetting.marks import Marks, unforgotten_passages
 from fondly.forgetting.wording import Wording
-from fondly.identity.access import Access
-from fondly.storage.database import Row
-from fondly.storage.tables.conversations import messages
-from fondly.storage.tables.facts import fact_sources, facts
 from fondly.text.passages import overlaps, split_passages
 
 
@@ -18,13 +18,13 @@ class FactMarks(Marks):
     def __init__(
         self,
         access: Access,
-        fact: Row,
+        fact: StoredFact,
         wording: Wording,
         close_messages: Collection[str],
         *,
         with_predecessors: bool,
     ) -> None:
-        super().__init__(access, fact.end_user_id, rows.audience_of(fact), [wording])
+        super().__init__(access, fact.end_user_id, fact.audience, [wording])
         self._fact_id = fact.id
         self._wording = wording
         self._close_messages = close_messages
@@ -33,30 +33,21 @@ class FactMarks(Marks):
         self._source_ids: set[str] = set()
 
     def find(self, connection: sa.Connection) -> None:
-        query = (
-            sa.select(fact_sources, messages.c.content)
-            .join(messages)
-            .where(fact_sources.c.fact_id.in_(self._fact_ids(connection)))
+        # With the current state gone, the words of an old one would pass for current.
+        ids = (
+            facts.with_predecessors(connection, self._fact_id) if self._with_predecessors else [self._fact_id]
         )
-        for source in connection.execute(query):
-            evidence = [(source.span_start, source.span_end)]
-            self._source_ids.add(source.message_id)
-            self._evidence.add(source.content[source.span_start : source.span_end])
-            self._found[source.message_id].update(
-                span for span in split_passages(source.content) if overlaps(span, evidence)
+        cited = facts.citations(connection, ids)
+        for message in message_store.by_id(connection, {each.message_id for each in cited}):
+            spans = [each.span for each in cited if each.message_id == message.id]
+            self._source_ids.add(message.id)
+            self._evidence.update(message.content[start:end] for start, end in spans)
+            self._found[message.id].update(
+                span for span in split_passages(message.content) if overlaps(span, spans)
             )
         super().find(connection)
 
-    def _fact_ids(self, connection: sa.Connection) -> list[str]:
-        """With the current state gone, the words of the old one would pass for current, so they are marked too."""
-        chain, newest = [self._fact_id], [self._fact_id]
-        while newest and self._with_predecessors:
-            earlier = sa.select(facts.c.id).where(facts.c.replaced_by.in_(newest), facts.c.id.not_in(chain))
-            newest = list(connection.scalars(earlier))
-            chain += newest
-        return chain
-
-    def _search(self, connection: sa.Connection, said: Iterator[Row]) -> None:
+    def _search(self, said: Iterator[StoredMessage]) -> None:
         previous_id = ""
         for message in said:
             is_reply = message.role == "assistant"

@@ -2,18 +2,18 @@
 
 import sqlalchemy as sa
 
+from fondly._base.access import Access
+from fondly._base.workers import runs_on
+from fondly.conversations import store as conversations
 from fondly.errors import Conflict
-from fondly.facts import rows
-from fondly.facts.types import Fact, FactText
+from fondly.facts import store as facts
+from fondly.facts.types import Fact, FactText, ForgottenFact, StoredFact
 from fondly.forgetting.fact_marks import FactMarks
 from fondly.forgetting.wording import Wording, adds_detail
-from fondly.identity import tombstones
-from fondly.identity.access import Access
-from fondly.identity.people import advance_forget_epoch, lock_person
+from fondly.identity import store as people
+from fondly.identity.types import StoredPerson
 from fondly.recall.service import Recall
 from fondly.resources import Resources, Service
-from fondly.storage.database import Row, upsert
-from fondly.storage.tables.facts import fact_sources, facts, forgotten_facts
 
 
 class FactForgetting(Service):
@@ -23,60 +23,61 @@ class FactForgetting(Service):
         super().__init__(resources)
         self._recall = recall
 
+    @runs_on("encoding")
     def forget(self, access: Access, fact_id: str) -> None:
         while True:
             seen, marks = self._search(access, fact_id)
             with self.database.write() as connection:
-                lock_person(connection, seen.end_user_id)
-                fact = rows.find_fact(connection, access, fact_id)
+                people.lock(connection, seen.end_user_id)
+                fact = facts.find(connection, access, fact_id)
                 if fact.text == seen.text:
                     self._forget_words(connection, fact, marks)
-                    tombstones.delete(connection, fact.end_user_id, facts, facts.c.id == fact_id)
-                    return self._recall.facts_changed(connection, fact.end_user_id)
+                    facts.delete(connection, fact.end_user_id, [fact_id])
+                    return
 
+    @runs_on("encoding")
     def correct(self, access: Access, fact_id: str, new: FactText) -> Fact:
         while True:
             seen, marks = self._search(access, fact_id, new.text)
             encoded = self._recall.encode_fact(new.text)
             with self.database.write() as connection:
-                person = lock_person(connection, seen.end_user_id)
-                fact = rows.find_fact(connection, access, fact_id)
+                person = people.lock(connection, seen.end_user_id)
+                fact = facts.find(connection, access, fact_id)
                 if fact.text == seen.text:
                     corrected = self._rewrite(connection, access, person, fact, new.text, marks)
                     self._recall.store_fact(connection, person.id, fact_id, encoded)
-                    return rows.as_fact(corrected)
+                    return corrected.public()
 
     def _rewrite(
         self,
         connection: sa.Connection,
         access: Access,
-        person: Row,
-        fact: Row,
+        person: StoredPerson,
+        fact: StoredFact,
         text: str,
         marks: FactMarks | None,
-    ) -> Row:
+    ) -> StoredFact:
         if fact.replaced_at is not None:
             raise Conflict("A later conversation replaced this fact. Correct the one that took its place.")
-        twin = rows.same_words(connection, person, text, rows.kept_to(fact))
+        twin = facts.same_words(connection, person, text, fact.audience.kept_to)
         if twin is not None and twin.id != fact.id:
             raise Conflict(f"Another fact, {twin.id}, already says that.")
         if twin is None:
             self._forget_words(connection, fact, marks)
             if marks:
-                connection.execute(fact_sources.delete().where(fact_sources.c.fact_id == fact.id))
+                facts.drop_citations(connection, fact.id)
         now = self.now()
-        stated = rows.stated(access, twin) | {"said_at": now, "updated_at": now}
-        return rows.update_fact(connection, fact.id, text=text, digest=rows.digest(person, text), **stated)
+        words = facts.FactColumns(text=text, digest=facts.digest(person, text), said_at=now, updated_at=now)
+        return facts.update(connection, fact.id, **words | facts.stated(access, twin))
 
-    def _search(self, access: Access, fact_id: str, *new_words: str) -> tuple[Row, FactMarks | None]:
+    def _search(self, access: Access, fact_id: str, *new_words: str) -> tuple[StoredFact, FactMarks | None]:
         """The fact, and its passages unless `new_words` leave them all true."""
         with self.database.read() as connection:
-            fact = rows.find_fact(connection, access, fact_id)
-            others = rows.standing_texts(
-                connection, fact.end_user_id, rows.kept_to(fact), facts.c.digest != fact.digest
-            )
+            fact = facts.find(connection, access, fact_id)
+            known = facts.standing(connection, fact.end_user_id, None, fact.audience.kept_to)
         if any(adds_detail(fact.text, new) for new in new_words):
             return fact, None
+        others = [each.text for each in known if each.digest != fact.digest]
         wording = Wording(fact.text, [*others, *new_words], self._recall.embed)
         close = set(self._recall.similar_messages(fact.end_user_id, fact.text))
         marks = FactMarks(access, fact, wording, close, with_predecessors=not new_words)
@@ -84,20 +85,11 @@ class FactForgetting(Service):
             marks.find(connection)
         return fact, marks
 
-    def _forget_words(self, connection: sa.Connection, fact: Row, marks: FactMarks | None) -> None:
+    def _forget_words(self, connection: sa.Connection, fact: StoredFact, marks: FactMarks | None) -> None:
         if marks:
             marks.find(connection)
             marks.apply(connection, self._recall)
-        earlier_copies = (
-            facts.c.digest == fact.digest,
-            facts.c.id != fact.id,
-            facts.c.replaced_at.is_not(None),
-        )
-        tombstones.delete(
-            connection, fact.end_user_id, facts, rows.in_scope(rows.kept_to(fact)), *earlier_copies
-        )
-        key = {"end_user_id": fact.end_user_id, "digest": fact.digest, "kept_to": rows.kept_to(fact) or ""}
-        when = {"forgotten_at": self.now()}
-        statement = upsert(connection, forgotten_facts).values(key | when)
-        connection.execute(statement.on_conflict_do_update(index_elements=list(key), set_=when))
-        advance_forget_epoch(connection, fact.end_user_id)
+        facts.delete(connection, fact.end_user_id, facts.replaced_copies(connection, fact))
+        gone = ForgottenFact(fact.digest, fact.audience.kept_to or "", self.now())
+        facts.note_forgotten(connection, fact.end_user_id, gone)
+        conversations.advance_forget_epoch(connection, fact.end_user_id)

@@ -3,19 +3,20 @@
 import json
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import sqlalchemy as sa
 
+from fondly._base.access import Access
 from fondly._base.audience import Audience, Viewer
 from fondly._base.values import Span
-from fondly.agents.store import find_agent
-from fondly.conversations import rows
+from fondly.agents import store as agents
+from fondly.conversations import message_store
+from fondly.conversations import store as conversations
+from fondly.conversations.types import StoredConversation, StoredMessage
 from fondly.forgetting.wording import Wording
-from fondly.identity.access import Access
 from fondly.recall.service import Recall
-from fondly.storage.database import Row
-from fondly.storage.tables.conversations import conversations, messages, relations
+from fondly.relations import store as relations
 from fondly.text.passages import split_passages
 
 
@@ -37,49 +38,51 @@ class Marks(ABC):
         self._found: dict[str, set[Span]] = defaultdict(set)
 
     @abstractmethod
-    def _search(self, connection: sa.Connection, said: Iterator[Row]) -> None:
+    def _search(self, said: Iterator[StoredMessage]) -> None:
         """Adds to `_found` from a stretch of one conversation."""
 
     def find(self, connection: sa.Connection) -> None:
-        for conversation in self._conversations(connection):
-            after = self._searched_through.get(conversation.id, conversation.forgotten_seq)
-            said = rows.walk_messages(connection, conversation.id, after, conversation.last_seq)
-            self._search(connection, self._within_reach(connection, conversation.agent_id, said))
+        for conversation in conversations.of_person(connection, self._person_id):
+            self._search(self._unsearched(connection, conversation))
             self._searched_through[conversation.id] = conversation.last_seq
 
     def apply(self, connection: sa.Connection, recall: Recall) -> None:
         first_marked: dict[str, int] = {}
-        for message_id, spans in self._found.items():
-            message = connection.execute(messages.select().where(messages.c.id == message_id)).first()
-            if message is None:
-                continue
-            marked = sorted(spans | {(start, end) for start, end in message.forgotten_spans or ()})
-            connection.execute(
-                messages.update().where(messages.c.id == message_id).values(forgotten_spans=marked)
-            )
+        for message in message_store.by_id(connection, self._found):
+            marked = self._found[message.id] | {(start, end) for start, end in message.forgotten_spans or ()}
+            message_store.rewrite(connection, message._replace(forgotten_spans=sorted(marked)))
             first_marked[message.conversation_id] = min(
                 message.seq, first_marked.get(message.conversation_id, message.seq)
             )
         recall.remove_passages(
             connection, self._person_id, {key: sorted(spans) for key, spans in self._found.items()}
         )
-        for conversation in self._conversations(connection):
-            if conversation.summary and (
+        for conversation in conversations.of_person(connection, self._person_id):
+            if (summary := conversation.summary) and (
                 conversation.summary_seq >= first_marked.get(conversation.id, conversation.last_seq + 1)
                 or (
                     self._reaches_agent(connection, conversation.agent_id)
-                    and any(each.is_said_in(conversation.summary) for each in self._wordings)
+                    and any(each.is_said_in(summary) for each in self._wordings)
                 )
             ):
-                drop_summary(connection, conversation.id)
-        self._drop_notes(connection)
+                conversations.drop_summary(connection, conversation.id)
+        for relation in relations.of_person(connection, self._person_id):
+            if (
+                (note := relation.note)
+                and self._reaches_agent(connection, relation.agent_id)
+                and any(each.is_hinted_in(note) for each in self._wordings)
+            ):
+                relations.drop_note(connection, self._person_id, relation.agent_id)
 
-    def _within_reach(
-        self, connection: sa.Connection, agent_id: str | None, said: Iterable[Row]
-    ) -> Iterator[Row]:
+    def _unsearched(
+        self, connection: sa.Connection, conversation: StoredConversation
+    ) -> Iterator[StoredMessage]:
+        after = self._searched_through.get(conversation.id, conversation.forgotten_seq)
         reached = {
-            private: self._reaches(connection, Audience(agent_id, private)) for private in (False, True)
+            private: self._reaches(connection, Audience(conversation.agent_id, private))
+            for private in (False, True)
         }
+        said = message_store.walk(connection, conversation.id, after, conversation.last_seq)
         return (message for message in said if reached[message.private])
 
     def _reaches(self, connection: sa.Connection, place: Audience) -> bool:
@@ -94,37 +97,18 @@ class Marks(ABC):
 
     def _viewer(self, connection: sa.Connection, agent_id: str | None) -> Viewer:
         if agent_id is not None and agent_id not in self._viewers:
-            self._viewers[agent_id] = find_agent(
+            self._viewers[agent_id] = agents.find(
                 connection, Access(self._access.organization_id), agent_id
             ).viewer
         return self._viewers[agent_id]
 
-    def _conversations(self, connection: sa.Connection) -> Iterable[Row]:
-        return connection.execute(
-            conversations.select().where(conversations.c.end_user_id == self._person_id)
-        ).all()
-
-    def _is_in_tool_calls(self, message: Row) -> bool:
-        calls = rows.unforgotten_tool_calls(message)
+    def _is_in_tool_calls(self, message: StoredMessage) -> bool:
+        calls = [call.model_dump(mode="json") for call in message.unforgotten_tool_calls]
         return bool(calls) and any(
             each.is_said_in(json.dumps(calls, ensure_ascii=False)) for each in self._wordings
         )
 
-    def _drop_notes(self, connection: sa.Connection) -> None:
-        theirs = relations.c.end_user_id == self._person_id
-        noted = relations.select().where(theirs, relations.c.note.is_not(None))
-        for relation in connection.execute(noted).all():
-            if self._reaches_agent(connection, relation.agent_id) and any(
-                each.is_hinted_in(relation.note) for each in self._wordings
-            ):
-                its = relations.update().where(theirs, relations.c.agent_id == relation.agent_id)
-                connection.execute(its.values(note=None))
 
-
-def unforgotten_passages(message: Row) -> Iterator[tuple[Span, str]]:
-    text = rows.unforgotten_text(message)
+def unforgotten_passages(message: StoredMessage) -> Iterator[tuple[Span, str]]:
+    text = message.unforgotten_text
     return (((start, end), text[start:end]) for start, end in split_passages(message.content))
-
-
-def drop_summary(connection: sa.Connection, conversation_id: str) -> None:
-    rows.update_conversation(connection, conversation_id, summary=None, summary_seq=0, summary_owed=True)

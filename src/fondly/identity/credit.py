@@ -9,14 +9,14 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
+from fondly._base.access import Access
 from fondly._base.ids import new_id
 from fondly._base.tasks import renewing, uninterrupted
 from fondly.errors import OutOfCredit, StorageUnavailable, Unauthorized
-from fondly.identity.access import Access
+from fondly.identity.tables import credit_holds, ephemeral_keys
 from fondly.models.chat import Usage
 from fondly.resources import Resources, Service
 from fondly.storage.leases import lapsed
-from fondly.storage.tables.identity import credit_holds, ephemeral_keys
 
 _RETRY_SECONDS = 0.1
 _CHARGE = (
@@ -44,7 +44,6 @@ class _Hold:
 class Credit(Service):
     def __init__(self, resources: Resources) -> None:
         super().__init__(resources)
-        self._storage = resources.storage
         self._lease_seconds = self.limits.agents.turns.lease_seconds
 
     def check(self, access: Access) -> None:
@@ -66,7 +65,7 @@ class Credit(Service):
         finally:
             # If this can't be written, the hold lapses by itself.
             with suppress(StorageUnavailable):
-                await uninterrupted(self._storage.run(self._settle, hold, 0))
+                await uninterrupted(self.workers.run(self._settle, hold, 0))
 
     @asynccontextmanager
     async def metered(self, access: Access, most_tokens: int) -> AsyncIterator[Bill]:
@@ -85,18 +84,18 @@ class Credit(Service):
         finally:
             self.resources.metrics.count_tokens(bill.usage.input_tokens, bill.usage.output_tokens)
             if access.has_credit_limit or (access.is_ephemeral and bill.usage.total):
-                await uninterrupted(self._storage.run(self._settle, hold, bill.usage.total))
+                await uninterrupted(self.workers.run(self._settle, hold, bill.usage.total))
 
     @asynccontextmanager
     async def _holding(self, hold: _Hold, wait_seconds: float) -> AsyncIterator[None]:
         deadline = time.monotonic() + wait_seconds
-        while not await uninterrupted(self._storage.run(self._reserve, hold)):
+        while not await uninterrupted(self.workers.run(self._reserve, hold)):
             if time.monotonic() >= deadline:
                 raise OutOfCredit(
                     "The rest of this key's credit is reserved for calls in progress.", retryable=True
                 )
             await asyncio.sleep(_RETRY_SECONDS)
-        async with renewing(lambda: self._storage.run(self._renew, hold), self._lease_seconds):
+        async with renewing(lambda: self.workers.run(self._renew, hold), self._lease_seconds):
             yield
 
     def _reserve(self, hold: _Hold) -> bool:

@@ -3,78 +3,31 @@
 import hashlib
 import hmac
 import secrets
-from datetime import datetime, timedelta
-from typing import Annotated, Any
+from datetime import timedelta
+from typing import Any
 
 import sqlalchemy as sa
-from pydantic import Field
 
+from fondly._base.access import DEFAULT_ORGANIZATION, DEFAULT_SCOPES, Access
 from fondly._base.ids import new_id
-from fondly._base.values import Input, JsonObject, Name, PositiveCount, Record, Reference
+from fondly.agents import store as agents
 from fondly.errors import InvalidInput, NotFound, Unauthorized
-from fondly.identity.access import DEFAULT_SCOPES, Access, Scope
-from fondly.identity.people import ensure_person
+from fondly.identity import store as people
+from fondly.identity.tables import api_keys, end_users, ephemeral_keys, organizations
+from fondly.identity.types import ApiKey, EphemeralKey, MintedKey, NewEphemeralKey
 from fondly.resources import Service
-from fondly.storage.database import Row
-from fondly.storage.tables.identity import agents, api_keys, end_users, ephemeral_keys, organizations
+from fondly.storage.info import claim_info
 
 _API_PREFIX = "fondly_api_"
 _EPHEMERAL_PREFIX = "fondly_eph_"
 _EXPIRED_KEYS_KEPT = timedelta(days=30)
 
 
-class ApiKey(Record):
-    id: str
-    organization_id: str
-    organization: str
-    name: str | None
-    created_at: datetime
-    expires_at: datetime | None
-    revoked_at: datetime | None
-
-
-class NewApiKey(Input):
-    organization: Name
-    name: Name | None = None
-
-
-class NewEphemeralKey(Input):
-    end_user_id: Reference
-    """Their `eu_` id, or your own id for them, which creates them if need be."""
-    agent_ids: Annotated[list[Reference], Field(min_length=1, max_length=200)] | None = None
-    """Pins the key to these agents."""
-    scopes: list[Scope] | None = None
-    """By default `agents`, `memory` and `voice`."""
-    ttl_seconds: PositiveCount = 3600
-    credit_tokens: Annotated[int, Field(strict=True, ge=0, le=2**53)] | None = None
-    """Model tokens that the key may spend. Null sets no limit."""
-    context: JsonObject | None = None
-    """Trusted JSON that the agent's prompt and its tools are given."""
-
-
-class EphemeralKey(Record):
-    id: str
-    end_user_id: str
-    agent_ids: list[str] | None
-    scopes: list[Scope]
-    context: dict[str, Any] | None
-    credit_tokens: int | None
-    spent_tokens: int
-    remaining_tokens: int | None
-    created_at: datetime
-    expires_at: datetime
-
-
-class MintedKey(EphemeralKey):
-    token: str
-    """Shown only now."""
-
-
 def hash_token(token: str) -> str:
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
 
-def _describe(row: Row) -> dict[str, Any]:
+def _describe(row: sa.Row[*tuple[Any, ...]]) -> dict[str, Any]:
     remaining = None if row.credit_tokens is None else max(0, row.credit_tokens - row.spent_tokens)
     return {**row._mapping, "remaining_tokens": remaining}
 
@@ -129,6 +82,13 @@ class Keys(Service):
         with self.database.write() as connection:
             return self.insert_api_key(connection, organization_id, name)
 
+    def first_api_key(self) -> str | None:
+        """The token, for the one caller that makes it. A deployment that brings its own key gets none."""
+        with self.database.write() as connection:
+            if claim_info(connection, "first_api_key", "made") and self.resources.settings.api_key is None:
+                return self.insert_api_key(connection, DEFAULT_ORGANIZATION, "first start")[1]
+        return None
+
     def list_api_keys(self, organization_id: str | None = None) -> list[ApiKey]:
         query = sa.select(api_keys, organizations.c.name.label("organization")).join(organizations)
         if organization_id is not None:
@@ -151,13 +111,13 @@ class Keys(Service):
             raise InvalidInput.about("ttl_seconds", f"must be at most {longest}")
         token, now = _EPHEMERAL_PREFIX + secrets.token_urlsafe(32), self.now()
         with self.database.write() as connection:
-            if new.agent_ids:
-                own = sa.select(agents.c.id).where(agents.c.organization_id == access.organization_id)
-                if set(new.agent_ids) - set(connection.scalars(own.where(agents.c.id.in_(new.agent_ids)))):
-                    raise InvalidInput.about("agent_ids", "names an agent that doesn't exist")
+            if any(
+                agents.organization_of(connection, id) != access.organization_id for id in new.agent_ids or ()
+            ):
+                raise InvalidInput.about("agent_ids", "names an agent that doesn't exist")
             values = new.model_dump(include={"agent_ids", "credit_tokens", "context"}) | {
                 "id": new_id("key"),
-                "end_user_id": ensure_person(connection, access, new.end_user_id, now).id,
+                "end_user_id": people.ensure(connection, access, new.end_user_id, now).id,
                 "token_hash": hash_token(token),
                 "scopes": list(dict.fromkeys(DEFAULT_SCOPES if new.scopes is None else new.scopes)),
                 "created_at": now,

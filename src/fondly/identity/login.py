@@ -1,32 +1,18 @@
 """Signs an operator in to the web app: a single-use code is exchanged for an API key that expires."""
 
 import secrets
-from datetime import datetime, timedelta
+from datetime import timedelta
 
-from fondly._base.values import Input, Record, Reference
+from fondly._base.access import Access
 from fondly.errors import Forbidden, Unauthorized
-from fondly.identity.access import Access
 from fondly.identity.keys import Keys, hash_token
+from fondly.identity.tables import api_keys, login_codes
+from fondly.identity.types import LoginCode, SignedIn
 from fondly.resources import Resources, Service
-from fondly.storage.tables.identity import api_keys
-from fondly.storage.tables.login import login_codes
 
 CODE_LIFETIME = timedelta(minutes=10)
 KEY_LIFETIME = timedelta(hours=12)
 _KEY_NAME = "web sign-in"
-
-
-class LoginCode(Input):
-    code: Reference
-    """From a link that `fondly serve` or `fondly login` printed."""
-
-
-class SignedIn(Record):
-    token: str
-    """An API key."""
-    expires_at: datetime
-    user_id: str
-    """The person whom the web app chats as."""
 
 
 class Logins(Service):

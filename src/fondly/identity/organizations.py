@@ -1,29 +1,20 @@
 """Organisations: the tenants of a store."""
 
-from datetime import datetime
-from typing import Annotated
-
 import sqlalchemy as sa
-from pydantic import Field
 
+from fondly._base.access import DEFAULT_ORGANIZATION, Access
 from fondly._base.ids import new_id
-from fondly._base.values import Input, Record
-from fondly.identity.access import DEFAULT_ORGANIZATION, Access
+from fondly.identity.tables import organizations
+from fondly.identity.types import Organization, OrganizationChanges
 from fondly.resources import Service
 from fondly.storage.database import upsert
-from fondly.storage.tables.identity import organizations
 
 
-class Organization(Record):
-    id: str
-    name: str
-    resume_max_age_days: int | None
-    """Null uses the platform's limit."""
-    created_at: datetime
-
-
-class OrganizationChanges(Input):
-    resume_max_age_days: Annotated[int, Field(strict=True, ge=0, le=36_500)] | None = None
+def resume_max_age_days(connection: sa.Connection, organization_id: str) -> int | None:
+    found: int | None = connection.scalar(
+        sa.select(organizations.c.resume_max_age_days).where(organizations.c.id == organization_id)
+    )
+    return found
 
 
 class Organizations(Service):

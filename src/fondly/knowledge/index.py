@@ -3,12 +3,12 @@
 import numpy as np
 import sqlalchemy as sa
 
+from fondly.knowledge.tables import knowledge_entries as entries
+from fondly.knowledge.tables import knowledge_passages as passages
+from fondly.knowledge.tables import knowledge_versions as versions
 from fondly.recall.index.columns import Column
 from fondly.recall.index.passages import PassageIndex
 from fondly.recall.reindexing import Corpus
-from fondly.storage.tables.knowledge import knowledge_entries as entries
-from fondly.storage.tables.knowledge import knowledge_passages as passages
-from fondly.storage.tables.knowledge import knowledge_versions as versions
 
 IN_SIGHT = entries.c.passages > 0
 """Leaves out an entry that is still being written, or is being deleted."""

@@ -1,194 +1,132 @@
-"""Adding, listing and deleting an agent's knowledge."""
+"""Queries on knowledge. Entries are written and deleted in short transactions, so that none holds up a turn.
 
-import hashlib
-import os
-import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from pathlib import Path
+An entry with no count of passages is out of sight: it is still being written, or is being deleted.
+"""
+
+import time
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
-from fondly._base.forking import ProcessLocal
-from fondly._base.ids import new_id
-from fondly._base.values import made_storable, parse
-from fondly.agents.store import find_agent
-from fondly.errors import Conflict, FondlyError, InvalidInput, NotFound
-from fondly.identity.access import Access
-from fondly.knowledge import writing
-from fondly.knowledge.chunking import cut
 from fondly.knowledge.index import IN_SIGHT, invalidate
-from fondly.knowledge.types import EntryNaming, KnowledgeEntry, NewEntry
+from fondly.knowledge.tables import knowledge_entries as entries
+from fondly.knowledge.tables import knowledge_passages as passages
+from fondly.knowledge.tables import knowledge_versions as versions
+from fondly.knowledge.types import KnowledgeEntry
 from fondly.recall.encoding.embeddings import Embedding
-from fondly.recall.service import Recall
-from fondly.resources import Resources, Service
-from fondly.storage.database import Row
+from fondly.storage.database import Database, upsert
 from fondly.storage.paging import Page, Paging, fetch_page
-from fondly.storage.tables.knowledge import knowledge_entries as entries
-from fondly.storage.tables.knowledge import knowledge_passages as passages
-from fondly.text.documents import read_bytes, read_file, read_markdown
-from fondly.text.reading import tidy
+from fondly.storage.records import first, records
 
-Progress = Callable[[int, int], None]
-"""Told how many passages have been encoded, and of how many."""
-
-_PASSAGES_AT_ONCE = 128
+_DELETED_AT_ONCE = 512
+# A writer dates its entry anew with each batch, so one this old has lost its writer.
+_ABANDONED = timedelta(hours=1)
+_LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 
 
-class Knowledge(Service):
-    def __init__(self, resources: Resources, recall: Recall) -> None:
-        super().__init__(resources)
-        self._recall = recall
-        # However many documents arrive together, they take turns, a batch each.
-        self._encoding = ProcessLocal(threading.Lock)
-
-    def add(self, access: Access, agent_id: str, new: NewEntry) -> KnowledgeEntry:
-        """All of it is stored or none. The same title and text again give the entry that is already there."""
-        self._require_agent(access, agent_id)
-        text = read_markdown(new.text, self.limits.agents.knowledge.entry_characters).text
-        return self._add(access, agent_id, new, text, None)
-
-    def add_file(
-        self,
-        access: Access,
-        agent_id: str,
-        path: str | os.PathLike[str],
-        *,
-        title: str | None = None,
-        encoding: str | None = None,
-        replace: bool = False,
-        progress: Progress | None = None,
-    ) -> KnowledgeEntry:
-        data, name = read_bytes(path, self.limits.requests.upload_bytes), made_storable(Path(path).name)
-        naming = parse(EntryNaming, title=title or name, replace=replace)
-        return self.add_upload(access, agent_id, naming, data, name, encoding=encoding, progress=progress)
-
-    def add_upload(
-        self,
-        access: Access,
-        agent_id: str,
-        naming: EntryNaming,
-        data: bytes,
-        name: str,
-        *,
-        media_type: str = "",
-        charset: str | None = None,
-        encoding: str | None = None,
-        progress: Progress | None = None,
-    ) -> KnowledgeEntry:
-        self._require_agent(access, agent_id)
-        limits = self.limits.agents.knowledge
-        document = read_file(
-            data,
-            name,
-            most_characters=limits.entry_characters,
-            most_pages=limits.pdf_pages,
-            media_type=media_type,
-            charset=charset,
-            encoding=encoding,
-        )
-        entry = self._add(access, agent_id, naming, document.text, progress)
-        return entry.model_copy(update={"unread_pages": [*document.unread_pages] or None})
-
-    def _require_agent(self, access: Access, agent_id: str) -> None:
-        with self.database.read() as connection:
-            find_agent(connection, access, agent_id)
-
-    def _add(
-        self, access: Access, agent_id: str, naming: EntryNaming, text: str, progress: Progress | None
-    ) -> KnowledgeEntry:
-        title = parse(EntryNaming, title=" ".join(tidy(naming.title).split())).title
-        if not (texts := cut(text)):
-            raise InvalidInput.about("text", "holds nothing that a reader would see")
-        digest = hashlib.sha256(f"{title}\n{text}".encode()).hexdigest()
-        with self.database.read() as connection:
-            if not naming.replace and (known := _known(connection, agent_id, digest, texts)):
-                return _as_entry(known)
-        entry_id = new_id("kno")
-        own = entries.update().where(entries.c.id == entry_id)
-        try:
-            for start in range(0, len(texts), _PASSAGES_AT_ONCE):
-                batch = texts[start : start + _PASSAGES_AT_ONCE]
-                codes = self._encode(title, batch)
-                if progress:
-                    progress(start + len(batch), len(texts))
-                with self.database.write() as connection:
-                    find_agent(connection, access, agent_id, lock=True)
-                    writing.reserve(connection, agent_id, 0)
-                    if not start:
-                        writing.begin(connection, agent_id, entry_id, title, len(text), self.now())
-                    elif _stored(connection, entry_id) != start:
-                        raise Conflict("Adding the entry stood still for too long. Add it again.")
-                    connection.execute(own.values(created_at=self.now()))
-                    writing.append(connection, agent_id, entry_id, batch, codes)
-                    self._recall.require_encoder(connection)
-                    if start + len(batch) == len(texts):
-                        entry = _publish(connection, agent_id, entry_id, title, digest, texts, naming.replace)
-        except BaseException:
-            with suppress(FondlyError):
-                with self.database.write() as connection:
-                    writing.withdraw(connection, agent_id, entries.c.id == entry_id, ~IN_SIGHT)
-                writing.sweep(self.database, agent_id, self.now())
-            raise
-        writing.sweep(self.database, agent_id, self.now())
-        return _as_entry(entry)
-
-    def _encode(self, title: str, texts: Sequence[str]) -> list[Embedding]:
-        """On threads of its own, so that a long document never queues ahead of a turn."""
-        embedder, count = self._recall.embedder, min(4, os.cpu_count() or 1)
-        with self._encoding.get(), ThreadPoolExecutor(count, "fondly-knowledge") as threads:
-            return list(threads.map(lambda text: embedder.passage(text, title), texts))
-
-    def list(self, access: Access, agent_id: str, paging: Paging | None = None) -> Page[KnowledgeEntry]:
-        with self.database.read() as connection:
-            find_agent(connection, access, agent_id)
-            query = entries.select().where(entries.c.agent_id == agent_id, IN_SIGHT)
-            return fetch_page(connection, query, [entries.c.id], paging, _as_entry)
-
-    def delete(self, access: Access, agent_id: str, entry_id: str) -> None:
-        with self.database.write() as connection:
-            find_agent(connection, access, agent_id, lock=True)
-            writing.reserve(connection, agent_id, 0)
-            found = writing.withdraw(connection, agent_id, entries.c.id == entry_id, IN_SIGHT)
-        writing.sweep(self.database, agent_id, self.now())
-        if not found:
-            raise NotFound("There is no such knowledge entry.")
+def reserve(connection: sa.Connection, agent_id: str, count: int) -> int:
+    """Locks the agent's knowledge, and returns the last of `count` new passage numbers."""
+    statement = upsert(connection, versions).values(agent_id=agent_id, seq=count)
+    statement = statement.on_conflict_do_update(
+        index_elements=["agent_id"], set_={"seq": versions.c.seq + count}
+    )
+    last: int = connection.execute(statement.returning(versions.c.seq)).scalar_one()
+    return last
 
 
-def _publish(
+def begin(
+    connection: sa.Connection, agent_id: str, entry_id: str, title: str, characters: int, now: datetime
+) -> None:
+    unseen = entries.insert().values(id=entry_id, digest=entry_id, passages=0, created_at=now)
+    connection.execute(unseen.values(agent_id=agent_id, title=title, characters=characters))
+
+
+def append(
+    connection: sa.Connection, agent_id: str, entry_id: str, texts: Sequence[str], codes: Sequence[Embedding]
+) -> None:
+    start = reserve(connection, agent_id, len(texts)) - len(texts) + 1
+    rows = [
+        {"agent_id": agent_id, "seq": seq, "entry_id": entry_id, "text": text, **code._asdict()}
+        for seq, (text, code) in enumerate(zip(texts, codes, strict=True), start)
+    ]
+    connection.execute(passages.insert(), rows)
+
+
+def _withdraw(connection: sa.Connection, agent_id: str, *conditions: sa.ColumnElement[bool]) -> bool:
+    """Puts entries out of sight at once, for `sweep` to delete."""
+    chosen = entries.update().where(entries.c.agent_id == agent_id, *conditions)
+    count = connection.execute(chosen.values(passages=0, digest=entries.c.id, created_at=_LONG_AGO)).rowcount
+    if count:
+        invalidate(connection, agent_id)
+    return bool(count)
+
+
+def sweep(database: Database, agent_id: str, now: datetime) -> None:
+    """Deletes what was withdrawn, and what a process that died left half written."""
+    unwanted = sa.select(entries.c.id).where(
+        entries.c.agent_id == agent_id, entries.c.passages == 0, entries.c.created_at < now - _ABANDONED
+    )
+    while True:
+        with database.read() as connection:
+            if connection.scalar(unwanted.limit(1)) is None:
+                return
+        with database.write() as connection:
+            connection.execute(sa.select(versions.c.seq).filter_by(agent_id=agent_id).with_for_update())
+            entry_id = connection.scalar(unwanted.limit(1))
+            some = sa.select(passages.c.seq).where(passages.c.entry_id == entry_id).limit(_DELETED_AT_ONCE)
+            batch = passages.delete().where(passages.c.agent_id == agent_id, passages.c.seq.in_(some))
+            if connection.execute(batch).rowcount < _DELETED_AT_ONCE:
+                connection.execute(entries.delete().where(entries.c.id == entry_id))
+                continue
+        # Locks aren't fair: without a pause, this would take the next one too.
+        time.sleep(0.01)
+
+
+def page(connection: sa.Connection, agent_id: str, paging: Paging | None) -> Page[KnowledgeEntry]:
+    query = entries.select().where(entries.c.agent_id == agent_id, IN_SIGHT)
+    return fetch_page(connection, query, [entries.c.id], paging, KnowledgeEntry)
+
+
+def go_on(connection: sa.Connection, entry_id: str, written: int, now: datetime) -> bool:
+    """Notes that an entry's writer is alive. False if it has lost any of the passages `written` so far."""
+    connection.execute(entries.update().where(entries.c.id == entry_id).values(created_at=now))
+    return connection.scalar(sa.select(sa.func.count()).where(passages.c.entry_id == entry_id)) == written
+
+
+def withdraw_entry(connection: sa.Connection, agent_id: str, entry_id: str, *, finished: bool) -> bool:
+    return _withdraw(connection, agent_id, entries.c.id == entry_id, IN_SIGHT if finished else ~IN_SIGHT)
+
+
+def publish(
     connection: sa.Connection,
     agent_id: str,
     entry_id: str,
     title: str,
     digest: str,
     texts: Sequence[str],
+    *,
     replace: bool,
-) -> Row:
-    known = _known(connection, agent_id, digest, texts)
+    in_batches: bool,
+) -> KnowledgeEntry:
+    known = find_same(connection, agent_id, digest, texts)
     outdated = entries.c.title == title if replace else entries.c.digest == digest
-    writing.withdraw(connection, agent_id, outdated, IN_SIGHT, entries.c.id != (known.id if known else ""))
+    _withdraw(connection, agent_id, outdated, IN_SIGHT, entries.c.id != (known.id if known else ""))
     if known:
-        writing.withdraw(connection, agent_id, entries.c.id == entry_id)
+        _withdraw(connection, agent_id, entries.c.id == entry_id)
         return known
-    if len(texts) > _PASSAGES_AT_ONCE:  # Lookups have passed over its earlier batches.
+    if in_batches:  # Lookups have passed over its earlier batches.
         invalidate(connection, agent_id)
     finished = entries.update().where(entries.c.id == entry_id).values(digest=digest, passages=len(texts))
-    return connection.execute(finished.returning(entries)).one()
+    return records(KnowledgeEntry, connection.execute(finished.returning(entries)))[0]
 
 
-def _known(connection: sa.Connection, agent_id: str, digest: str, texts: Sequence[str]) -> Row | None:
+def find_same(
+    connection: sa.Connection, agent_id: str, digest: str, texts: Sequence[str]
+) -> KnowledgeEntry | None:
     """The entry with this title and text, unless an older release cut it differently."""
     same = entries.select().where(entries.c.agent_id == agent_id, entries.c.digest == digest)
-    if (entry := connection.execute(same).first()) is None:
+    if (entry := first(KnowledgeEntry, connection.execute(same))) is None:
         return None
     stored = sa.select(passages.c.text).where(passages.c.entry_id == entry.id)
     return entry if set(connection.scalars(stored)) == set(texts) else None
-
-
-def _stored(connection: sa.Connection, entry_id: str) -> int | None:
-    return connection.scalar(sa.select(sa.func.count()).where(passages.c.entry_id == entry_id))
-
-
-def _as_entry(row: Row) -> KnowledgeEntry:
-    return KnowledgeEntry(**row._mapping)

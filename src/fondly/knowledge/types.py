@@ -1,6 +1,8 @@
 """Knowledge entries, as callers send and see them."""
 
+from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 from fondly._base.values import Flag, Input, Name, Record, Words
 
@@ -26,3 +28,27 @@ class KnowledgeEntry(Record):
     created_at: datetime
     unread_pages: list[int] | None = None
     """In the answer to adding a PDF: the pages that are pictures, and so were not read. Otherwise null."""
+
+
+@dataclass(frozen=True)
+class UploadedFile:
+    naming: EntryNaming
+    name: str
+    data: bytes
+    encoding: str | None = None
+    """What the caller says that it is in."""
+    media_type: str = ""
+    charset: str | None = None
+    """What came with its media type."""
+
+
+class KnowledgeHit(Record):
+    id: str
+    title: str
+    score: float
+
+
+class KnowledgeLookup(Record):
+    query: str
+    outcome: Literal["found", "nothing", "error"]
+    entries: list[KnowledgeHit]

@@ -1,132 +1,91 @@
-"""Writes what a reading learnt into a person's facts."""
+"""Writes a reading's checked changes into a person's facts."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 import sqlalchemy as sa
 
 from fondly._base.audience import Audience
 from fondly._base.clock import CLOCK_SKEW
-from fondly._base.values import Span
-from fondly.facts import rows
-from fondly.learning.types import Change, KnownFact
+from fondly.facts import store as facts
+from fondly.facts.types import Citation, StoredFact
+from fondly.identity.types import StoredPerson
+from fondly.learning.types import Change
 from fondly.recall.encoding.messages import EncodedFact
 from fondly.recall.service import Recall
-from fondly.storage.database import Row, upsert
-from fondly.storage.tables.facts import fact_sources, facts, forgotten_facts
 from fondly.text.secrets import looks_secret
 
 
-@dataclass(frozen=True)
-class Lesson:
-    """A checked change, placed in the transcript and encoded."""
-
-    change: Change
-    message_id: str
-    span: Span
-    said_at: datetime
-    encoded: EncodedFact | None
-
-
-def _kept_to(audience: Audience) -> str | None:
-    return audience.agent_id if audience.private else None
-
-
-def known_facts(connection: sa.Connection, person_id: str, audience: Audience) -> list[KnownFact]:
-    query = rows.standing(person_id).where(rows.in_scope(_kept_to(audience)))
-    return [
-        KnownFact(row.id, row.text, row.topic, row.source == "customer") for row in connection.execute(query)
-    ]
-
-
 @dataclass
-class Learner:
+class FactWriter:
     """Works under the person's lock. Facts may have changed since the model saw them, so each is read again."""
 
     connection: sa.Connection
     recall: Recall
-    person: Row
+    person: StoredPerson
     audience: Audience
     now: datetime
+    _stored_as: dict[str, str] = field(default_factory=dict)
 
-    def learn(self, lessons: Sequence[Lesson]) -> int:
-        """Returns how many new facts stand afterwards."""
-        stored_as: dict[str, str] = {}
-        new_ids: set[str] = set()
-        for lesson in lessons:
-            change = lesson.change
-            if change.text and (
-                looks_secret(change.text) or self._was_forgotten(change.text, lesson.said_at)
-            ):
+    def apply(self, changes: Sequence[Change], encoded: Mapping[str, EncodedFact]) -> int:
+        """`encoded` has each change's text. Returns how many new facts stand afterwards."""
+        new_ids = []
+        for change in changes:
+            text, evidence = change.text, change.evidence
+            if text and (looks_secret(text) or self._was_forgotten(text, evidence.said_at)):
                 continue
-            outdated = [
-                fact for fact in self._standing(change.replaces, stored_as) if fact.source != "customer"
-            ]
-            fact = self._already_known(change, stored_as)
-            if fact is not None:
-                fact = self._confirm(fact, lesson)
-            elif change.text and lesson.encoded:
-                fact = self._add(change.text, lesson.encoded, lesson)
-                new_ids.add(fact.id)
-            if fact is not None:
-                stored_as[change.id] = fact.id
+            outdated = [fact for fact in self._standing(change.replaces) if fact.source != "customer"]
+            if fact := self._already_known(change):
+                said_at = max(min(fact.said_at, self.now), evidence.said_at)
+                fact = facts.update(self.connection, fact.id, confirmed_at=self.now, said_at=said_at)
+            elif text:
+                fact = self._add(change, text, encoded[text])
+                new_ids.append(fact.id)
+            if fact:
+                self._stored_as[change.id] = fact.id
+                facts.cite(self.connection, Citation(fact.id, evidence.message_id, *evidence.span))
             for old in outdated:
-                self._settle(old, fact, lesson.said_at)
-        if lessons:
+                self._settle(old, fact, evidence.said_at)
+        if changes:
             self.recall.facts_changed(self.connection, self.person.id)
-        return len(self._standing(list(new_ids), {}))
+        return len(self._standing(new_ids))
 
-    def _standing(self, ids: Sequence[str], stored_as: Mapping[str, str]) -> Sequence[Row]:
-        wanted = facts.c.id.in_([stored_as.get(each, each) for each in ids])
-        query = rows.standing(self.person.id).where(rows.in_scope(_kept_to(self.audience)), wanted)
-        return self.connection.execute(query).all() if ids else []
+    def _standing(self, ids: Sequence[str]) -> list[StoredFact]:
+        found = facts.by_id(self.connection, [self._stored_as.get(each, each) for each in ids])
+        return [fact for fact in found if fact.replaced_at is None]
 
-    def _already_known(self, change: Change, stored_as: Mapping[str, str]) -> Row | None:
-        if change.confirms and (named := self._standing([change.confirms], stored_as)):
+    def _already_known(self, change: Change) -> StoredFact | None:
+        if change.confirms and (named := self._standing([change.confirms])):
             return named[0]
         return (
-            rows.same_words(self.connection, self.person, change.text, _kept_to(self.audience))
+            facts.same_words(self.connection, self.person, change.text, self.audience.kept_to)
             if change.text
             else None
         )
 
     def _was_forgotten(self, text: str, said_at: datetime) -> bool:
-        query = forgotten_facts.select().where(
-            forgotten_facts.c.end_user_id == self.person.id,
-            forgotten_facts.c.digest == rows.digest(self.person, text),
-            forgotten_facts.c.kept_to.in_(["", _kept_to(self.audience) or ""]),
-            forgotten_facts.c.forgotten_at > said_at,
+        return any(
+            each.kept_to in ("", self.audience.kept_to) and each.forgotten_at > said_at
+            for each in facts.forgotten(self.connection, self.person.id, facts.digest(self.person, text))
         )
-        return self.connection.execute(query).first() is not None
 
-    def _add(self, text: str, encoded: EncodedFact, lesson: Lesson) -> Row:
-        fact = rows.insert_fact(
+    def _add(self, change: Change, text: str, encoded: EncodedFact) -> StoredFact:
+        fact = facts.insert(
             self.connection,
-            self.person,
-            text,
+            self.person.id,
             self.now,
-            topic=lesson.change.topic,
+            text=text,
+            topic=change.topic,
             scope="agent" if self.audience.private else "person",
             agent_id=self.audience.agent_id,
             source="conversation",
-            said_at=lesson.said_at,
+            said_at=change.evidence.said_at,
         )
         self.recall.store_fact(self.connection, self.person.id, fact.id, encoded)
-        self._cite(fact, lesson)
         return fact
 
-    def _confirm(self, fact: Row, lesson: Lesson) -> Row:
-        self._cite(fact, lesson)
-        said_at = max(min(fact.said_at, self.now), lesson.said_at)
-        return rows.update_fact(self.connection, fact.id, confirmed_at=self.now, said_at=said_at)
-
-    def _cite(self, fact: Row, lesson: Lesson) -> None:
-        start, end = lesson.span
-        source = {"fact_id": fact.id, "message_id": lesson.message_id, "span_start": start, "span_end": end}
-        self.connection.execute(upsert(self.connection, fact_sources).on_conflict_do_nothing(), source)
-
-    def _settle(self, old: Row, new: Row | None, said_at: datetime) -> None:
+    def _settle(self, old: StoredFact, new: StoredFact | None, said_at: datetime) -> None:
         """Whichever was said later stands, since conversations aren't always read in order."""
         if new is not None and new.id == old.id:
             return
@@ -135,8 +94,8 @@ class Learner:
         elif new is not None and new.source != "customer" and new.said_at < old.said_at:
             self._retire(new, old)
 
-    def _retire(self, fact: Row, successor: Row | None) -> None:
+    def _retire(self, fact: StoredFact, successor: StoredFact | None) -> None:
         replaced_by = None if successor is None else successor.id
-        rows.update_fact(
+        facts.update(
             self.connection, fact.id, replaced_at=self.now, updated_at=self.now, replaced_by=replaced_by
         )

@@ -7,12 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-import sqlalchemy as sa
-
-from fondly._base.clock import CLOCK_SKEW
+from fondly._base.access import Access
 from fondly._base.ids import new_id
 from fondly._base.tasks import renewing, uninterrupted
-from fondly.conversations import rows
+from fondly.conversations import store as conversations
+from fondly.conversations.types import StoredConversation
 from fondly.errors import (
     Conflict,
     FondlyError,
@@ -21,22 +20,19 @@ from fondly.errors import (
     NothingToCompact,
     UnusableSummary,
 )
-from fondly.facts.store import Facts
-from fondly.identity.access import Access
+from fondly.facts.service import Facts
+from fondly.identity import store as people
 from fondly.identity.keys import Keys
-from fondly.identity.people import lock_person
-from fondly.learning.service import CompactionRequest, Compactor
+from fondly.learning.service import Learning
+from fondly.learning.types import CompactionRequest
 from fondly.resources import Resources, Service
-from fondly.storage.database import Row
-from fondly.storage.leases import lapsed
 from fondly.storage.scrub import is_scrub_owed, scrub
-from fondly.storage.tables.conversations import SUMMARY_OWED, UNREAD, conversations
-from fondly.storage.tables.identity import end_users
 
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.5
 _PEOPLE_AT_ONCE = 4
+_CANDIDATES = 16
 _FIRST_RETRY_SECONDS = 5
 _LONGEST_RETRY_SECONDS = 3600
 _PATIENT_TRIES = 2
@@ -54,10 +50,9 @@ class _Claim:
 class Background(Service):
     """Reads quiet conversations for facts, rewrites dropped summaries, and tidies up."""
 
-    def __init__(self, resources: Resources, compactor: Compactor, facts: Facts, keys: Keys) -> None:
+    def __init__(self, resources: Resources, learning: Learning, facts: Facts, keys: Keys) -> None:
         super().__init__(resources)
-        self._compactor = compactor
-        self._storage = resources.storage
+        self._learning = learning
         self._lease_seconds = self.limits.agents.turns.lease_seconds
         self._chores: dict[Callable[[], None], timedelta] = {
             facts.purge_replaced: _PURGE_EVERY,
@@ -73,7 +68,7 @@ class Background(Service):
             while True:
                 try:
                     await self._do_chores()
-                    while len(working) < _PEOPLE_AT_ONCE and (claim := await self._storage.run(self._claim)):
+                    while len(working) < _PEOPLE_AT_ONCE and (claim := await self.workers.run(self._claim)):
                         working.add(workers.create_task(self._work_for(claim)))
                 except Exception as error:
                     _report(error)
@@ -87,109 +82,89 @@ class Background(Service):
     async def run_once(self) -> None:
         """Does everything that is due now."""
         await self._do_chores()
-        while claim := await self._storage.run(self._claim):
+        while claim := await self.workers.run(self._claim):
             await self._work_for(claim)
 
     def backlog(self) -> int:
         """How many conversations are waiting."""
         with self.database.read() as connection:
-            counts = (sa.select(sa.func.count()).select_from(conversations).where(due) for due in self._due())
-            return sum(connection.execute(count).scalar_one() for count in counts)
+            return self._backlog().size(connection)
 
     async def _do_chores(self) -> None:
         for chore, every in self._chores.items():
             if chore not in self._last_done or abs(self.now() - self._last_done[chore]) >= every:
                 self._last_done[chore] = self.now()
-                await self._storage.run(chore)
+                await self.workers.run(chore)
 
     def _scrub_if_owed(self) -> None:
         if is_scrub_owed(self.database):
             scrub(self.database)
 
-    def _due(self) -> tuple[sa.ColumnElement[bool], sa.ColumnElement[bool]]:
-        now = self.now()
-        quiet_since = now - timedelta(seconds=self.limits.agents.memory.facts.read_after_quiet_seconds)
-        quiet = sa.or_(
-            conversations.c.updated_at <= quiet_since, conversations.c.updated_at > now + CLOCK_SKEW
-        )
-        no_turn = lapsed(conversations.c.turn_lease_until, now, self._lease_seconds)
-        return sa.and_(UNREAD, quiet, no_turn), sa.and_(SUMMARY_OWED, no_turn)
+    def _backlog(self) -> conversations.Backlog:
+        quiet = timedelta(seconds=self.limits.agents.memory.facts.read_after_quiet_seconds)
+        return conversations.Backlog(self.now(), self.now() - quiet, self._lease_seconds)
 
     def _claim(self) -> _Claim | None:
-        free = lapsed(end_users.c.work_lease_until, self.now(), _LONGEST_RETRY_SECONDS + self._lease_seconds)
-        for due in self._due():
-            waiting = sa.select(end_users.c.id).join(conversations).where(due, free)
-            with self.database.read() as connection:
-                candidates = connection.scalars(waiting.order_by(conversations.c.updated_at).limit(16)).all()
-            if not candidates:
-                continue
-            with self.database.write() as connection:
-                query = end_users.select().where(end_users.c.id.in_(candidates), free).limit(1)
-                if person := connection.execute(
-                    query.with_for_update(key_share=True, skip_locked=True)
-                ).first():
-                    claim = _Claim(
-                        person.id, Access(person.organization_id), new_id("lease"), person.work_failures
-                    )
-                    until = self.now() + timedelta(seconds=self._lease_seconds)
-                    statement = end_users.update().where(end_users.c.id == person.id)
-                    connection.execute(statement.values(work_lease=claim.lease, work_lease_until=until))
-                    return claim
-        return None
-
-    def _hold(self, claim: _Claim, seconds: float, **values: object) -> None:
-        statement = end_users.update().where(
-            end_users.c.id == claim.person_id, end_users.c.work_lease == claim.lease
-        )
+        longest = _LONGEST_RETRY_SECONDS + self._lease_seconds
+        with self.database.read() as connection:
+            if not (waiting := self._backlog().people(connection, longest, _CANDIDATES)):
+                return None
         with self.database.write() as connection:
-            connection.execute(
-                statement.values(work_lease_until=self.now() + timedelta(seconds=seconds), **values)
+            if (person := people.first_free(connection, waiting, self.now(), longest)) is None:
+                return None
+            claim = _Claim(person.id, Access(person.organization_id), new_id("lease"), person.work_failures)
+            people.update(
+                connection, person.id, work_lease=claim.lease, work_lease_until=self._in(self._lease_seconds)
             )
+        return claim
+
+    def _renew(self, claim: _Claim) -> None:
+        with self.database.write() as connection:
+            people.renew_work(connection, claim.person_id, claim.lease, self._in(self._lease_seconds))
+
+    def _release(self, claim: _Claim, *, failed: bool) -> None:
+        wait = (
+            min(_FIRST_RETRY_SECONDS * 2 ** min(claim.failures, 20), _LONGEST_RETRY_SECONDS) if failed else 0
+        )
+        failures = claim.failures + 1 if failed else 0
+        with self.database.write() as connection:
+            people.release_work(connection, claim.person_id, claim.lease, self._in(wait), failures)
+
+    def _in(self, seconds: float) -> datetime:
+        return self.now() + timedelta(seconds=seconds)
 
     async def _work_for(self, claim: _Claim) -> None:
         failed = False
         try:
-            async with renewing(
-                lambda: self._storage.run(self._hold, claim, self._lease_seconds), self._lease_seconds
-            ):
-                for conversation in await self._storage.run(self._due_conversations, claim):
+            async with renewing(lambda: self.workers.run(self._renew, claim), self._lease_seconds):
+                for conversation in await self.workers.run(self._due_conversations, claim):
                     failed |= not await self._catch_up(claim, conversation)
         except Exception as error:
             failed = True
             _report(error)
         finally:
-            failures = claim.failures + 1 if failed else 0
-            wait = (
-                min(_FIRST_RETRY_SECONDS * 2 ** min(claim.failures, 20), _LONGEST_RETRY_SECONDS)
-                if failed
-                else 0
-            )
             # If this can't be written, the lease runs out by itself.
             with suppress(FondlyError):
-                await uninterrupted(
-                    self._storage.run(self._hold, claim, wait, work_lease=None, work_failures=failures)
-                )
+                await uninterrupted(self.workers.run(self._release, claim, failed=failed))
 
-    def _due_conversations(self, claim: _Claim) -> list[Row]:
+    def _due_conversations(self, claim: _Claim) -> list[StoredConversation]:
         """Oldest first. Those whose agent no longer extracts facts are taken off the list."""
-        theirs = conversations.select().where(
-            conversations.c.end_user_id == claim.person_id, sa.or_(*self._due())
-        )
+        backlog = self._backlog()
         with self.database.write() as connection:
-            lock_person(connection, claim.person_id)
-            for conversation in connection.execute(theirs.where(conversations.c.agent_id.is_not(None))).all():
-                agent = rows.agent_of(connection, claim.access, conversation)
+            people.lock(connection, claim.person_id)
+            for conversation in backlog.of_person(connection, claim.person_id):
+                agent = conversations.agent_of(connection, conversation)
                 if agent and not agent.extract_facts:
-                    rows.update_conversation(connection, conversation.id, auto_read=False)
-            return list(connection.execute(theirs.order_by(conversations.c.updated_at)))
+                    conversations.update(connection, conversation.id, auto_read=False)
+            return backlog.of_person(connection, claim.person_id)
 
-    async def _catch_up(self, claim: _Claim, conversation: Row) -> bool:
+    async def _catch_up(self, claim: _Claim, conversation: StoredConversation) -> bool:
         """False when it failed in a way that calls for waiting."""
         try:
             if conversation.summary_owed:
                 await self._rewrite_summary(claim.access, conversation.id)
             else:
-                await self._compactor.read_facts(
+                await self._learning.read_facts(
                     claim.access,
                     conversation.id,
                     background=True,
@@ -204,15 +179,15 @@ class Background(Service):
 
     async def _rewrite_summary(self, access: Access, conversation_id: str) -> None:
         try:
-            await self._compactor.compact(
+            await self._learning.compact(
                 access, conversation_id, CompactionRequest(extract_facts=False), "automatic"
             )
         except (NothingToCompact, UnusableSummary):
-            await self._storage.run(self._write_off_summary, conversation_id)
+            await self.workers.run(self._write_off_summary, conversation_id)
 
     def _write_off_summary(self, conversation_id: str) -> None:
         with self.database.write() as connection:
-            rows.update_conversation(connection, conversation_id, summary_owed=False)
+            conversations.update(connection, conversation_id, summary_owed=False)
 
 
 def _report(error: Exception) -> None:

@@ -1,13 +1,13 @@
 """Has a model read a conversation: to summarise it, to learn facts from it, or both in one call."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
-import sqlalchemy as sa
-
-from fondly._base.values import Flag, Input, Record
+from fondly._base.access import Access
+from fondly._base.workers import runs_on
 from fondly.agents.types import Agent
-from fondly.conversations import rows
+from fondly.conversations import message_store
+from fondly.conversations import store as conversations
+from fondly.conversations.types import StoredConversation
 from fondly.errors import (
     Conflict,
     ModelFailed,
@@ -18,58 +18,19 @@ from fondly.errors import (
     UnreadableAnswer,
     UnusableSummary,
 )
-from fondly.identity.access import Access
+from fondly.identity import store as people
 from fondly.identity.credit import Credit
-from fondly.identity.people import lock_person, require_nothing_forgotten
-from fondly.learning.applying import Learner, Lesson
-from fondly.learning.passes import (
-    Unread,
-    Unsummarised,
-    compaction_target,
-    next_unread,
-    next_unsummarised,
-)
+from fondly.learning.applying import FactWriter
+from fondly.learning.passes import Pass, next_unread, next_unsummarised
 from fondly.learning.reading.reader import read
-from fondly.learning.types import Reading
+from fondly.learning.types import Compaction, CompactionRequest, FactsRead, Reading, Trigger
 from fondly.models.chat import ChatModel, Usage
 from fondly.models.registry import ChatModels
 from fondly.recall.service import Recall
 from fondly.resources import Resources, Service
-from fondly.storage.database import Row
-from fondly.text.tokens import estimate_tokens
-
-Trigger = Literal["manual", "automatic", "idle"]
 
 _LARGEST_PASS_TOKENS = 24_000
 _SMALLEST_PASS_TOKENS = 200
-# The reader's instructions, the known facts and its answer.
-_CALL_OVERHEAD_TOKENS = 2500
-_HARMLESS = "I like tea."
-
-
-class CompactionRequest(Input):
-    extract_facts: Flag | None = None
-    """Whether to learn facts in the same call. Null follows the agent's setting."""
-
-
-class Compaction(Record):
-    session_id: str
-    summary: str
-    """What the next turn starts from."""
-    after_seq: int
-    """The last message that the summary covers."""
-    facts_stored: int
-    trigger: Trigger
-    model: str | None
-    input_tokens: int | None
-    output_tokens: int | None
-
-
-class FactsRead(Record):
-    conversation_id: str
-    facts_stored: int
-    input_tokens: int
-    output_tokens: int
 
 
 @dataclass
@@ -77,7 +38,7 @@ class _Job:
     """What was asked for, and how far the passes have got."""
 
     access: Access
-    conversation: Row
+    conversation: StoredConversation
     model: ChatModel
     background: bool
     budget: int
@@ -93,47 +54,24 @@ class _Job:
     """Leaves out earlier messages and known facts, one of which is refused."""
 
 
-@dataclass(frozen=True)
-class _Pass:
-    unsummarised: Unsummarised | None
-    unread: Unread | None
-
-    @property
-    def seqs(self) -> list[int]:
-        return [seq for part in (self.unsummarised, self.unread) if part for seq in part.seqs]
-
-    def harmless(self) -> "_Pass":
-        """The same call with other words in place of the messages'."""
-        summarised, unread = self.unsummarised, self.unread
-        if summarised:
-            said = [replace(each, name=None, text=_HARMLESS) for each in summarised.order.messages]
-            summarised = replace(summarised, order=replace(summarised.order, messages=said))
-        if unread:
-            first = unread.calls[0][0]
-            unread = replace(
-                unread, calls=[[replace(first, said=replace(first.said, name=None, text=_HARMLESS))]]
-            )
-        return _Pass(summarised, unread)
-
-
-class Compactor(Service):
+class Learning(Service):
     def __init__(self, resources: Resources, recall: Recall, models: ChatModels, credit: Credit) -> None:
         super().__init__(resources)
         self._recall = recall
         self._models = models
         self._credit = credit
 
-    def threshold(self, agent: Agent, model: ChatModel) -> int:
-        """The size of history at which a turn sets off a compaction."""
-        most = self.limits.agents.memory.compaction.max_threshold_tokens
-        return agent.compaction_threshold_tokens or min(model.context_window // 2, most)
-
     async def compact(
-        self, access: Access, conversation_id: str, request: CompactionRequest, trigger: Trigger = "manual"
+        self,
+        access: Access,
+        conversation_id: str,
+        request: CompactionRequest | None = None,
+        trigger: Trigger = "manual",
     ) -> Compaction:
+        request = request or CompactionRequest()
         if request.extract_facts:
             access.require("memory")
-        conversation, agent, target = await self.resources.storage.run(self._look_up, access, conversation_id)
+        conversation, agent, target = await self.workers.run(self._look_up, access, conversation_id)
         extract = request.extract_facts
         if extract is None:
             wanted = agent.extract_facts if agent else conversation.auto_create_memories
@@ -154,7 +92,7 @@ class Compactor(Service):
                 raise
         return Compaction(
             session_id=conversation.id,
-            summary=job.conversation.summary,
+            summary=job.conversation.summary or "",
             after_seq=job.conversation.summary_seq,
             facts_stored=job.facts_stored,
             trigger=trigger,
@@ -166,7 +104,7 @@ class Compactor(Service):
         self, access: Access, conversation_id: str, *, background: bool = False, failed_before: bool = False
     ) -> FactsRead:
         """With `failed_before`, an answer that can't be read counts as a refusal: some models decline in prose."""
-        conversation, agent, _ = await self.resources.storage.run(self._look_up, access, conversation_id)
+        conversation, agent, _ = await self.workers.run(self._look_up, access, conversation_id)
         job = self._job(access, conversation, agent, background=background)
         job.read_through = conversation.last_seq
         job.refusals += (UnreadableAnswer,) * failed_before
@@ -175,21 +113,23 @@ class Compactor(Service):
             conversation_id=conversation.id, facts_stored=job.facts_stored, **job.usage.model_dump()
         )
 
-    def _look_up(self, access: Access, conversation_id: str) -> tuple[Row, Agent | None, int]:
+    def _look_up(self, access: Access, conversation_id: str) -> tuple[StoredConversation, Agent | None, int]:
+        """The conversation, its agent, and the last message that a compaction would cover."""
         with self.database.read() as connection:
-            conversation = rows.find_conversation(connection, access, conversation_id)
-            target = compaction_target(
-                connection, conversation, self.limits.agents.memory.compaction.keep_messages
-            )
-            return conversation, rows.agent_of(connection, access, conversation), target
+            conversation = conversations.find(connection, access, conversation_id)
+            keep = self.limits.agents.memory.compaction.keep_messages
+            target = message_store.seq_before_tail(connection, conversation, keep) or conversation.last_seq
+            return conversation, conversations.agent_of(connection, conversation), target
 
-    def _job(self, access: Access, conversation: Row, agent: Agent | None, *, background: bool) -> _Job:
+    def _job(
+        self, access: Access, conversation: StoredConversation, agent: Agent | None, *, background: bool
+    ) -> _Job:
         model = self._models.get(agent.model if agent else None)
         budget = min(model.context_window * 3 // 10, _LARGEST_PASS_TOKENS)
         return _Job(access, conversation, model, background, budget)
 
     async def _run(self, job: _Job) -> None:
-        while plan := await self.resources.storage.run(self._plan, job):
+        while plan := await self.workers.run(self._plan, job):
             try:
                 await self._make_pass(job, plan)
             except PromptTooLong:
@@ -199,14 +139,14 @@ class Compactor(Service):
             except job.refusals:
                 await self._step_around_refusal(job, plan)
 
-    async def _step_around_refusal(self, job: _Job, plan: _Pass) -> None:
+    async def _step_around_refusal(self, job: _Job, plan: Pass) -> None:
         """Halves the pass down to one message, and sets that aside if the call goes through without it."""
         if len(plan.seqs) > 1:
             job.most_messages = max(len(set(plan.seqs)) // 2, 1)
             return
         probe = plan.harmless()
         try:
-            async with self._credit.metered(job.access, _most_tokens(probe)) as bill:
+            async with self._credit.metered(job.access, probe.most_tokens) as bill:
                 bill.usage = (await self._ask(job, probe)).usage
         except job.refusals:
             if job.bare or plan.unread is None:
@@ -215,20 +155,20 @@ class Compactor(Service):
             return
         job.usage += bill.usage
         job.most_messages = None
-        await self.resources.storage.run(self._set_aside, job, plan)
+        await self.workers.run(self._set_aside, job, plan)
 
-    def _set_aside(self, job: _Job, plan: _Pass) -> None:
+    def _set_aside(self, job: _Job, plan: Pass) -> None:
         with self.database.write() as connection:
-            current = rows.lock_conversation(connection, job.access, job.conversation.id)
-            require_nothing_forgotten(current, job.conversation.forget_epoch)
-            rows.set_refused(connection, current.id, plan.seqs[0], plan.seqs[0], refused=True)
+            current = conversations.lock(connection, job.access, job.conversation.id)
+            current.require_nothing_forgotten_since(job.conversation)
+            message_store.set_refused(connection, current.id, plan.seqs, refused=True)
             if plan.unread:
-                rows.update_conversation(
+                conversations.update(
                     connection, current.id, read_seq=max(current.read_seq, plan.unread.through_seq)
                 )
-            job.conversation = rows.find_conversation(connection, job.access, current.id)
+            job.conversation = conversations.find(connection, job.access, current.id)
 
-    def _plan(self, job: _Job) -> _Pass | None:
+    def _plan(self, job: _Job) -> Pass | None:
         summary_tokens = min(
             self.limits.agents.memory.compaction.summary_tokens, job.model.context_window // 12
         )
@@ -249,29 +189,29 @@ class Compactor(Service):
         if unread and job.bare:
             unread = replace(unread, known=[], context=[])
         if unread and job.most_messages:
-            return _Pass(None, unread)
-        return _Pass(unsummarised, unread) if unsummarised or unread else None
+            return Pass(None, unread)
+        return Pass(unsummarised, unread) if unsummarised or unread else None
 
-    async def _make_pass(self, job: _Job, plan: _Pass) -> None:
+    async def _make_pass(self, job: _Job, plan: Pass) -> None:
         if plan.unsummarised is None and not (plan.unread and plan.unread.calls):
-            await self.resources.storage.run(self._write, job, plan, Reading())
+            await self.workers.run(self._write, job, plan, Reading())
             return
-        async with self._credit.metered(job.access, _most_tokens(plan)) as bill:
+        async with self._credit.metered(job.access, plan.most_tokens) as bill:
             reading = await self._ask(job, plan)
             if plan.unsummarised and not 0 < len(reading.summary or "") < plan.unsummarised.characters:
                 raise UnusableSummary(
                     "The model's summary was empty, or no shorter than what it would replace."
                 )
-            await self.resources.encoding.run(self._write, job, plan, reading)
+            await self.workers.run(self._write, job, plan, reading)
             bill.usage = reading.usage
         job.usage += reading.usage
 
-    async def _ask(self, job: _Job, plan: _Pass) -> Reading:
+    async def _ask(self, job: _Job, plan: Pass) -> Reading:
         unread = plan.unread
         order = plan.unsummarised.order if plan.unsummarised else None
         whole = Reading()
         for call in unread.calls if unread and unread.calls else [[]]:
-            said = [*unread.context, *(piece.said for piece in call)] if unread and call else []
+            said = [*unread.context, *call] if unread and call else []
             known = unread.known if unread else []
             part = await read(
                 job.model,
@@ -301,53 +241,30 @@ class Compactor(Service):
             order = None
         return whole
 
-    def _write(self, job: _Job, plan: _Pass, reading: Reading) -> None:
-        lessons = self._lessons(plan.unread, reading) if plan.unread else []
-        before = job.conversation
+    @runs_on("encoding")
+    def _write(self, job: _Job, plan: Pass, reading: Reading) -> None:
+        encoded = {each.text: self._recall.encode_fact(each.text) for each in reading.changes if each.text}
+        before, stored = job.conversation, 0
         with self.database.write() as connection:
-            person = lock_person(connection, before.end_user_id)
-            current = rows.find_conversation(connection, job.access, before.id)
-            require_nothing_forgotten(person, before.forget_epoch)
-            if plan.unsummarised:
-                _write_summary(connection, before, current, plan.unsummarised, reading)
-            stored = 0
-            # If another reading got to these messages first, its facts stand and ours are dropped.
-            if plan.unread and current.read_seq == before.read_seq:
-                stored = Learner(connection, self._recall, person, plan.unread.audience, self.now()).learn(
-                    lessons
+            person = people.lock(connection, before.end_user_id)
+            current = conversations.find(connection, job.access, before.id)
+            current.require_nothing_forgotten_since(before)
+            if covered := plan.unsummarised:
+                if current.summary_seq != before.summary_seq:
+                    raise Conflict("Another compaction of this conversation finished first.")
+                conversations.update(
+                    connection,
+                    before.id,
+                    summary=reading.summary,
+                    summary_seq=covered.through_seq,
+                    summary_owed=False,
                 )
-                rows.update_conversation(connection, before.id, read_seq=plan.unread.through_seq)
-                if seqs := plan.unread.seqs:
-                    rows.set_refused(connection, before.id, seqs[0], seqs[-1], refused=False)
-            job.conversation = rows.find_conversation(connection, job.access, before.id)
+            # If another reading got to these messages first, its facts stand and ours are dropped.
+            if (unread := plan.unread) and current.read_seq == before.read_seq:
+                writer = FactWriter(connection, self._recall, person, unread.audience, self.now())
+                stored = writer.apply(reading.changes, encoded)
+                conversations.update(connection, before.id, read_seq=unread.through_seq)
+                message_store.set_refused(connection, before.id, unread.seqs, refused=False)
+            job.conversation = conversations.find(connection, job.access, before.id)
         job.facts_stored += stored
         job.owes_summary &= plan.unsummarised is None
-
-    def _lessons(self, unread: Unread, reading: Reading) -> list[Lesson]:
-        pieces = {piece.said.id: piece for call in unread.calls for piece in call}
-        lessons = []
-        for change in reading.changes:
-            piece = pieces[change.evidence.message_id]
-            start, end = change.evidence.span
-            encoded = self._recall.encode_fact(change.text) if change.text else None
-            span = (piece.offset + start, piece.offset + end)
-            lessons.append(Lesson(change, piece.message_id, span, piece.said.created_at, encoded))
-        return lessons
-
-
-def _write_summary(
-    connection: sa.Connection, before: Row, current: Row, covered: Unsummarised, reading: Reading
-) -> None:
-    if current.summary_seq != before.summary_seq:
-        raise Conflict("Another compaction of this conversation finished first.")
-    rows.update_conversation(
-        connection, before.id, summary=reading.summary, summary_seq=covered.through_seq, summary_owed=False
-    )
-
-
-def _most_tokens(plan: _Pass) -> int:
-    calls = plan.unread.calls if plan.unread else []
-    said = [piece.said for call in calls for piece in call]
-    if plan.unsummarised:
-        said += plan.unsummarised.order.messages
-    return sum(estimate_tokens(each.text) for each in said) + _CALL_OVERHEAD_TOKENS * max(1, len(calls))

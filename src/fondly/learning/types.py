@@ -1,10 +1,39 @@
-"""What a reader is given, and what it proposes."""
+"""What a reader is given and what comes of it. A fact is first a `Proposal`, and once checked a `Change`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Literal
 
-from fondly._base.values import Role, Span
+from fondly._base.values import Flag, Input, Record, Role, Span
 from fondly.models.chat import Usage
+
+Trigger = Literal["manual", "automatic", "idle"]
+
+
+class CompactionRequest(Input):
+    extract_facts: Flag | None = None
+    """Whether to learn facts in the same call. Null follows the agent's setting."""
+
+
+class Compaction(Record):
+    session_id: str
+    summary: str
+    """What the next turn starts from."""
+    after_seq: int
+    """The last message that the summary covers."""
+    facts_stored: int
+    trigger: Trigger
+    model: str | None
+    input_tokens: int | None
+    output_tokens: int | None
+
+
+class FactsRead(Record):
+    conversation_id: str
+    facts_stored: int
+    input_tokens: int
+    output_tokens: int
 
 
 @dataclass(frozen=True)
@@ -18,6 +47,8 @@ class TranscriptMessage:
     created_at: datetime
     unread: bool
     """False for a message that is there as context only."""
+    offset: int = 0
+    """Where `text` starts, in a message too long for a single call."""
 
 
 @dataclass(frozen=True)
@@ -29,9 +60,24 @@ class KnownFact:
 
 
 @dataclass(frozen=True)
+class Proposal:
+    """What a model thinks should change. Nothing in it is trusted."""
+
+    text: str | None
+    topic: str | None = None
+    quote: str | None = None
+    replaces: Sequence[str] | None = None
+    """Ids of known facts. None when the model wasn't asked, which leaves it to the rules."""
+    confirms: str | None = None
+
+
+@dataclass(frozen=True)
 class Evidence:
+    """The person's words that a change rests on."""
+
     message_id: str
     span: Span
+    said_at: datetime
 
 
 @dataclass(frozen=True)

@@ -13,12 +13,11 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 import fondly
+from fondly._base.access import Access
 from fondly._base.values import Record, parse
 from fondly.core import Core
 from fondly.errors import FondlyError
 from fondly.facts.types import Fact, FactPaging, NewFact
-from fondly.identity.access import Access
-from fondly.identity.people import EndUserChanges
 from fondly.recall.types import ContextQuery
 
 _INSTRUCTIONS = (
@@ -58,7 +57,7 @@ def create_server(core: Core, organization: Access, user_id: str) -> MCPServer[N
         since they may have been erased meanwhile."""
         try:
             if create:
-                core.people.update(organization, user_id, EndUserChanges(), create=True)
+                core.people.ensure(organization, user_id)
             person = core.people.get(organization, user_id)
             yield replace(organization, end_user_id=person.id, agent_ids=frozenset())
         except FondlyError as error:
@@ -72,9 +71,8 @@ def create_server(core: Core, organization: Access, user_id: str) -> MCPServer[N
     ) -> str:
         """Find what this person has said before, and what is known about them, that bears on a query."""
         with as_the_person() as access:
-            core.settings.limits.requests.check_message("query", query)
             asked = parse(ContextQuery, query=query, max_tokens=max_tokens)
-            context = core.recall.person_context(access.organization_id, str(access.end_user_id), asked)
+            context = core.recall.for_person(access, user_id, asked)
         return context.text or "Nothing relevant is remembered."
 
     @server.tool(annotations=_ADDS)
@@ -83,7 +81,7 @@ def create_server(core: Core, organization: Access, user_id: str) -> MCPServer[N
     ) -> Fact:
         """Keep a lasting fact about this person, in 500 characters at most. Passwords and the like are refused."""
         with as_the_person(create=True) as access:
-            return core.facts.state(access, None, parse(NewFact, text=text))[0]
+            return core.facts.state(access, None, parse(NewFact, text=text)).record
 
     @server.tool(annotations=_READS)
     def list_facts(
@@ -107,5 +105,5 @@ def create_server(core: Core, organization: Access, user_id: str) -> MCPServer[N
             core.fact_forgetting.forget(access, fact_id)
         return "Forgotten."
 
-    core.people.update(organization, user_id, EndUserChanges(), create=True)
+    core.people.ensure(organization, user_id)
     return server

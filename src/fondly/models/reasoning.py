@@ -121,22 +121,22 @@ class _Filtered:
         await self._model.aclose()
 
 
-class _FilteredSmall(_Filtered):
-    def __init__(self, model: ChatModel, small: EmbeddedModel) -> None:
+class _FilteredEmbedded(_Filtered):
+    def __init__(self, model: ChatModel, embedded: EmbeddedModel) -> None:
         super().__init__(model)
-        self._small = small
+        self._embedded = embedded
 
     async def warm(self, messages: Sequence[ChatMessage]) -> None:
-        await self._small.warm(messages)
+        await self._embedded.warm(messages)
 
     async def continue_text(
         self, prompt: str, *, grammar: str | None, max_tokens: int, stop: Sequence[str] = ()
     ) -> Answer:
-        answer = await self._small.continue_text(prompt, grammar=grammar, max_tokens=max_tokens, stop=stop)
+        answer = await self._embedded.continue_text(prompt, grammar=grammar, max_tokens=max_tokens, stop=stop)
         reasoning = ReasoningFilter()
         return replace(answer, text=reasoning.feed(made_storable(answer.text)) + reasoning.flush())
 
 
 def without_reasoning(model: ChatModel) -> ChatModel:
-    """The same model, and a EmbeddedModel exactly when the given one is."""
-    return _FilteredSmall(model, model) if isinstance(model, EmbeddedModel) else _Filtered(model)
+    """The same model, and an `EmbeddedModel` exactly when the given one is."""
+    return _FilteredEmbedded(model, model) if isinstance(model, EmbeddedModel) else _Filtered(model)

@@ -2,6 +2,7 @@
 
 from importlib.util import find_spec
 
+from fondly._base.loops import LoopLocal
 from fondly.errors import ModelNotConfigured
 from fondly.models.chat import ChatModel
 from fondly.models.hosted.anthropic_messages import AnthropicMessages
@@ -18,13 +19,20 @@ __all__ = ["ChatModels", "ModelStatus", "check_spec", "names_local_weights"]
 
 
 class ChatModels:
-    """The chat models of one engine, used from one event loop."""
+    """The chat models of one engine. Each event loop gets its own."""
 
     def __init__(self, settings: Settings, default: ChatModel | None = None) -> None:
         self._settings = settings
         self._given = None if default is None else without_reasoning(default)
-        self._models: dict[str, ChatModel] = {}
-        self._embedded: dict[str, LocalModel] = {}
+        self._opened = LoopLocal(lambda: (dict[str, ChatModel](), dict[str, LocalModel]()))
+
+    @property
+    def _models(self) -> dict[str, ChatModel]:
+        return self._opened.get()[0]
+
+    @property
+    def _embedded(self) -> dict[str, LocalModel]:
+        return self._opened.get()[1]
 
     def get(self, spec: str | None = None) -> ChatModel:
         """Starts nothing and waits for nothing. None is the default model."""

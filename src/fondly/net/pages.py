@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from fondly._base.limits import PageLimits
-from fondly._base.pools import Pool
+from fondly._base.workers import Workers, runs_on
 from fondly.net.client import Fetched, FetchFailed, GuardedClient
 from fondly.net.links import find_links, without_links
 from fondly.text.clipping import clip
@@ -37,11 +37,10 @@ class WebPage:
 
 
 class PageReader:
-    def __init__(self, client: GuardedClient, limits: PageLimits) -> None:
+    def __init__(self, client: GuardedClient, limits: PageLimits, workers: Workers) -> None:
         self._client = client
         self._limits = limits
-        # Threads of its own, so that a page that is slow to parse holds up nothing but other pages.
-        self._parsing = Pool("pages", 2)
+        self._workers = workers
 
     async def read_links(self, message: str) -> list[WebPage]:
         links = find_links(message)[: self._limits.per_message]
@@ -54,14 +53,11 @@ class PageReader:
             async with asyncio.timeout(seconds):
                 fetched = await self._client.get(link, _ACCEPT, seconds=seconds, most_bytes=self._byte_limit)
                 if fetched.status // 100 == 2 and (_may_be_text(fetched.media_type) or is_pdf(fetched.body)):
-                    return await self._parsing.run(_parse, link, fetched)
+                    return await self._workers.run(_parse, link, fetched)
         return WebPage(link)
 
     def _byte_limit(self, opening: bytearray) -> int:
         return self._limits.pdf_bytes if is_pdf(opening) else self._limits.body_bytes
-
-    def close(self) -> None:
-        self._parsing.close()
 
 
 def _may_be_text(media_type: str) -> bool:
@@ -69,6 +65,7 @@ def _may_be_text(media_type: str) -> bool:
     return kind in ("text", "") or (kind == "application" and subtype in _APPLICATION_TYPES)
 
 
+@runs_on("pages")
 def _parse(link: str, fetched: Fetched) -> WebPage:
     if fetched.cut_short and is_pdf(fetched.body):
         return WebPage(link, gaps=f"It is a PDF of more than {len(fetched.body):,} bytes.")

@@ -10,12 +10,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from fondly.identity import store as people
 from fondly.recall.encoding import encoder_record
 from fondly.recall.encoding.embeddings import Embedder
-from fondly.recall.store import advance
+from fondly.recall.tables import fact_memories, memories
 from fondly.storage.database import Database
-from fondly.storage.tables.facts import facts
-from fondly.storage.tables.memories import fact_memories, memories
+from fondly.storage.joins import TEXT_OF_EMBEDDED_FACT
 from fondly.text.secrets import mask_secrets
 
 Progress = Callable[[int, int], None]
@@ -36,13 +36,12 @@ class Corpus:
 
 
 def _person_changed(connection: sa.Connection, person_id: str) -> None:
-    advance(connection, person_id, "index_epoch")
+    people.advance(connection, person_id, "index_epoch")
 
 
-_FACT_TEXT = sa.select(facts.c.text).where(facts.c.id == fact_memories.c.fact_id).scalar_subquery()
 PERSONAL = (
     Corpus(memories, memories.c.text, memories.c.name, memories.c.end_user_id, _person_changed),
-    Corpus(fact_memories, _FACT_TEXT, sa.null(), fact_memories.c.end_user_id, _person_changed),
+    Corpus(fact_memories, TEXT_OF_EMBEDDED_FACT, sa.null(), fact_memories.c.end_user_id, _person_changed),
 )
 
 

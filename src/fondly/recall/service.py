@@ -9,9 +9,11 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import sqlalchemy as sa
 
+from fondly._base.access import Access
 from fondly._base.audience import Audience, Viewer
-from fondly._base.clock import Clock
 from fondly._base.values import Span
+from fondly._base.workers import runs_on
+from fondly.identity import store as people
 from fondly.models.encoder import Floats, encoder_identity
 from fondly.recall import reindexing, store
 from fondly.recall.emotion.families import feeling, listed_family, nearest_family
@@ -34,10 +36,16 @@ from fondly.recall.query.recent import (
 )
 from fondly.recall.ranking.ranker import rank
 from fondly.recall.rendering import Renderer
-from fondly.recall.scope import PersonState, RecallScope, look_up, look_up_person, person_state
-from fondly.recall.types import AlreadyInPrompt, Context, ContextQuery, Placement, TokenCounter, Utterance
-from fondly.settings import Settings
-from fondly.storage.database import Database
+from fondly.recall.types import (
+    AlreadyInPrompt,
+    Context,
+    ContextQuery,
+    Placement,
+    RecallScope,
+    TokenCounter,
+    Utterance,
+)
+from fondly.resources import Resources, Service
 from fondly.storage.info import claim_info
 from fondly.text.secrets import mask_secrets
 
@@ -49,15 +57,13 @@ class _Overseer(Viewer):
         return True
 
 
-class Recall:
+class Recall(Service):
     """Thread-safe. A method that takes a connection runs in the caller's write transaction, which has
     locked the person's row; the others are called outside any transaction."""
 
-    def __init__(
-        self, database: Database, settings: Settings, clock: Clock, count_tokens: TokenCounter | None = None
-    ) -> None:
-        self._database = database
-        self._clock = clock
+    def __init__(self, resources: Resources, count_tokens: TokenCounter | None = None) -> None:
+        super().__init__(resources)
+        settings = resources.settings
         self._own_counter = count_tokens
         self._encoder = encoder_identity(settings.encoder)
         self.cache = IndexCache(settings.index_cache_mb * 2**20)
@@ -73,20 +79,21 @@ class Recall:
         add_up = self._own_counter is None and self.embedder.encoder.counts_add_up
         return Renderer(self._own_counter or self.embedder.encoder.count_tokens, counts_add_up=add_up)
 
+    @runs_on("encoding")
     def load(self) -> None:
         """Loads the encoder now rather than at its first use."""
         self.embedder.passage("")
 
     def check_encoder(self) -> None:
         """Refuses a store that was encoded with another encoder."""
-        with self._database.read() as connection:
-            encoder_record.require(connection.scalar(encoder_record.RECORDED), self._encoder)
+        with self.database.read() as connection:
+            encoder_record.require(encoder_record.recorded(connection), self._encoder)
 
     def require_encoder(self, connection: sa.Connection) -> None:
         """Follows each insert of an `Embedding`, in its transaction. The first call records the store's encoder."""
-        recorded = connection.scalar(encoder_record.RECORDED)
+        recorded = encoder_record.recorded(connection)
         if recorded is None and not claim_info(connection, encoder_record.ENCODER, self._encoder):
-            recorded = connection.scalar(encoder_record.RECORDED)
+            recorded = encoder_record.recorded(connection)
         encoder_record.require(recorded, self._encoder)
 
     def count_tokens(self, text: str) -> int:
@@ -117,7 +124,7 @@ class Recall:
 
     def invalidate(self, connection: sa.Connection, person_id: str) -> None:
         """To be called after deleting messages or conversations."""
-        store.advance(connection, person_id, "index_epoch")
+        people.advance(connection, person_id, "index_epoch")
 
     def remove_everything(self, connection: sa.Connection, person_id: str) -> None:
         store.remove_everything(connection, person_id)
@@ -136,40 +143,45 @@ class Recall:
         self.require_encoder(connection)
 
     def facts_changed(self, connection: sa.Connection, person_id: str) -> None:
-        store.advance(connection, person_id, "facts_version")
+        people.advance(connection, person_id, "facts_version")
 
     def reindex(
         self, progress: reindexing.Progress | None = None, also: Sequence[reindexing.Corpus] = ()
     ) -> None:
         reindexing.reindex(
-            self._database, self.embedder, self._encoder, (*reindexing.PERSONAL, *also), progress
+            self.database, self.embedder, self._encoder, (*reindexing.PERSONAL, *also), progress
         )
 
-    def context(
+    @runs_on("encoding")
+    def for_conversation(
         self,
-        organization_id: str,
+        access: Access,
         conversation_id: str,
         query: ContextQuery,
         already: AlreadyInPrompt | None = None,
     ) -> Context:
-        with self._database.read() as connection:
-            scope = look_up(connection, organization_id, conversation_id)
+        """The caller has checked that an ephemeral key reaches the conversation."""
+        self.limits.requests.check_message("query", query.query)
+        with self.database.read() as connection:
+            scope = store.scope_of_conversation(connection, access.organization_id, conversation_id)
         return self._context(scope, query, already)
 
-    def person_context(self, organization_id: str, person_id: str, query: ContextQuery) -> Context:
-        """What a new library conversation of theirs would recall."""
-        with self._database.read() as connection:
-            scope = look_up_person(connection, organization_id, person_id)
+    @runs_on("encoding")
+    def for_person(self, access: Access, user_id: str, query: ContextQuery) -> Context:
+        """What a new conversation of theirs, with no agent, would recall."""
+        self.limits.requests.check_message("query", query.query)
+        with self.database.read() as connection:
+            scope = store.scope_of_person(connection, people.find(connection, access, user_id))
         return self._context(scope, query, None)
 
     def _context(self, scope: RecallScope, query: ContextQuery, already: AlreadyInPrompt | None) -> Context:
         encoder_record.require(scope.encoder, self._encoder)
         budget = query.max_tokens or scope.context_window
-        if scope.makes_memories:
+        if scope.auto_create_memories:
             with self._history(scope, scope.viewer) as history:
                 turns = recent_from_index(history, scope.conversation_id)
         else:
-            with self._database.read() as connection:
+            with self.database.read() as connection:
                 turns = recent_from_transcript(connection, scope, self.locate)
         question = self._question(scope, query, turns)
         with self._facts(scope) as facts, self._history(scope, scope.viewer) as history:
@@ -183,7 +195,7 @@ class Recall:
         self, scope: RecallScope, query: ContextQuery, turns: Sequence[RecentMessage]
     ) -> ParsedQuery:
         """Runs the encoder, and so holds no index meanwhile."""
-        now = query.now or self._clock()
+        now = query.now or self.now()
         text = mask_secrets(clipped_query(query.query))
         intent = read_intent(text, now.astimezone(scope.zone).date())
         code = with_context(self.embedder, text, turns) if intent.follows_up else None
@@ -196,10 +208,10 @@ class Recall:
 
     def similar_messages(self, person_id: str, text: str, limit: int = 50) -> list[str]:
         """The ids of the person's messages nearest in meaning, whoever they were said to."""
-        with self._database.read() as connection:
-            person = person_state(connection, person_id)
-        if person is None:
-            return []
+        with self.database.read() as connection:
+            if (stored := people.get(connection, person_id)) is None:
+                return []
+            person = store.scope_of_person(connection, stored)
         vector = self.embedder.query(text).vector
         with self._history(person, _Overseer()) as history:
             cosines = history.index.scan(vector)
@@ -207,7 +219,7 @@ class Recall:
             return list(dict.fromkeys(history.message_ids[row] for row in rows if row))[:limit]
 
     @contextmanager
-    def _history(self, person: PersonState, viewer: Viewer) -> Iterator[History]:
+    def _history(self, person: RecallScope, viewer: Viewer) -> Iterator[History]:
         """Viewers that see just what is shared use one index between them."""
         if not viewer.isolated:
             with self._history_for(person, Viewer()) as shared:
@@ -218,12 +230,12 @@ class Recall:
             yield own
 
     @contextmanager
-    def _history_for(self, person: PersonState, viewer: Viewer) -> Iterator[History]:
+    def _history_for(self, person: RecallScope, viewer: Viewer) -> Iterator[History]:
         with self.cache.lend(person.person_id, f"messages {viewer}") as slot:
             if slot.value is None or slot.value.epoch != person.index_epoch:
                 slot.value = History(viewer, self.embedder.encoder.dimensions, person.index_epoch)
             if slot.value.seq < person.memory_seq:
-                with self._database.read() as connection:
+                with self.database.read() as connection:
                     slot.value.catch_up(connection, person, self.embedder.tag)
             yield slot.value
 
@@ -231,7 +243,7 @@ class Recall:
     def _facts(self, scope: RecallScope) -> Iterator[FactIndex]:
         with self.cache.lend(scope.person_id, f"facts {scope.viewer}") as slot:
             if slot.value is None or slot.value.version != (scope.facts_version, scope.index_epoch):
-                with self._database.read() as connection:
+                with self.database.read() as connection:
                     slot.value = FactIndex(
                         connection, scope, self.embedder.encoder.dimensions, self.embedder.tag
                     )

@@ -1,6 +1,6 @@
-"""Writes memories. Each function runs in a transaction that has locked the person's row."""
+"""Queries on memories. Those that write need the person's lock."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,34 +8,45 @@ import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from fondly._base.values import Emotion, Span
+from fondly.errors import NotFound
+from fondly.identity import store as people
+from fondly.identity.types import StoredPerson
+from fondly.recall.encoding import encoder_record
 from fondly.recall.encoding.embeddings import Embedding
 from fondly.recall.encoding.messages import EncodedMessage
-from fondly.recall.encoding.traits import TRAITS
-from fondly.recall.types import Placement
-from fondly.storage.columns import to_microseconds
+from fondly.recall.encoding.traits import ASSISTANT, TRAITS
+from fondly.recall.tables import fact_memories, memories
+from fondly.recall.types import Memory, Placement, RecallScope
+from fondly.storage.columns import from_microseconds, to_microseconds
 from fondly.storage.database import upsert
-from fondly.storage.tables.identity import end_users
-from fondly.storage.tables.memories import fact_memories, memories
+from fondly.storage.joins import RECALL_SCOPE
+from fondly.storage.records import first
 from fondly.text.passages import overlaps
 
 EMOTIONS = TypeAdapter(list[Emotion])
 _IDS_AT_ONCE = 10_000
 _APPEND = memories.insert()
-_ADVANCE = (
-    end_users.update()
-    .where(end_users.c.id == sa.bindparam("person"))
-    .values(memory_seq=end_users.c.memory_seq + sa.bindparam("added"))
-    .returning(end_users.c.memory_seq)
-)
+
+
+def scope_of_conversation(
+    connection: sa.Connection, organization_id: str, conversation_id: str
+) -> RecallScope:
+    found = connection.execute(RECALL_SCOPE, {"id": conversation_id, "organization": organization_id})
+    if (scope := first(RecallScope, found)) is None:
+        raise NotFound("There is no such conversation.")
+    return scope
+
+
+def scope_of_person(connection: sa.Connection, person: StoredPerson) -> RecallScope:
+    counters = (person.memory_seq, person.index_epoch, person.facts_version)
+    return RecallScope(person.id, *counters, person.timezone, encoder_record.recorded(connection))
 
 
 def append_messages(
     connection: sa.Connection, person_id: str, items: Sequence[tuple[Placement, EncodedMessage]]
 ) -> None:
-    rows = [row for placement, encoded in items for row in memory_rows(placement, encoded)]
-    if rows:
-        last = connection.execute(_ADVANCE, {"person": person_id, "added": len(rows)}).scalar_one()
-        for seq, row in enumerate(rows, last - len(rows) + 1):
+    if rows := [row for placement, encoded in items for row in memory_rows(placement, encoded)]:
+        for seq, row in zip(people.number_memories(connection, person_id, len(rows)), rows, strict=True):
             row.update(end_user_id=person_id, seq=seq)
         connection.execute(_APPEND, rows)
 
@@ -70,13 +81,13 @@ def remove_passages(connection: sa.Connection, person_id: str, spans: Mapping[st
         theirs = memories.delete().where(memories.c.end_user_id == person_id)
         for start in range(0, len(doomed), _IDS_AT_ONCE):
             connection.execute(theirs.where(memories.c.seq.in_(doomed[start : start + _IDS_AT_ONCE])))
-        advance(connection, person_id, "index_epoch")
+        people.advance(connection, person_id, "index_epoch")
 
 
 def remove_everything(connection: sa.Connection, person_id: str) -> None:
     for table in (memories, fact_memories):
         connection.execute(table.delete().where(table.c.end_user_id == person_id))
-    advance(connection, person_id, "index_epoch", "facts_version")
+    people.advance(connection, person_id, "index_epoch", "facts_version")
 
 
 def put_fact(connection: sa.Connection, person_id: str, fact_id: str, code: Embedding) -> None:
@@ -84,10 +95,26 @@ def put_fact(connection: sa.Connection, person_id: str, fact_id: str, code: Embe
         fact_id=fact_id, end_user_id=person_id, **code._asdict()
     )
     connection.execute(statement.on_conflict_do_update(index_elements=["fact_id"], set_=code._asdict()))
-    advance(connection, person_id, "facts_version")
+    people.advance(connection, person_id, "facts_version")
 
 
-def advance(connection: sa.Connection, person_id: str, *counters: str) -> None:
-    """Tells every process that what it has cached under these counters is stale."""
-    raised = {counter: end_users.c[counter] + 1 for counter in counters}
-    connection.execute(end_users.update().where(end_users.c.id == person_id).values(raised))
+def passages_of(connection: sa.Connection, message_ids: Collection[str]) -> list[Memory]:
+    """What can still be recalled of these messages, with no scores."""
+    found = []
+    for row in connection.execute(memories.select().where(memories.c.message_id.in_(message_ids))):
+        traits = np.frombuffer(row.traits, TRAITS)[0]
+        memory = Memory(
+            id=f"mem_{row.message_id.removeprefix('msg_')}_{traits['start']}",
+            kind="message",
+            content=row.text,
+            role="assistant" if traits["marks"] & ASSISTANT else "user",
+            name=row.name,
+            message_id=row.message_id,
+            conversation_id=row.conversation_id,
+            created_at=from_microseconds(int(traits["time"])),
+            emotions=EMOTIONS.validate_json(row.emotions),
+            score=0,
+            channels={},
+        )
+        found.append(memory)
+    return found

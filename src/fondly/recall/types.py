@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
+from zoneinfo import ZoneInfo
 
-from fondly._base.audience import Audience
+from fondly._base.audience import Audience, Viewer
 from fondly._base.values import Emotion, Input, Moment, PositiveCount, Record, Role, Span, StatedBy, Text
 
 Strategy = Literal["hybrid", "semantic", "keyword", "temporal", "emotional", "recent"]
@@ -51,6 +52,26 @@ class Context(Record):
     strategy: Strategy
     text: str
     """The block to put in a prompt: dated, attributed and in time order."""
+
+
+class RecalledItem(Record):
+    id: str
+    kind: Literal["message", "fact"]
+    message_id: str | None
+    fact_id: str | None = None
+    score: float
+    channels: dict[str, float]
+
+
+class RecallRecord(Record):
+    """What a reply keeps of its recall: ids and scores, never text, so that forgetting needn't follow it here."""
+
+    strategy: Strategy
+    memories: list[RecalledItem]
+
+    @classmethod
+    def of(cls, context: Context) -> Self:
+        return cls.model_validate(context, from_attributes=True)
 
 
 class EmotionPoint(Record):
@@ -107,3 +128,31 @@ class AlreadyInPrompt:
     fact_ids: frozenset[str]
     refused_ids: frozenset[str] = frozenset()
     """Messages that would get the prompt refused."""
+
+
+@dataclass(frozen=True)
+class RecallScope:
+    """Whose memories are searched, and from which conversation. By default, an empty one with no agent."""
+
+    person_id: str
+    # What a cached index is checked against.
+    memory_seq: int
+    index_epoch: int
+    facts_version: int
+    timezone: str
+    encoder: str | None
+    """The store's, as recorded."""
+    conversation_id: str = ""
+    agent_id: str | None = None
+    facts_scope: str | None = None
+    context_window: int = 4096
+    auto_create_memories: bool = True
+    forgotten_seq: int = 0
+
+    @property
+    def viewer(self) -> Viewer:
+        return Viewer(self.agent_id, isolated=self.facts_scope == "agent")
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)

@@ -1,21 +1,19 @@
-"""Reading relations, counting exchanges and applying the agent's changes."""
+"""Queries on relations. Those that write need the person's lock."""
 
+from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 
-from fondly._base.values import Text, made_storable
-from fondly.agents.store import find_agent
+from fondly._base.values import made_storable
 from fondly.agents.types import Agent
-from fondly.identity.access import Access
-from fondly.identity.people import find_person
-from fondly.relations.types import LARGEST_MOVE, NOTE_CHARACTERS, Relation, RelationChange
-from fondly.resources import Service
-from fondly.storage.database import Row
+from fondly.relations.tables import relations
+from fondly.relations.types import LARGEST_MOVE, NOTE_CHARACTERS, Relation, RelationChange, StoredRelation
+from fondly.storage.database import upsert
+from fondly.storage.joins import RELATIONS_WITH_AGENT
 from fondly.storage.paging import Page, Paging, fetch_page
-from fondly.storage.tables.conversations import relations
-from fondly.storage.tables.identity import agents
+from fondly.storage.records import records
 from fondly.text.secrets import looks_secret
 
 AXES = ("warmth", "trust", "disclosure")
@@ -30,26 +28,27 @@ _COUNT = _UPDATE.values(
 )
 
 
-class RelationSearch(Paging):
-    agent_id: Text | None = None
-    """Keeps only this agent's relation."""
-
-
 def _stored(connection: sa.Connection, agent: Agent, person_id: str) -> Relation:
     row = connection.execute(_FIND, {"person": person_id, "agent": agent.id}).first()
     known: dict[Any, Any] = dict(row._mapping) if row else {"agent_id": agent.id, "end_user_id": person_id}
     return Relation(**known, agent_name=agent.name)
 
 
-def relation_with(connection: sa.Connection, agent: Agent, person_id: str) -> Relation | None:
+def find(connection: sa.Connection, agent: Agent, person_id: str) -> Relation | None:
     """None when the agent keeps no relation, although its counters run."""
     return _stored(connection, agent, person_id) if agent.relation_enabled else None
 
 
-def count_exchange(connection: sa.Connection, agent: Agent, session: Row, now: datetime) -> None:
-    """The caller holds the person's lock."""
-    person_id, new = session.end_user_id, int(not session.counted_in_relation)
-    counted = {"person": person_id, "agent": agent.id, "new_conversations": new, "last_seen_at": now}
+def count_exchange(
+    connection: sa.Connection, agent: Agent, person_id: str, now: datetime, *, is_first: bool
+) -> None:
+    """`is_first`: it is its conversation's first exchange."""
+    counted = {
+        "person": person_id,
+        "agent": agent.id,
+        "new_conversations": int(is_first),
+        "last_seen_at": now,
+    }
     if not connection.execute(_COUNT, counted).rowcount:
         first = {"turns": 1, "conversations": 1, "first_met_at": now, "last_seen_at": now}
         connection.execute(relations.insert(), {"end_user_id": person_id, "agent_id": agent.id, **first})
@@ -78,27 +77,36 @@ def _clamp(value: float, bound: float) -> float:
     return max(-bound, min(bound, value))
 
 
-class Relations(Service):
-    def get(self, access: Access, agent_id: str, user_id: str | None) -> Relation | None:
-        with self.database.read() as connection:
-            person = find_person(connection, access, user_id)
-            return relation_with(connection, find_agent(connection, access, agent_id), person.id)
+def page(
+    connection: sa.Connection, person_id: str, agent_ids: Collection[str] | None, paging: Paging
+) -> Page[Relation]:
+    """Of the agents that keep a relation, most recently active first."""
+    query = RELATIONS_WITH_AGENT.where(relations.c.end_user_id == person_id)
+    if agent_ids is not None:
+        query = query.where(relations.c.agent_id.in_(agent_ids))
+    return fetch_page(
+        connection, query, [relations.c.last_seen_at, relations.c.agent_id], paging, Relation, descending=True
+    )
 
-    def list(self, access: Access, user_id: str | None, wanted: RelationSearch) -> Page[Relation]:
-        with self.database.read() as connection:
-            query = (
-                sa.select(relations, agents.c.config["name"].as_string().label("agent_name"))
-                .join(agents)
-                .where(
-                    relations.c.end_user_id == find_person(connection, access, user_id).id,
-                    agents.c.config["relation_enabled"].as_boolean(),
-                )
-            )
-            if wanted.agent_id is not None:
-                query = query.where(agents.c.id == find_agent(connection, access, wanted.agent_id).id)
-            if access.agent_ids is not None:
-                query = query.where(agents.c.id.in_(access.agent_ids))
-            keys = [relations.c.last_seen_at, relations.c.agent_id]
-            return fetch_page(
-                connection, query, keys, wanted, lambda row: Relation(**row._mapping), descending=True
-            )
+
+def of_person(connection: sa.Connection, person_id: str) -> list[StoredRelation]:
+    query = relations.select().where(relations.c.end_user_id == person_id).order_by(relations.c.agent_id)
+    return records(StoredRelation, connection.execute(query))
+
+
+def people_of_agent(connection: sa.Connection, agent_id: str) -> set[str]:
+    return set(connection.scalars(sa.select(relations.c.end_user_id).where(relations.c.agent_id == agent_id)))
+
+
+def insert_if_missing(connection: sa.Connection, relation: StoredRelation) -> None:
+    connection.execute(upsert(connection, relations).on_conflict_do_nothing(), relation._asdict())
+
+
+def drop_note(connection: sa.Connection, person_id: str, agent_id: str) -> None:
+    connection.execute(_UPDATE, {"person": person_id, "agent": agent_id, "note": None})
+
+
+def reset(connection: sa.Connection, person_id: str) -> None:
+    """Every agent's feelings and note go. The counters stay."""
+    theirs = relations.update().where(relations.c.end_user_id == person_id)
+    connection.execute(theirs.values(warmth=0, trust=0, disclosure=0, note=None))

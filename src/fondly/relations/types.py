@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import computed_field
 
-from fondly._base.values import Record
+from fondly._base.values import Record, Text
+from fondly.storage.paging import Paging
 
 Tier = Literal["Despised", "Disliked", "Acquaintances", "Friends", "Good Friends"]
 
@@ -104,3 +105,24 @@ class RelationChange:
     trust: float = 0
     disclosure: float = 0
     note: str | None = None
+
+
+class RelationSearch(Paging):
+    agent_id: Text | None = None
+    """Keeps only this agent's relation."""
+
+
+class StoredRelation(NamedTuple):
+    """A row of `relations`."""
+
+    end_user_id: str
+    agent_id: str
+    warmth: float
+    trust: float
+    disclosure: float
+    note: str | None
+    recorded: int
+    turns: int
+    conversations: int
+    first_met_at: datetime
+    last_seen_at: datetime

@@ -81,7 +81,7 @@ def create_app(core: Core, *, background: bool = True) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
-        await core.resources.encoding.run(core.recall.load)
+        await core.workers.run(core.recall.load)
         running = [asyncio.create_task(_prepare_model(core))]
         if background:
             running.append(asyncio.create_task(core.background.run()))

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from fondly.errors import Conflict, StorageUnavailable
 from fondly.storage.columns import Instant
 from fondly.storage.database import Database
-from fondly.storage.tables.base import all_tables
+from fondly.storage.schema import all_tables
 
 _ROWS_AT_ONCE = 500
 

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any
 
 import filelock
 import sqlalchemy as sa
@@ -15,8 +14,6 @@ from fondly._base import forking
 from fondly.errors import FondlyError, StorageUnavailable
 from fondly.storage.drivers import LOCK_SECONDS, STALLED_SECONDS, as_url, postgres_engine, sqlite_engine
 from fondly.storage.migrate import FORMAT_QUERY, is_current, migrate, require_current
-
-Row = sa.Row[*tuple[Any, ...]]
 
 # A statement that comes before BEGIN in one query joins the transaction. Its lock holds off any upgrade.
 _POSTGRES_BEGIN = (

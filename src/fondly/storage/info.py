@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from fondly.storage.database import upsert
-from fondly.storage.tables.base import store_info
+from fondly.storage.schema import store_info
 
 
 def read_info(connection: sa.Connection, name: str) -> str | None:

@@ -12,7 +12,7 @@ from pydantic import Field, TypeAdapter
 from fondly._base.values import Count, Input, Moment, Record, Reference, Text
 from fondly.errors import InvalidInput
 from fondly.storage.columns import Instant, Key
-from fondly.storage.database import Row
+from fondly.storage.records import Query, records
 
 T = TypeVar("T")
 
@@ -37,24 +37,24 @@ _NUMBER: TypeAdapter[int] = TypeAdapter(Count)
 
 def fetch_page(
     connection: sa.Connection,
-    query: sa.Select[*tuple[Any, ...]],
+    query: Query,
     keys: Sequence[sa.Column[Any]],
     paging: Paging | None,
-    convert: Callable[[Row], T],
+    record: Callable[..., T],
     *,
     descending: bool = False,
 ) -> Page[T]:
     """One page in the order of `keys`, which together are unique. With no `paging`, everything."""
     query = query.order_by(*(key.desc() if descending else key for key in keys))
     if paging is None:
-        return Page(data=[convert(row) for row in connection.execute(query)], next_cursor=None)
+        return Page(data=records(record, connection.execute(query)), next_cursor=None)
     if paging.cursor is not None:
         last = sa.tuple_(*map(sa.literal, _read_cursor(paging.cursor, keys), (key.type for key in keys)))
         query = query.where(sa.tuple_(*keys) < last if descending else sa.tuple_(*keys) > last)
     rows = connection.execute(query.limit(paging.limit + 1)).all()
     shown = rows[: paging.limit]
     cursor = write_cursor(keys, [shown[-1]._mapping[key] for key in keys]) if len(rows) > len(shown) else None
-    return Page(data=[convert(row) for row in shown], next_cursor=cursor)
+    return Page(data=[record(**row._asdict()) for row in shown], next_cursor=cursor)
 
 
 def _list_name(keys: Sequence[sa.Column[Any]]) -> str:

@@ -12,7 +12,7 @@ from fondly.errors import StorageUnavailable
 from fondly.storage.database import Database
 from fondly.storage.drivers import LOCK_SECONDS
 from fondly.storage.info import read_info, write_info
-from fondly.storage.tables.base import store_info
+from fondly.storage.schema import store_info
 
 _OWED = "scrub_owed"
 

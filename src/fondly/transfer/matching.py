@@ -11,9 +11,9 @@ from itertools import accumulate, count
 
 import sqlalchemy as sa
 
+from fondly.conversations import store as conversations
 from fondly.storage.database import Database
-from fondly.storage.tables.conversations import conversations
-from fondly.transfer.marks import batches, claim_marks, known_marks
+from fondly.transfer.store import batches, claim_marks, known_marks
 from fondly.transfer.types import Incoming, digest
 
 # Two files can share a greeting and its answer by chance, even with their times.
@@ -89,8 +89,8 @@ def _choose(
             return slot, tips[-1], [taken]
         if not known([taken]):
             # A conversation may be here with no tip: release 0.1.0 recorded none.
-            it = conversations.c.end_user_id == person_id, conversations.c.import_key == slot.of(key)
-            length = connection.scalar(sa.select(conversations.c.last_seq).where(*it)) or 0
+            here = conversations.imported_as(connection, person_id, slot.of(key))
+            length = here.last_seq if here else 0
             by_chance = shared and outline.marks[0] not in shared and not shared & outline.timed
             if length <= len(shared) and not by_chance:
                 return slot, taken, [tips[-1]]

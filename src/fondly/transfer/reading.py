@@ -20,7 +20,7 @@ from fondly.transfer.files import InputFile
 from fondly.transfer.people import people_in
 from fondly.transfer.records import Records
 from fondly.transfer.sides import Sides
-from fondly.transfer.tables import table_rows
+from fondly.transfer.spreadsheets import table_rows
 from fondly.transfer.types import BadRow, ImportOptions, Incoming, Report, past_limit
 
 

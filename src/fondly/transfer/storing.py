@@ -2,33 +2,39 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 import sqlalchemy as sa
 
-from fondly.conversations import rows
-from fondly.conversations.transcripts import PendingMessage
-from fondly.conversations.types import NewConversation
-from fondly.core import Core
-from fondly.identity.people import lock_person
+from fondly.conversations import message_store
+from fondly.conversations import store as conversations
+from fondly.conversations.service import Conversations, PendingMessage
+from fondly.conversations.types import StoredConversation
+from fondly.identity import store as people
+from fondly.identity.types import StoredPerson
+from fondly.recall.service import Recall
 from fondly.recall.types import Utterance
-from fondly.resources import Service
-from fondly.storage.database import Row
-from fondly.storage.tables.conversations import conversations, messages
-from fondly.transfer.marks import claim_marks, known_marks
+from fondly.resources import Resources, Service
 from fondly.transfer.matching import ThreadSlot, take_slot
+from fondly.transfer.store import claim_marks, known_marks
 from fondly.transfer.survey import Survey
 from fondly.transfer.types import Incoming, Thread
 from fondly.transfer.unremembered import stop_remembering, transcript_only
 
 
 class HistoryWriter(Service):
-    def __init__(self, core: Core, person: Row, survey: Survey) -> None:
-        super().__init__(core.resources)
-        self._core = core
+    def __init__(
+        self,
+        resources: Resources,
+        recall: Recall,
+        appender: Conversations,
+        person: StoredPerson,
+        survey: Survey,
+    ) -> None:
+        super().__init__(resources)
+        self._recall = recall
+        self._appender = appender
         self._person = person
         self._survey = survey
-        self._theirs = conversations.select().where(conversations.c.end_user_id == person.id)
         self._slots: dict[str, ThreadSlot] = defaultdict(ThreadSlot)
 
     def begin(self) -> None:
@@ -41,9 +47,9 @@ class HistoryWriter(Service):
         for thread in self._survey.threads.values():
             if not thread.is_remembered:
                 with self.database.write() as connection:
-                    lock_person(connection, self._person.id)
+                    people.lock(connection, self._person.id)
                     if (stored := self._find(connection, thread)) and stored.auto_create_memories:
-                        stop_remembering(connection, self._core.recall, stored)
+                        stop_remembering(connection, self._recall, stored)
 
     def store(self, batch: Sequence[Incoming]) -> int:
         """Returns how many were new."""
@@ -57,12 +63,10 @@ class HistoryWriter(Service):
         if not fresh:
             return 0
         kept = {mark: each for mark, each in fresh.items() if each.mark not in gone}
-        encoded = self._core.recall.encode_messages(
-            list(map(self._utterance, kept.values())), person.timezone
-        )
+        encoded = self._recall.encode_messages(list(map(self._utterance, kept.values())), person.timezone)
         threads: dict[str, list[PendingMessage]] = defaultdict(list)
         with self.database.write() as connection:
-            lock_person(connection, person.id)
+            people.lock(connection, person.id)
             # Another run may have stored some of them while these were being encoded.
             claimed = claim_marks(connection, person.id, fresh)
             for (mark, each), code in zip(kept.items(), encoded, strict=True):
@@ -75,7 +79,7 @@ class HistoryWriter(Service):
     def conversation_ids(self) -> list[str]:
         keys = {self._slots[key].of(key) for key in self._survey.threads}
         with self.database.read() as connection:
-            oldest_first = connection.execute(self._theirs.order_by(conversations.c.created_at))
+            oldest_first = conversations.of_person(connection, self._person.id)
             return [row.id for row in oldest_first if row.import_key in keys]
 
     def _utterance(self, each: Incoming) -> Utterance:
@@ -85,49 +89,44 @@ class HistoryWriter(Service):
             message.role, message.name, content, message.created_at or self.now(), message.emotions
         )
 
-    def _find(self, connection: sa.Connection, thread: Thread) -> Row | None:
+    def _find(self, connection: sa.Connection, thread: Thread) -> StoredConversation | None:
         key = self._slots[thread.key].of(thread.key)
-        return connection.execute(self._theirs.where(conversations.c.import_key == key)).first()
+        return conversations.imported_as(connection, self._person.id, key)
 
     def _said_before(self, connection: sa.Connection, thread: Thread) -> str:
         conversation = self._find(connection, thread)
         if conversation is None and not thread.is_named:
             # It is kept apart from the last one like it, but may yet be its sequel.
-            alike = self._theirs.where(
-                conversations.c.import_key.is_not(None), conversations.c.title == thread.title
-            )
-            conversation = connection.execute(
-                alike.order_by(conversations.c.updated_at.desc()).limit(1)
-            ).first()
-        last = conversation and rows.last_message(connection, conversation.id)
-        return str(last.content) if last else ""
+            conversation = conversations.last_imported(connection, self._person.id, thread.title)
+        last = conversation and message_store.last(connection, conversation.id)
+        return last.content if last else ""
 
     def _gone(self, connection: sa.Connection, fresh: Sequence[Incoming]) -> set[str]:
         """The marks of those that another file brought too, and that have been deleted or forgotten since."""
         shared = [each for each in fresh if each.mark in self._slots[each.thread.key].elsewhere]
         if not shared:
             return set()
-        copies = (
-            sa.select(messages.c.content, messages.c.forgotten_spans)
-            .join(conversations)
-            .where(messages.c.end_user_id == self._person.id, messages.c.seq > conversations.c.forgotten_seq)
-            .where(messages.c.content.in_({each.message.content for each in shared}))
+        standing = message_store.still_remembered(
+            connection, self._person.id, {each.message.content for each in shared}
         )
-        standing = {row.content for row in connection.execute(copies) if not row.forgotten_spans}
         return {each.mark for each in shared if each.message.content not in standing}
 
     def _append(self, connection: sa.Connection, thread: Thread, drafts: Sequence[PendingMessage]) -> None:
         times = [draft.message.created_at or self.now() for draft in drafts]
         if (conversation := self._find(connection, thread)) is None:
-            new = NewConversation(user_id=self._person.id, auto_create_memories=thread.is_remembered)
-            key, start = self._slots[thread.key].of(thread.key), min([*times, thread.started_at or times[0]])
-            id = rows.insert_conversation(
-                connection, self._person.id, new, start, import_key=key, title=thread.title
+            conversation = conversations.insert(
+                connection,
+                self._person.id,
+                min([*times, thread.started_at or times[0]]),
+                auto_create_memories=thread.is_remembered,
+                import_key=self._slots[thread.key].of(thread.key),
+                title=thread.title,
             )
-            conversation = connection.execute(self._theirs.where(conversations.c.id == id)).one()
-        changes: dict[str, Any] = {"created_at": min(conversation.created_at, *times), "auto_read": False}
+        changes = conversations.ConversationColumns(
+            created_at=min(conversation.created_at, *times), auto_read=False
+        )
         if all(draft.message.created_at for draft in drafts):
             changes["updated_at"] = max(conversation.updated_at, *times)
         if not conversation.auto_create_memories:
             changes |= transcript_only(conversation.last_seq + len(drafts))
-        self._core.transcripts.append(connection, conversation, None, drafts, **changes)
+        self._appender.append(connection, conversation, None, drafts, **changes)

@@ -2,7 +2,7 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, Protocol
 
 from pydantic_core import to_jsonable_python
@@ -34,12 +34,14 @@ class ToolResult(Input):
 class ClientCalls:
     """One socket's calls that are waiting for an answer."""
 
-    def __init__(self) -> None:
+    def __init__(self, names: Collection[str] | None = None) -> None:
+        """`names` are the tools that the client answers, or None for all."""
+        self._names = names
         self._waiting: dict[str, asyncio.Future[ToolResult]] = {}
         self._closed = False
 
     def answers(self, name: str) -> bool:
-        return True
+        return self._names is None or name in self._names
 
     async def call(self, call_id: str, name: str, arguments: dict[str, Any]) -> Any:
         if self._closed:
@@ -78,6 +80,7 @@ class FunctionCalls:
             if name not in declared:
                 raise InvalidInput.about("tools", f"the agent declares no tool without a url called {name!r}")
         self._functions = dict(functions)
+        self.names = list(functions)
 
     def answers(self, name: str) -> bool:
         return name in self._functions

@@ -7,7 +7,7 @@ from pydantic import Field, PrivateAttr
 from fondly._base.values import Record
 from fondly.conversations.types import Message
 from fondly.errors import FondlyError, RateLimited
-from fondly.learning.service import Compaction
+from fondly.learning.types import Compaction
 from fondly.models.chat import Usage
 from fondly.recall.types import Memory, Strategy
 from fondly.relations.types import Relation

@@ -4,31 +4,47 @@ import asyncio
 from collections.abc import Callable
 from typing import Any
 
-from fondly.conversations.types import KnowledgeLookup, Source, ToolCall
-from fondly.models.chat import Usage
+from fondly.conversations.types import MessageKnowledge, ReplyDetails, Source, ToolCall
+from fondly.knowledge.types import KnowledgeLookup
+from fondly.models import chat
+from fondly.recall.types import RecallRecord
 from fondly.relations.types import RelationChange
 from fondly.text import sentences
 from fondly.turns import events
 from fondly.turns.mood import MoodFilter
 
-Emit = Callable[[events.TurnEvent], None]
+ReplyPart = (
+    chat.TextDelta
+    | chat.Finished
+    | chat.Usage
+    | events.Mood
+    | events.ToolCallRequested
+    | RelationChange
+    | ToolCall
+    | KnowledgeLookup
+    | Source
+    | RecallRecord
+)
+Report = Callable[[ReplyPart], None]
 
 
 class Reply:
-    def __init__(self, emit: Emit, *, reports_mood: bool = False) -> None:
+    """Only its own methods change it. The steps of a turn are handed `add`, and report their parts through that."""
+
+    def __init__(self, emit: Callable[[events.TurnEvent], None], *, reports_mood: bool = False) -> None:
         self.text = ""
-        self.sentence_ends: list[int] = []
-        self.complete = False
-        self.interrupted = False
         self.truncated = False
+        self.usage = chat.Usage()
         self.mood: events.Mood | None = None
         self.relation_change: RelationChange | None = None
-        self.usage = Usage()
-        self.tool_calls: list[ToolCall] = []
-        self.lookups: list[KnowledgeLookup] = []
-        self.sources: list[Source] = []
-        self.recall: dict[str, Any] | None = None
-        self.emit = emit
+        self._sentence_ends: list[int] = []
+        self._complete = False
+        self._interrupted = False
+        self._tool_calls: dict[str, ToolCall] = {}
+        self._lookups: list[KnowledgeLookup] = []
+        self._sources: list[Source] = []
+        self._recall: RecallRecord | None = None
+        self._emit = emit
         self._reports_mood = reports_mood
         self._tags = MoodFilter(expected=reports_mood)
         self._splitter = sentences.SentenceSplitter()
@@ -36,28 +52,49 @@ class Reply:
         self._space = ""
         self._pause: asyncio.TimerHandle | None = None
 
-    def write(self, delta: str) -> None:
-        """Takes the model's own text, tags and all."""
-        shown = self._tags.feed(delta)
-        if self._tags.mood:
-            self.feel(self._tags.mood)
-        self._deliver(shown)
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        return list(self._tool_calls.values())
 
-    def feel(self, mood: events.Mood) -> None:
-        if self._reports_mood and self.mood is None:
-            self.mood = mood
-            self.emit(mood)
+    def add(self, part: ReplyPart) -> None:
+        match part:
+            case chat.TextDelta():
+                shown = self._tags.feed(part.text)
+                if self._tags.mood:
+                    self.add(self._tags.mood)
+                self._deliver(shown)
+            case chat.Finished():
+                # The model has stopped, for good or to call a tool.
+                self.truncated = part.truncated
+                self._deliver(self._tags.flush())
+                self._announce_rest()
+                self._space = self._space or " "
+            case chat.Usage():
+                self.usage += part
+            case events.Mood() if self._reports_mood and self.mood is None:
+                self.mood = part
+                self._emit(part)
+            case events.ToolCallRequested():
+                self._emit(part)
+            case RelationChange():
+                self.relation_change = part
+            case ToolCall():
+                self._tool_calls[part.id] = part
+            case KnowledgeLookup():
+                self._lookups.append(part)
+            case Source():
+                self._sources.append(part)
+            case RecallRecord():
+                self._recall = part
 
-    def end_passage(self) -> None:
-        """The model has stopped, for good or to call a tool."""
-        self._deliver(self._tags.flush())
-        self._announce_rest()
-        self._space = self._space or " "
+    def complete(self) -> None:
+        """The model has said all that it meant to."""
+        self._complete = True
 
     def recite(self, text: str) -> None:
         """Delivers text that is already settled, to the letter."""
         self.text = text
-        self.emit(events.TextDelta(text=text))
+        self._emit(events.TextDelta(text=text))
         self._announce(self._splitter.feed(text) + self._splitter.flush())
 
     def stop(self) -> None:
@@ -68,25 +105,27 @@ class Reply:
         """Keeps what was heard or, where the client didn't say, what was delivered."""
         delivered = self.text
         if heard_sentences is not None:
-            self.text, self.sentence_ends = heard_part(self.text, self.sentence_ends, heard_sentences)
-        self.interrupted = not self.complete or self.text != delivered
+            self.text, self._sentence_ends = heard_part(self.text, self._sentence_ends, heard_sentences)
+        self._interrupted = not self._complete or self.text != delivered
 
-    def details(self, turn_seq: int) -> dict[str, Any]:
-        """What is stored beside the text."""
-        details = {
+    def details(self, turn_seq: int) -> ReplyDetails:
+        produced: dict[str, Any] = {
             "turn_seq": turn_seq,
-            "usage": self.usage.model_dump(),
-            "sentence_ends": self.sentence_ends,
-            "interrupted": self.interrupted,
+            "usage": self.usage,
+            "sentence_ends": self._sentence_ends,
+            "interrupted": self._interrupted,
             "truncated": self.truncated,
             "mood": self.mood and self.mood.mood,
-            "tool_calls": [call.model_dump(mode="json") for call in self.tool_calls],
-            "knowledge": self.lookups and {"lookups": [lookup.model_dump() for lookup in self.lookups]},
-            "sources": [source.model_dump() for source in self.sources],
-            "recall": self.recall,
+            "tool_calls": self.tool_calls,
+            "knowledge": self._lookups and MessageKnowledge(lookups=self._lookups),
+            "sources": self._sources,
+            "recall": self._recall,
         }
+        # Only what is set is stored.
         intensity = self.mood.intensity if self.mood else None
-        return {name: value for name, value in details.items() if value} | {"mood_intensity": intensity}
+        return ReplyDetails(
+            **{name: value for name, value in produced.items() if value}, mood_intensity=intensity
+        )
 
     def _deliver(self, shown: str) -> None:
         if not shown:
@@ -96,7 +135,7 @@ class Reply:
             delta = self._space + words if self.text else words.lstrip()
             self._space = ""
             self.text += delta
-            self.emit(events.TextDelta(text=delta))
+            self._emit(events.TextDelta(text=delta))
             self._announce(self._splitter.feed(delta))
         self._space += shown[len(words) :]
         if (seconds := self._splitter.patience(spaced=bool(self._space))) is not None:
@@ -108,8 +147,8 @@ class Reply:
 
     def _announce(self, found: list[sentences.SentenceSpan]) -> None:
         for sentence in found:
-            self.emit(events.Sentence(index=len(self.sentence_ends), text=sentence.text))
-            self.sentence_ends.append(sentence.end)
+            self._emit(events.Sentence(index=len(self._sentence_ends), text=sentence.text))
+            self._sentence_ends.append(sentence.end)
 
 
 def heard_part(text: str, sentence_ends: list[int], heard_sentences: int) -> tuple[str, list[int]]:

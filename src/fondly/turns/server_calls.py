@@ -11,7 +11,7 @@ from fondly.conversations.types import ToolCall
 from fondly.net.client import FetchFailed, GuardedClient
 from fondly.text.decoding import Undecodable
 from fondly.turns.call_values import ToolFailed, cut_short
-from fondly.turns.ledger import ActiveTurn
+from fondly.turns.types import ActiveTurn
 
 # A character of JSON may be escaped as two \uXXXX, and indented besides.
 _BYTES_PER_CHARACTER = 16
@@ -19,14 +19,14 @@ _REFUSAL_CHARACTERS = 500
 
 
 async def call_server(
-    client: GuardedClient, url: str, call: ToolCall, begun: ActiveTurn, limits: ToolLimits
+    client: GuardedClient, url: str, call: ToolCall, turn: ActiveTurn, limits: ToolLimits
 ) -> Any:
     """The answer as JSON or, failing that, as text."""
     payload = {
         **call.model_dump(include={"id", "name", "arguments"}),
-        "end_user": {"id": begun.session.end_user_id, "external_id": begun.session.user_id},
-        "session_id": begun.session.id,
-        "context": begun.access.context,
+        "end_user": {"id": turn.session.end_user_id, "external_id": turn.session.user_id},
+        "session_id": turn.session.id,
+        "context": turn.access.context,
     }
     body = json.dumps(payload).encode()
     # The receiver compares this with its own clock, so it is the real time whatever ours is set to.
@@ -35,7 +35,7 @@ async def call_server(
         "content-type": "application/json",
         "webhook-id": call.id,
         "webhook-timestamp": str(int(now.timestamp())),
-        "webhook-signature": Webhook(begun.agent.signing_secret).sign(call.id, now, body),
+        "webhook-signature": Webhook(turn.agent.signing_secret).sign(call.id, now, body),
     }
     most_bytes = limits.result_characters * _BYTES_PER_CHARACTER
     try:

@@ -1,40 +1,53 @@
-"""Runs turns, for every door."""
+"""Runs turns, for every door. `Turns._take` is a turn from top to bottom."""
 
 import asyncio
 import logging
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 
-from fondly._base.tasks import Tasks, cancel, renewing, uninterrupted
-from fondly.agents.types import Agent
-from fondly.conversations import rows
-from fondly.conversations.transcripts import Transcripts
-from fondly.errors import FondlyError, NothingToCompact, RequestRefused, StorageUnavailable
-from fondly.identity.access import Access
+from fondly._base.access import Access
+from fondly._base.tasks import Tasks, renewing, uninterrupted
+from fondly.conversations.service import Conversations
+from fondly.conversations.sessions import Sessions
+from fondly.conversations.types import Message, ReplyDetails, StoredMessage
+from fondly.errors import (
+    FondlyError,
+    ModelFailed,
+    NothingToCompact,
+    PromptTooLong,
+    RequestRefused,
+    StorageUnavailable,
+)
 from fondly.identity.credit import Credit
-from fondly.learning.service import CompactionRequest, Compactor
-from fondly.models.chat import EmbeddedModel, Usage, ask
+from fondly.learning.service import Learning
+from fondly.models.chat import Usage, ask
+from fondly.models.profile import profile_of
 from fondly.models.registry import ChatModels
 from fondly.net.client import GuardedClient
 from fondly.recall.encoding.embeddings import reusing_encodings
 from fondly.recall.service import Recall
+from fondly.recall.types import RecallRecord
 from fondly.resources import Resources, Service
-from fondly.storage.database import Row
 from fondly.text.tokens import estimate_tokens
-from fondly.turns import events, unanswered
+from fondly.turns import events
 from fondly.turns.appraisal import appraisal_request
-from fondly.turns.generation import Generator, TurnOptions
-from fondly.turns.ledger import ActiveTurn, Answered, Elsewhere, Ledger, UserMessage
+from fondly.turns.generation import Generator
+from fondly.turns.inspection import Inspection
 from fondly.turns.prompt import Prompter
 from fondly.turns.reply import Reply
 from fondly.turns.retrieval import Retriever
 from fondly.turns.timing import TurnTimer
+from fondly.turns.toolbox import Toolbox
+from fondly.turns.transactions import Resent, TurnTransactions
 from fondly.turns.trimming import Trimmer
 from fondly.turns.turn import Turn
+from fondly.turns.types import ActiveTurn, Interruption, PromptBudget, TurnOptions, UserMessage
 
 log = logging.getLogger(__name__)
 
 _RESEND_POLL_SECONDS = 0.1
+_MOST_HALVINGS = 4
 _SHUTTING_DOWN = "Fondly is shutting down. Send the message again."
 
 
@@ -42,23 +55,28 @@ class Turns(Service):
     def __init__(
         self,
         resources: Resources,
-        transcripts: Transcripts,
+        conversations: Conversations,
         recall: Recall,
         models: ChatModels,
         credit: Credit,
-        compactor: Compactor,
-        briefer: Retriever,
+        learning: Learning,
+        retriever: Retriever,
         web: GuardedClient,
     ) -> None:
         super().__init__(resources)
         self._models = models
         self._credit = credit
-        self._compactor = compactor
-        self._ledger = Ledger(resources, transcripts)
-        self._trimmer = Trimmer(resources, recall)
+        self._learning = learning
+        self._retriever = retriever
+        self._web = web
+        self._sessions = Sessions(resources)
+        self._store = TurnTransactions(resources, conversations)
         self._prompter = Prompter(resources, recall)
-        self._generator = Generator(resources, models, self._prompter, credit, compactor, briefer, web)
+        self._generator = Generator(resources, credit)
+        self._inspection = Inspection(resources)
+        self._trimmer = Trimmer(resources, recall)
         self._tasks = Tasks()
+        self._warming = Tasks()
         self._running: dict[str, Turn] = {}
         self._compacting: set[str] = set()
         self._refusing = False
@@ -73,25 +91,190 @@ class Turns(Service):
             self._tasks.spawn(self._run(turn, access, session_id, said, options or TurnOptions()))
         return turn
 
-    async def greet(self, access: Access, session_id: str) -> tuple[events.Ready, Turn | None]:
-        turn_seq, line = await self.resources.encoding.run(self._ledger.greet, access, session_id)
-        ready = events.Ready(session_id=session_id, turn_seq=turn_seq, greeting=line is not None)
-        if line is None:
-            return ready, None
-        turn = Turn()
-        _replay(turn, line)
-        return ready, turn
+    async def reply(self, access: Access, conversation_id: str, said: UserMessage) -> events.TurnEnd:
+        return await self.start(access, conversation_id, said).outcome()
 
-    async def is_resent(self, session_id: str, said: UserMessage) -> bool:
-        return said.id is not None and await self.resources.storage.run(
-            self._ledger.is_resent, session_id, said
+    async def _take(
+        self, turn: Turn, access: Access, session_id: str, said: UserMessage, options: TurnOptions
+    ) -> events.TurnEnd | Resent:
+        run, timer = self.workers.run, TurnTimer(turn, self.resources.metrics)
+        async with AsyncExitStack() as held:
+            # Store. A replay is free, and anything else must have credit before its words cost any encoding.
+            if access.has_credit_limit:
+                if isinstance(seen := await run(self._store.look, access, session_id, said), Resent):
+                    return seen
+                await held.enter_async_context(
+                    self._credit.admitting(access, estimate_tokens(said.text) // 2 + 1)
+                )
+            if isinstance(active := await run(self._store.begin, access, session_id, said), Resent):
+                return active
+            held.enter_context(timer.until_answered())
+            reply = Reply(timer.emit, reports_mood=active.agent.emotion_enabled)
+            await held.enter_async_context(self._leased(turn, active, reply))
+            model, outgrown = self._models.get(active.agent.model), False
+            profile = profile_of(model)
+
+            async with turn.until_interrupted():
+                # Recall: the linked pages and the agent's documents.
+                budget = PromptBudget.of(active.agent, profile, self.limits)
+                pages = await self._retriever.read_pages(active, reply.add)
+                found = await run(self._retriever.search_documents, active, budget)
+                if found:
+                    reply.add(found.lookup)
+                for halvings in range(_MOST_HALVINGS + 1):
+                    # Prompt: instructions, facts and history, then the memories that those leave out.
+                    budget = PromptBudget.of(active.agent, profile, self.limits, halvings)
+                    toolbox = self._toolbox(active, budget, options, reply, has_documents=found is not None)
+                    prompt = await run(
+                        self._prompter.build, active, budget, options, found, pages, toolbox.specs
+                    )
+                    if prompt.recalled:
+                        reply.add(RecallRecord.of(prompt.recalled))
+                        if "inspect" in access.scopes and not halvings:
+                            turn.emit(await run(self._inspection.recall_event, access, prompt.recalled))
+
+                    # Generate.
+                    try:
+                        await self._generator.generate(
+                            active, model, budget, prompt.messages, toolbox, reply.add
+                        )
+                        break
+                    except PromptTooLong:
+                        # The window is smaller than we took it for. Words can't be taken back, but calls are kept.
+                        if halvings == _MOST_HALVINGS or reply.text:
+                            raise
+                if not reply.text:
+                    raise ModelFailed("The model's reply was empty.")
+                reply.complete()
+                history = prompt.history_tokens + estimate_tokens(reply.text)
+                outgrown = halvings > 0 or history >= budget.compaction_threshold
+                if not profile.reports_feelings:
+                    await self._generator.appraise(active, model, reply.add)
+
+            # Commit.
+            reply.stop()
+            reply.cut(turn.heard_sentences)
+            message = None
+            if reply.text:
+                message, relation = await uninterrupted(run(self._store.commit, active, reply))
+                if relation:
+                    turn.emit(events.RelationMoved(relation=relation))
+            else:
+                await uninterrupted(run(self._store.release, active))
+        if outgrown and session_id not in self._compacting:
+            self._compacting.add(session_id)
+            turn.compaction = self._tasks.spawn(self._compact(access, session_id))
+        return events.TurnEnd(
+            message=message, usage=reply.usage, finish_reason="length" if reply.truncated else "stop"
         )
 
-    def running(self, session_id: str) -> Turn | None:
-        """The turn that this process is running in a conversation."""
-        return self._running.get(session_id)
+    async def _run(
+        self, turn: Turn, access: Access, session_id: str, said: UserMessage, options: TurnOptions
+    ) -> None:
+        """Ends the turn with exactly one `turn.end` or `error`, whatever happens."""
+        try:
+            while not turn.ended.is_set():
+                if self._refusing:
+                    raise StorageUnavailable(_SHUTTING_DOWN)
+                outcome = await self._take(turn, access, session_id, said, options)
+                if isinstance(outcome, events.TurnEnd):
+                    turn.emit(outcome)
+                elif outcome.reply:
+                    _replay(turn, outcome.reply)
+                elif turn.interrupted:
+                    turn.emit(events.TurnEnd(message=None, usage=Usage()))
+                else:
+                    await asyncio.sleep(_RESEND_POLL_SECONDS)
+        except FondlyError as error:
+            turn.emit(events.Failed.of(error))
+        except Exception:
+            log.exception("A turn failed.")
+            unexpected = FondlyError("The turn failed unexpectedly. The log has the cause.", retryable=True)
+            turn.emit(events.Failed.of(unexpected))
+        except asyncio.CancelledError:
+            turn.emit(events.Failed.of(StorageUnavailable(_SHUTTING_DOWN)))
+            raise
+
+    @asynccontextmanager
+    async def _leased(self, turn: Turn, active: ActiveTurn, reply: Reply) -> AsyncIterator[None]:
+        """Announces the turn and keeps its lease alive. If the block fails, the lease is let go."""
+        self._running[active.session.id] = turn
+        turn.emit(events.TurnStart(turn_seq=active.turn_seq))
+        for call in active.earlier_calls:
+            reply.add(call)
+        try:
+            async with renewing(
+                lambda: self.workers.run(self._store.renew, active), self._store.lease_seconds
+            ):
+                yield
+        except BaseException as error:
+            reply.stop()
+            # If this can't be written, the lease runs out by itself.
+            with suppress(StorageUnavailable):
+                await uninterrupted(
+                    self.workers.run(self._store.release, active, refused=isinstance(error, RequestRefused))
+                )
+            raise
+        finally:
+            if self._running.get(active.session.id) is turn:
+                del self._running[active.session.id]
+
+    def _toolbox(
+        self,
+        active: ActiveTurn,
+        budget: PromptBudget,
+        options: TurnOptions,
+        reply: Reply,
+        *,
+        has_documents: bool,
+    ) -> Toolbox:
+        return Toolbox(
+            active,
+            budget.profile,
+            self.limits.agents.tools,
+            self._web,
+            options.client_calls,
+            made=reply.tool_calls,
+            report=reply.add,
+            keep=lambda calls: self.workers.run(self._store.keep_calls, active, calls),
+            search=(lambda query: self._retriever.search_again(active, budget, query, reply.add))
+            if has_documents
+            else None,
+        )
+
+    async def _compact(self, access: Access, session_id: str) -> events.Compacted | None:
+        try:
+            done = await self._learning.compact(access, session_id, trigger="automatic")
+        except FondlyError as error:
+            level = logging.DEBUG if isinstance(error, NothingToCompact) else logging.WARNING
+            log.log(level, "An automatic compaction was left for the next turn: %s", error)
+            return None
+        finally:
+            self._compacting.discard(session_id)
+        return events.Compacted(**done.model_dump())
+
+    async def greet(self, access: Access, conversation_id: str) -> Message | None:
+        _, line = await self.workers.run(self._store.greet, access, conversation_id)
+        return line.public() if line else None
+
+    async def greet_on_socket(self, access: Access, session_id: str) -> tuple[events.Ready, Turn | None]:
+        turn_seq, line = await self.workers.run(self._store.greet, access, session_id)
+        ready = events.Ready(session_id=session_id, turn_seq=turn_seq, greeting=line is not None)
+        return ready, _replay(Turn(), line) if line else None
+
+    async def is_resent(self, session_id: str, said: UserMessage) -> bool:
+        return said.id is not None and await self.workers.run(self._store.is_resent, session_id, said)
 
     async def interrupt(
+        self, access: Access, conversation_id: str, heard: Interruption
+    ) -> events.MessageUpdated | None:
+        """Of the turn that this process is running in a conversation, if it is running one."""
+        await self.workers.run(self._sessions.find, access, conversation_id)
+        return await self.stop_or_trim(
+            access, conversation_id, self._running.get(conversation_id), heard.heard_sentences
+        )
+
+    async def stop_or_trim(
         self, access: Access, session_id: str, turn: Turn | None, heard_sentences: int | None
     ) -> events.MessageUpdated | None:
         """Stops `turn`. If that is over, trims the stored reply to what was heard instead."""
@@ -100,19 +283,22 @@ class Turns(Service):
             await turn.ended.wait()
         if in_time or heard_sentences is None:
             return None
-        return await self.resources.encoding.run(self._trimmer.trim, access, session_id, heard_sentences)
+        return await self.workers.run(self._trimmer.trim, access, session_id, heard_sentences)
 
-    async def warm(self, access: Access, session_id: str) -> None:
-        """Has the embedded model read the prompt's prefix while the person is still typing."""
+    async def warm(self, access: Access, conversation_id: str) -> None:
+        """Returns at once. The embedded model then reads the prompt's prefix while the person is typing."""
+        await self.workers.run(self._sessions.find, access, conversation_id)
+        self._warming.spawn(self.read_ahead(access, conversation_id))
+
+    async def read_ahead(self, access: Access, session_id: str) -> None:
         with suppress(FondlyError):
-            session, agent = await self.resources.storage.run(self._look_up, access, session_id)
+            session, agent = await self.workers.run(self._sessions.find, access, session_id)
             model = self._models.get(agent.model)
-            room = self._generator.room(agent, model)
-            if isinstance(model, EmbeddedModel):
-                prefix = await self.resources.encoding.run(
-                    self._prompter.prefix, access, session, agent, room
-                )
-                await model.warm(prefix.messages)
+            profile = profile_of(model)
+            if profile.embedded:
+                budget = PromptBudget.of(agent, profile, self.limits)
+                prefix = await self.workers.run(self._prompter.prefix, access, session, agent, budget)
+                await profile.embedded.warm(prefix.messages)
                 if agent.emotion_enabled or agent.relation_enabled:
                     # So that the first turn's appraisal finds its examples cached.
                     await ask(model, replace(appraisal_request("Hi."), max_tokens=1))
@@ -122,133 +308,22 @@ class Turns(Service):
         self._refusing = True
 
     async def finish(self, grace_seconds: float) -> None:
+        await self._warming.finish(0)
         await self._tasks.finish(grace_seconds)
 
-    def agent_of(self, access: Access, session_id: str) -> Agent:
-        return self._look_up(access, session_id)[1]
 
-    def _look_up(self, access: Access, session_id: str) -> tuple[Row, Agent]:
-        with self.database.read() as connection:
-            return rows.find_session(connection, access, session_id)
-
-    async def _run(
-        self, turn: Turn, access: Access, session_id: str, said: UserMessage, options: TurnOptions
-    ) -> None:
-        stopwatch = TurnTimer(turn, self.resources.metrics)
-        try:
-            while True:
-                if self._refusing:
-                    raise StorageUnavailable(_SHUTTING_DOWN)
-                state = await self._take(turn, access, session_id, said, options, stopwatch)
-                if isinstance(state, events.TurnEnd):
-                    return turn.emit(state)
-                if isinstance(state, Answered):
-                    return _replay(turn, state.reply)
-                if turn.interruption.is_set():
-                    return turn.emit(events.TurnEnd(message=None, usage=Usage()))
-                await asyncio.sleep(_RESEND_POLL_SECONDS)
-        except FondlyError as error:
-            turn.emit(events.Failed.of(error))
-        except Exception:
-            log.exception("A turn failed.")
-            turn.emit(
-                events.Failed.of(
-                    FondlyError("The turn failed unexpectedly. The log has the cause.", retryable=True)
-                )
-            )
-        except asyncio.CancelledError:
-            turn.emit(events.Failed.of(StorageUnavailable(_SHUTTING_DOWN)))
-            raise
-
-    async def _take(
-        self,
-        turn: Turn,
-        access: Access,
-        session_id: str,
-        said: UserMessage,
-        options: TurnOptions,
-        stopwatch: TurnTimer,
-    ) -> events.TurnEnd | Answered | Elsewhere:
-        if access.has_credit_limit:
-            # A replay is free, and the rest must have credit before their words cost any encoding.
-            seen = await self.resources.storage.run(self._ledger.look, access, session_id, said)
-            if isinstance(seen, Answered | Elsewhere):
-                return seen
-        async with self._credit.admitting(access, estimate_tokens(said.text) // 2 + 1):
-            state = await self.resources.encoding.run(self._ledger.begin, access, session_id, said)
-            if not isinstance(state, ActiveTurn):
-                return state
-            with stopwatch.until_answered():
-                return await self._answer(turn, state, options, stopwatch)
-
-    async def _answer(
-        self, turn: Turn, begun: ActiveTurn, options: TurnOptions, stopwatch: TurnTimer
-    ) -> events.TurnEnd:
-        storage, session_id = self.resources.storage, begun.session.id
-        reply = Reply(stopwatch.emit, reports_mood=begun.agent.emotion_enabled)
-        message = None
-        self._running[session_id] = turn
-        try:
-            turn.emit(events.TurnStart(turn_seq=begun.turn_seq))
-            if begun.agent.tools:
-                reply.tool_calls = await storage.run(unanswered.load, self.database, begun)
-            async with renewing(lambda: storage.run(self._ledger.renew, begun), self._ledger.lease_seconds):
-                outgrown = await self._generate_until_interrupted(turn, begun, reply, options)
-            if reply.text:
-                message, relation = await uninterrupted(
-                    self.resources.encoding.run(self._ledger.commit, begun, reply)
-                )
-                if relation:
-                    turn.emit(events.RelationMoved(relation=relation))
-            if outgrown and session_id not in self._compacting:
-                self._compacting.add(session_id)
-                turn.compaction = self._tasks.spawn(self._compact(begun.access, session_id))
-            return events.TurnEnd(
-                message=message, usage=reply.usage, finish_reason="length" if reply.truncated else "stop"
-            )
-        except RequestRefused:
-            await storage.run(self._ledger.note_refusal, begun)
-            raise
-        finally:
-            if self._running.get(session_id) is turn:
-                del self._running[session_id]
-            if message is None:
-                # If this can't be written, the lease runs out by itself.
-                with suppress(StorageUnavailable):
-                    await uninterrupted(storage.run(self._ledger.release, begun))
-
-    async def _generate_until_interrupted(
-        self, turn: Turn, begun: ActiveTurn, reply: Reply, options: TurnOptions
-    ) -> bool:
-        writing = asyncio.create_task(self._generator.generate(begun, reply, options))
-        listening = asyncio.create_task(turn.interruption.wait())
-        try:
-            await asyncio.wait([writing, listening], return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            reply.stop()
-            await cancel(writing, listening)
-            turn.settle()
-        reply.cut(turn.heard_sentences)
-        return not writing.cancelled() and writing.result()
-
-    async def _compact(self, access: Access, session_id: str) -> events.Compacted | None:
-        try:
-            done = await self._compactor.compact(access, session_id, CompactionRequest(), "automatic")
-        except FondlyError as error:
-            level = logging.DEBUG if isinstance(error, NothingToCompact) else logging.WARNING
-            log.log(level, "An automatic compaction was left for the next turn: %s", error)
-            return None
-        finally:
-            self._compacting.discard(session_id)
-        return events.Compacted(**done.model_dump())
-
-
-def _replay(turn: Turn, stored: Row) -> None:
+def _replay(turn: Turn, stored: StoredMessage) -> Turn:
     """Sends a stored reply as the turn that it was."""
-    message = rows.as_message(stored)
-    turn.emit(events.TurnStart(turn_seq=stored.details["turn_seq"]))
-    if message.mood:
-        turn.emit(events.Mood(mood=message.mood, intensity=message.mood_intensity))
-    Reply(turn.emit).recite(message.content)
-    usage, truncated = Usage(**stored.details.get("usage", {})), stored.details.get("truncated")
-    turn.emit(events.TurnEnd(message=message, usage=usage, finish_reason="length" if truncated else "stop"))
+    details = stored.details or ReplyDetails()
+    turn.emit(events.TurnStart(turn_seq=details.turn_seq))
+    if details.mood:
+        turn.emit(events.Mood(mood=details.mood, intensity=details.mood_intensity))
+    Reply(turn.emit).recite(stored.content)
+    turn.emit(
+        events.TurnEnd(
+            message=stored.public(),
+            usage=details.usage,
+            finish_reason="length" if details.truncated else "stop",
+        )
+    )
+    return turn

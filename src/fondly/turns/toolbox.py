@@ -17,16 +17,17 @@ from fondly.agents.tools import Tool
 from fondly.conversations.types import ToolCall
 from fondly.errors import FondlyError
 from fondly.models.chat import ChatMessage, ToolRequest, ToolSpec
+from fondly.models.profile import ModelProfile
 from fondly.net.client import GuardedClient
 from fondly.relations import tool as relation_tool
 from fondly.text.clipping import clip
 from fondly.turns.call_values import ToolFailed, as_text, bounded, cut_short, outcome_text, read_arguments
 from fondly.turns.client_calls import ToolAnswerer
 from fondly.turns.events import ToolCallRequested
-from fondly.turns.ledger import ActiveTurn
-from fondly.turns.reply import Reply
+from fondly.turns.reply import Report
 from fondly.turns.retrieval import LOOK_UP
 from fondly.turns.server_calls import call_server
+from fondly.turns.types import ActiveTurn
 
 # What both OpenAI and Anthropic accept.
 _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
@@ -36,42 +37,41 @@ _ABANDONED = "The turn ended before the tool answered. The call may still have t
 
 
 class Toolbox:
-    """Calls that `reply` already holds were made by an earlier attempt at the same message."""
-
     def __init__(
         self,
-        begun: ActiveTurn,
-        reply: Reply,
+        turn: ActiveTurn,
+        profile: ModelProfile,
         limits: ToolLimits,
         web: GuardedClient,
         client: ToolAnswerer | None,
-        look_up: Callable[[str], Awaitable[str]] | None,
-        record: Callable[[Sequence[ToolCall]], Awaitable[bool]],
         *,
-        small_model: bool,
+        made: Sequence[ToolCall],
+        report: Report,
+        keep: Callable[[Sequence[ToolCall]], Awaitable[None]],
+        search: Callable[[str], Awaitable[str]] | None,
     ) -> None:
-        self._begun = begun
-        self._reply = reply
+        """`made` are the calls of earlier attempts at the message. `keep` stores all of its calls so far."""
+        self._turn = turn
         self._limits = limits
         self._web = web
         self._client = client
-        self._record = record
-        self._recording = asyncio.Lock()
-        self._earlier = {call.id: call for call in reply.tool_calls}
+        self._report = report
+        self._keep = keep
+        self._keeping = asyncio.Lock()
+        self._calls = {call.id: call for call in made}
+        self._has_recorded_change = False
         self._ids: set[str] = set()
         self._tools = {
-            tool.name: tool
-            for tool in begun.agent.tools
-            if tool.url or (client and client.answers(tool.name))
+            tool.name: tool for tool in turn.agent.tools if tool.url or (client and client.answers(tool.name))
         }
         self.specs = [
             ToolSpec(tool.name, tool.description, {"type": "object", "properties": {}} | tool.parameters)
             for tool in self._tools.values()
         ]
-        # The embedded model records its changes after the reply instead, where they delay no word of it.
-        self._keeps_relation = begun.agent.relation_enabled and not small_model
-        self._look_up = None if small_model else look_up
-        self.specs += [LOOK_UP] * bool(self._look_up) + [relation_tool.SPEC] * self._keeps_relation
+        self.made_earlier = [call for call in made if call.name in self._tools]
+        self._keeps_relation = turn.agent.relation_enabled and profile.reports_feelings
+        self._search = search if profile.native_tools else None
+        self.specs += [LOOK_UP] * bool(self._search) + [relation_tool.SPEC] * self._keeps_relation
 
     async def run(
         self, written: ChatMessage, before: Sequence[ChatMessage], tokens: int
@@ -97,25 +97,26 @@ class Toolbox:
                 raise ToolFailed(f"Not run: at most {self._limits.calls_per_round} calls are made at once.")
             if self._keeps_relation and request.name == relation_tool.SPEC.name:
                 return self._record_change(request)
-            if self._look_up and request.name == LOOK_UP.name:
+            if self._search and request.name == LOOK_UP.name:
                 query = read_arguments(request.arguments, self._limits.argument_characters).get("query")
                 if not isinstance(query, str) or not query.strip():
                     raise ToolFailed("Give a query.")
-                return await self._look_up(query)
+                return await self._search(query)
         except ToolFailed as failure:
             return as_text({"error": str(failure)})
         return outcome_text(await self._call(request))
 
     def _record_change(self, request: ToolRequest) -> str:
-        if self._reply.relation_change is not None:
+        if self._has_recorded_change:
             raise ToolFailed("One change a turn is recorded.")
-        self._reply.relation_change = relation_tool.read_change(request.arguments)
-        if self._reply.relation_change is None:
+        if (change := relation_tool.read_change(request.arguments)) is None:
             raise ToolFailed("The arguments don't match the tool's parameters.")
+        self._has_recorded_change = True
+        self._report(change)
         return "Recorded."
 
     async def _call(self, request: ToolRequest) -> ToolCall:
-        """The call takes its place on the reply before anything is awaited, which keeps them in order."""
+        """The call is noted before anything is awaited, which keeps them in order."""
         name, arguments, problem = cut_short(request.name, _NAME_CHARACTERS), None, None
         try:
             arguments = read_arguments(request.arguments, self._limits.argument_characters)
@@ -124,7 +125,7 @@ class Toolbox:
             problem = str(failure)
         kept = cut_short(request.arguments, _GARBLED_CHARACTERS) if arguments is None else arguments
         call = ToolCall(id=self._id_for(name, kept), name=name, arguments=kept, error=problem or _ABANDONED)
-        if (earlier := self._earlier.get(call.id)) and earlier.error is None:
+        if (earlier := self._calls.get(call.id)) and earlier.error is None:
             return earlier
         recorded = await self._note(call)
         if problem:
@@ -147,9 +148,7 @@ class Toolbox:
 
     def _id_for(self, name: str, arguments: Any) -> str:
         """The same for the same call when a turn is retried, even after a crash, so a tool can tell a repeat."""
-        seeds = (
-            json.dumps([self._begun.message.id, name, arguments, nth], sort_keys=True) for nth in count()
-        )
+        seeds = (json.dumps([self._turn.message.id, name, arguments, nth], sort_keys=True) for nth in count())
         ids = (f"call_{hashlib.sha256(seed.encode()).hexdigest()[:24]}" for seed in seeds)
         unused = next(each for each in ids if each not in self._ids)
         self._ids.add(unused)
@@ -157,20 +156,20 @@ class Toolbox:
 
     async def _note(self, call: ToolCall) -> bool:
         """Puts the call on the reply and in the store, where it outlasts a crash. False if it can't be stored."""
-        self._reply.tool_calls = list(
-            ({each.id: each for each in self._reply.tool_calls} | {call.id: call}).values()
-        )
-        async with self._recording:
+        self._calls[call.id] = call
+        self._report(call)
+        async with self._keeping:
             try:
-                return await uninterrupted(self._record(self._reply.tool_calls))
+                await uninterrupted(self._keep(list(self._calls.values())))
             except FondlyError:
                 return False
+        return True
 
     async def _answer(self, tool: Tool, call: ToolCall) -> Any:
         if tool.url:
-            return await call_server(self._web, tool.url, call, self._begun, self._limits)
+            return await call_server(self._web, tool.url, call, self._turn, self._limits)
         assert self._client is not None
-        self._reply.emit(ToolCallRequested(id=call.id, name=call.name, arguments=deepcopy(call.arguments)))
+        self._report(ToolCallRequested(id=call.id, name=call.name, arguments=deepcopy(call.arguments)))
         try:
             async with asyncio.timeout(self._limits.timeout_seconds):
                 return await self._client.call(call.id, call.name, deepcopy(call.arguments))

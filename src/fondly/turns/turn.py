@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from fondly.turns.events import Compacted, Failed, TurnEnd, TurnEvent
 
@@ -14,17 +15,18 @@ class Turn:
 
     def __init__(self) -> None:
         self.ended = asyncio.Event()
-        self.interruption = asyncio.Event()
+        self.interrupted = False
         self.heard_sentences: int | None = None
         self.compaction: asyncio.Task[Compacted | None] | None = None
         """The compaction that this turn set off, if it did."""
         self._events: asyncio.Queue[TurnEvent] = asyncio.Queue()
         self._open_to_interruption = True
+        self._writing: asyncio.Timeout | None = None
 
     def emit(self, event: TurnEvent) -> None:
         self._events.put_nowait(event)
         if isinstance(event, TurnEnd | Failed):
-            self.settle()
+            self._open_to_interruption = False
             self.ended.set()
 
     def interrupt(self, heard_sentences: int | None = None) -> bool:
@@ -32,11 +34,23 @@ class Turn:
         if self._open_to_interruption:
             if heard_sentences is not None:
                 self.heard_sentences = heard_sentences
-            self.interruption.set()
+            self.interrupted = True
+            if self._writing and not self._writing.expired():
+                self._writing.reschedule(0)
         return self._open_to_interruption
 
-    def settle(self) -> None:
-        self._open_to_interruption = False
+    @asynccontextmanager
+    async def until_interrupted(self) -> AsyncIterator[None]:
+        """An interruption ends the block early and quietly. After the block it is too late for one."""
+        writing = self._writing = asyncio.timeout(0 if self.interrupted else None)
+        try:
+            async with writing:
+                yield
+        except TimeoutError:
+            if not writing.expired():
+                raise
+        finally:
+            self._writing, self._open_to_interruption = None, False
 
     async def __aiter__(self) -> AsyncIterator[TurnEvent]:
         while True:

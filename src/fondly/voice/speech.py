@@ -1,13 +1,12 @@
-"""The speech back ends of one engine, and the pools that they run in."""
+"""The speech back ends of one engine."""
 
 import asyncio
 import logging
-from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, TypeVar
 
-from fondly._base.pools import Pool
+from fondly._base.workers import Pool, Workers, runs_on
 from fondly.models.speech import piper, whisper
 from fondly.models.speech.types import Audio, SpeechFailed, SpeechUnavailable
 from fondly.settings import Settings
@@ -27,7 +26,8 @@ _ENDPOINT_VOICE = "alloy"
 class Speech:
     """Nothing is loaded until it is needed. A `voice` is an agent's setting, and None is the default."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, workers: Workers) -> None:
+        self._workers = workers
         self._settings = settings
         self._limits = settings.limits.agents.voice
         self._speaks_by, _, self._speaking_model = settings.synthesizer.partition(":")
@@ -36,10 +36,6 @@ class Speech:
         self._voices = Loaded(partial(piper.Piper, cache_dir=settings.cache_dir), _LOADED_VOICES)
         self._whispers = Loaded(partial(whisper.Whisper, cache_dir=settings.cache_dir))
         self._endpoints = Loaded(lambda _: _open_endpoint(settings))
-        # Apart, so that a long recognition delays neither speaking nor noticing an interruption.
-        self._synthesis = Pool("synthesis", 2)
-        self._recognition = Pool("recognition", 1)
-        self._detection = Pool("detection", 2)
 
     def must_download(self, voice: str | None, *, speak: bool, listen: bool) -> bool:
         cache_dir, folders = self._settings.cache_dir, []
@@ -73,7 +69,7 @@ class Speech:
             raise SpeechFailed("The voice is still being downloaded, so this reply isn't spoken.") from None
         if self._speaks_by == "local":
             speaker = await self._voices.get(self._voice(voice))
-            return await _run(self._synthesis, "Synthesis", partial(speaker.synthesize, text))
+            return await self._run("synthesis", partial(speaker.synthesize, text))
         return await (await self._endpoints.get()).synthesize(self._speaking_model, self._voice(voice), text)
 
     async def recognize(self, pcm: bytes, voice: str | None = None) -> str:
@@ -83,22 +79,31 @@ class Speech:
         language = None if language == "auto" else language
         if self._hears_by == "local":
             listener = await self._whispers.get(self._hearing_model)
-            text = await _run(self._recognition, "Recognition", partial(listener.recognize, pcm, language))
+            text = await self._run("recognition", partial(listener.recognize, pcm, language))
         else:
             text = await (await self._endpoints.get()).recognize(self._hearing_model, pcm, language)
         return text.strip() if any(character.isalnum() for character in text) else ""
 
     async def new_detector(self, *, hands_free: bool) -> Detector:
-        return await self._detection.run(Detector, self._limits, hands_free=hands_free)
+        return await self._workers.run(
+            runs_on("detection")(partial(Detector, self._limits, hands_free=hands_free))
+        )
 
     async def detect(self, detector: Detector, pcm: bytes) -> list[bytes | None]:
-        return await _run(self._detection, "Voice detection", partial(detector.feed, pcm))
+        return await self._run("detection", partial(detector.feed, pcm))
 
     async def aclose(self) -> None:
         for endpoint in self._endpoints.ready():
             await endpoint.aclose()
-        for pool in (self._synthesis, self._recognition, self._detection):
-            await asyncio.to_thread(pool.close)
+
+    async def _run(self, kind: Pool, work: partial[R]) -> R:
+        try:
+            return await self._workers.run(runs_on(kind)(work))
+        except Exception as error:
+            # The error's own words may quote what was said.
+            problem = f"Speech {kind} failed ({type(error).__name__})."
+            log.error(problem)
+            raise SpeechFailed(problem) from None
 
     def _voice(self, voice: str | None) -> str:
         usual = _ENDPOINT_VOICE if self._speaks_by == "openai" else piper.DEFAULT_VOICE
@@ -109,13 +114,3 @@ def _open_endpoint(settings: Settings) -> "SpeechEndpoint":
     from fondly.models.speech.endpoint import SpeechEndpoint
 
     return SpeechEndpoint(settings)
-
-
-async def _run(pool: Pool, what: str, work: Callable[[], R]) -> R:
-    try:
-        return await pool.run(work)
-    except Exception as error:
-        # The error's own words may quote what was said.
-        problem = f"{what} failed ({type(error).__name__})."
-        log.error(problem)
-        raise SpeechFailed(problem) from None

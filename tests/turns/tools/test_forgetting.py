@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 from fondly import ModelFailed
-from fondly.storage.tables.knowledge import unanswered_calls
+from fondly.conversations.tables import unanswered_calls
 from fondly.testing import Gate
 from tests.support.prompts import last_prompt
 from tests.turns.tools.conftest import order

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from fondly.learning.reading.checks import Proposal
+from fondly.learning.types import Proposal
 
 _OPENING = re.compile(r"\{\s*[\"}]|\[\s*[\"{\]]")
 _TRAILING_COMMA = re.compile(r",(?=\s*[\]}])")

@@ -21,24 +21,12 @@ from fondly.learning.reading.grounding import EvidenceFinder, Grounds
 from fondly.learning.reading.own_words import Clause, own_clauses, secret_spans
 from fondly.learning.reading.splitting import parts
 from fondly.learning.reading.vocabulary import TOPICS
-from fondly.learning.types import Change, Evidence, KnownFact, TranscriptMessage
+from fondly.learning.types import Change, Evidence, KnownFact, Proposal, TranscriptMessage
 from fondly.text.secrets import MASK, looks_secret
 
 LONGEST_FACT = 500
 _SUBJECT = re.compile(r"^(?:[-*•] +)?(?:(?:the )?(?:end )?(?:user|person)(?:['’]s)? (?=\w))?", re.IGNORECASE)
 _THE_ASSISTANT = re.compile(r"(?:the )?(?:assistant|agent|ai)(?:['’]s| is| has| \w+s)\b", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Proposal:
-    """What a model thinks should change. Nothing in it is trusted."""
-
-    text: str | None
-    topic: str | None = None
-    quote: str | None = None
-    replaces: Sequence[str] | None = None
-    """Ids of known facts. None when the model wasn't asked, which leaves it to the rules."""
-    confirms: str | None = None
 
 
 @dataclass(frozen=True)
@@ -181,14 +169,12 @@ def _evidence(grounds: Grounds) -> list[Evidence]:
     """Neighbouring sentences become one span; the main clause's comes first."""
     spans: list[Evidence] = []
     for clause in (grounds.clause, *grounds.others):
-        start, end = clause.span
+        start, end = (clause.message.offset + at for at in clause.span)
         for position, each in enumerate(spans):
             gap = max(start - each.span[1], each.span[0] - end)
             if each.message_id == clause.message.id and gap <= 2:
-                spans[position] = Evidence(
-                    each.message_id, (min(start, each.span[0]), max(end, each.span[1]))
-                )
+                spans[position] = replace(each, span=(min(start, each.span[0]), max(end, each.span[1])))
                 break
         else:
-            spans.append(Evidence(clause.message.id, clause.span))
+            spans.append(Evidence(clause.message.id, (start, end), clause.message.created_at))
     return spans

@@ -8,9 +8,8 @@ from fondly.learning.reading.one_call import read_in_one_call
 from fondly.learning.reading.stepwise import StepwiseReader
 from fondly.learning.reading.summaries import summarise
 from fondly.learning.types import KnownFact, Reading, SummaryOrder, TranscriptMessage
-from fondly.models.chat import ChatModel, EmbeddedModel
-
-__all__ = ["read"]
+from fondly.models.chat import ChatModel
+from fondly.models.profile import profile_of
 
 
 async def read(
@@ -27,10 +26,10 @@ async def read(
     if not has_news:
         return await summarise(model, summary, timezone, background=background) if summary else Reading()
     checker = await asyncio.to_thread(FactChecker, said, known, timezone)
-    if not isinstance(model, EmbeddedModel):
+    if (embedded := profile_of(model).embedded) is None:
         return await read_in_one_call(
             model, checker, said, known, timezone=timezone, order=summary, background=background
         )
     written = await summarise(model, summary, timezone, background=background) if summary else Reading()
-    usage = await StepwiseReader(model, checker).read()
+    usage = await StepwiseReader(embedded, checker).read()
     return Reading(checker.changes, written.summary, written.usage + usage)

@@ -7,6 +7,7 @@ from fondly.learning.reading.answers import parse_answer
 from fondly.learning.reading.transcript import as_data, fenced, masked_texts, one_line, transcript_lines
 from fondly.learning.types import Reading, SummaryOrder
 from fondly.models.chat import ChatMessage, ChatModel, ChatRequest, EmbeddedModel, ask
+from fondly.models.profile import profile_of
 from fondly.text.secrets import mask_secrets
 from fondly.text.sentences import is_finished, sentence_spans
 from fondly.text.tokens import estimate_tokens
@@ -40,8 +41,8 @@ def finished_summary(text: str, *, truncated: bool = False) -> str:
 
 
 async def summarise(model: ChatModel, order: SummaryOrder, timezone: str, *, background: bool) -> Reading:
-    if isinstance(model, EmbeddedModel):
-        return await _summarise_stepwise(model, order)
+    if embedded := profile_of(model).embedded:
+        return await _summarise_stepwise(embedded, order)
     rules = f"You summarise a conversation. {summary_rules(order)} {DATA_RULE} Answer with the summary alone."
     parts = [earlier_summary(order), fenced("conversation", transcript_lines(order.messages, timezone))]
     messages = [ChatMessage("system", rules), ChatMessage("user", "\n".join(filter(None, parts)))]

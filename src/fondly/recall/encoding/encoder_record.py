@@ -4,11 +4,16 @@ import sqlalchemy as sa
 
 from fondly.errors import EncoderMismatch
 from fondly.storage.info import write_info
-from fondly.storage.tables.base import store_info
+from fondly.storage.schema import store_info
 
 ENCODER = "encoder"
 RECORDED = sa.select(store_info.c.value).where(store_info.c.name == ENCODER)
 _UNFINISHED = "reindexing to "
+
+
+def recorded(connection: sa.Connection) -> str | None:
+    found: str | None = connection.scalar(RECORDED)
+    return found
 
 
 def record(connection: sa.Connection, encoder: str, *, finished: bool) -> None:

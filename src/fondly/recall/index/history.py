@@ -13,11 +13,10 @@ from fondly.recall.emotion.families import FAMILIES
 from fondly.recall.encoding.traits import ASSISTANT, OF_SELF, ONLY_ASKS, TRAITS
 from fondly.recall.index.columns import Column, Rows
 from fondly.recall.index.passages import PassageIndex
-from fondly.recall.scope import PersonState
 from fondly.recall.store import EMOTIONS
-from fondly.recall.types import Memory
+from fondly.recall.tables import memories
+from fondly.recall.types import Memory, RecallScope
 from fondly.storage.columns import from_microseconds
-from fondly.storage.tables.memories import memories
 from fondly.text.words import content_terms
 
 FIELDS = (
@@ -78,7 +77,7 @@ class History:
         )
         return self.index.nbytes + columns + self._text_bytes + _ROW_OBJECT_BYTES * len(self.index)
 
-    def catch_up(self, connection: sa.Connection, person: PersonState, tag: int) -> None:
+    def catch_up(self, connection: sa.Connection, person: RecallScope, tag: int) -> None:
         while self.seq < person.memory_seq:
             until = min(person.memory_seq, self.seq + _LOADED_AT_ONCE)
             bounds = {"person": person.person_id, "tag": tag, "after": self.seq, "until": until}

@@ -14,10 +14,10 @@ from fondly.recall.encoding import traits
 from fondly.recall.encoding.embeddings import Embedder, QueryEmbedding, keywords, one_line
 from fondly.recall.encoding.messages import recallable_passages
 from fondly.recall.index.history import History
-from fondly.recall.scope import RecallScope
 from fondly.recall.store import EMOTIONS
+from fondly.recall.types import RecallScope
 from fondly.storage.columns import from_microseconds
-from fondly.storage.tables.conversations import messages
+from fondly.storage.joins import LAST_MESSAGES
 
 _TURNS = 6
 _CONTEXT_CHARACTERS = 160
@@ -56,8 +56,7 @@ def recent_from_transcript(
     connection: sa.Connection, scope: RecallScope, locate: Locate
 ) -> list[RecentMessage]:
     """The same for a conversation that makes no memories."""
-    last = sa.select(messages).where(messages.c.conversation_id == scope.conversation_id)
-    last = last.where(messages.c.seq > scope.forgotten_seq).order_by(messages.c.seq.desc()).limit(_TURNS)
+    bounds = {"id": scope.conversation_id, "after": scope.forgotten_seq}
     return [
         RecentMessage(
             row.role == "user",
@@ -65,7 +64,7 @@ def recent_from_transcript(
             feeling(EMOTIONS.validate_python(row.emotions), locate),
             row.created_at,
         )
-        for row in connection.execute(last)
+        for row in connection.execute(LAST_MESSAGES.limit(_TURNS), bounds)
         if (passages := recallable_passages(row.content, row.forgotten_spans or ()))
     ]
 

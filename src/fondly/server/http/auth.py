@@ -1,8 +1,7 @@
 """Who gets in. The key is checked before any of the body is read."""
 
 from collections.abc import Callable, Coroutine, Mapping
-from functools import cached_property, wraps
-from inspect import iscoroutinefunction
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Request, Response, Security
@@ -11,11 +10,10 @@ from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 
-from fondly._base.pools import Share, share
+from fondly._base.access import Access, Scope
+from fondly._base.workers import Share, share
 from fondly.core import Core
 from fondly.errors import Forbidden, Unauthorized
-from fondly.identity.access import Access, Scope
-from fondly.owners import share_for, share_naming
 from fondly.server.http.bodies import RequestReader
 from fondly.server.http.concurrency import ConcurrencyLimit
 from fondly.server.http.errors import documented
@@ -51,10 +49,11 @@ class Authenticator:
 
         def look_up() -> tuple[Access, Share]:
             access = self._admit(token, kind, scope, counted)
-            return access, share_for(self.core.resources.database, access, named or {})
+            owner = None if access.is_ephemeral else self.core.people.owner_of(named or {})
+            return access, _share(access, {"user_id": owner} if owner else named or {})
 
         share.set(Share())
-        access, theirs = await self.core.resources.storage.run(look_up)
+        access, theirs = await self.core.workers.run(look_up)
         share.set(theirs)
         return access
 
@@ -71,6 +70,12 @@ class Authenticator:
         if scope:
             access.require(scope)
         return access
+
+
+def _share(access: Access, named: Mapping[str, Any]) -> Share:
+    references = (named.get(name) for name in ("user_id", "end_user_id", "user"))
+    person = access.end_user_id or next((each for each in references if isinstance(each, str)), None)
+    return Share(access.key_id, person and f"{access.organization_id} {person}")
 
 
 def authenticator_of(connection: HTTPConnection) -> Authenticator:
@@ -96,16 +101,6 @@ TheCore = Annotated[Core, Depends(_core)]
 Caller = Annotated[Access, Depends(_access)]
 
 
-def _pooled(endpoint: Callable[..., Any]) -> Callable[..., Any]:
-    """FastAPI's own threads would let one person's requests take every database connection."""
-
-    @wraps(endpoint)
-    async def run(core: Core, **arguments: Any) -> Any:
-        return await core.resources.storage.run(endpoint, core=core, **arguments)
-
-    return run
-
-
 def guarded_router(
     kind: KeyKind | None,
     tag: str,
@@ -117,11 +112,6 @@ def guarded_router(
     """A router whose routes all take one kind of key, or with None no key, and a body of bounded size."""
 
     class GuardedRoute(APIRoute):
-        def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
-            super().__init__(
-                path, endpoint if iscoroutinefunction(endpoint) else _pooled(endpoint), **options
-            )
-
         @cached_property
         def reader(self) -> RequestReader:
             return RequestReader(self, uploads=uploads, histories=histories)
@@ -142,7 +132,7 @@ def guarded_router(
                 request = await self.reader.read(request, authenticator.core.resources)
                 body = getattr(request, "parsed", None)
                 if kind and share.get().person is None and isinstance(body, BaseModel | dict):
-                    share.set(share_naming(access, vars(body) if isinstance(body, BaseModel) else body))
+                    share.set(_share(access, vars(body) if isinstance(body, BaseModel) else body))
                 return await handle(request)
 
             return guarded

@@ -62,7 +62,7 @@ class RequestReader:
         most = max(limits.body_bytes, limits.history_bytes) if self._histories else limits.body_bytes
         read._body = body = await _read_at_most(request, most, limits)
         if body:
-            read.parsed = await off_the_loop(resources.storage, len(body), lambda: self._parse(body, limits))
+            read.parsed = await off_the_loop(resources.workers, len(body), lambda: self._parse(body, limits))
         return read
 
     def _query(self, request: Request) -> bytes:

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from fondly._base.access import Access
 from fondly.errors import RateLimited
-from fondly.identity.access import Access
 
 
 class ConcurrencyLimit:

@@ -10,8 +10,8 @@ from weakref import WeakValueDictionary
 from pydantic import TypeAdapter, ValidationError
 
 from fondly._base.limits import KIB, RequestLimits
-from fondly._base.pools import Pool, share
 from fondly._base.values import invalid
+from fondly._base.workers import Workers, share
 from fondly.errors import InvalidInput, MalformedJson, TooLarge
 
 T = TypeVar("T")
@@ -25,7 +25,7 @@ _MOST_PROBLEMS = 20_000
 _parsing = WeakValueDictionary[tuple[asyncio.AbstractEventLoop, str | None], asyncio.Lock]()
 
 
-async def off_the_loop(pool: Pool, size: int, parse: Callable[[], T]) -> T:
+async def off_the_loop(workers: Workers, size: int, parse: Callable[[], T]) -> T:
     """Parsing holds the interpreter, so a caller's large texts go one at a time, each followed by as long a rest."""
     if size <= SMALL:
         return parse()
@@ -42,7 +42,7 @@ async def off_the_loop(pool: Pool, size: int, parse: Callable[[], T]) -> T:
 
     await lock.acquire()
     try:
-        return await pool.run(timed)
+        return await workers.run(timed)
     finally:
         loop.call_later(spent, lock.release)
 

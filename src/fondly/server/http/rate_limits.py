@@ -9,8 +9,8 @@ from limits.errors import ConfigurationError, StorageError
 from limits.storage import MemoryStorage, storage_from_string
 from limits.strategies import FixedWindowRateLimiter, RateLimiter
 
+from fondly._base.access import Access
 from fondly.errors import InvalidInput, RateLimited
-from fondly.identity.access import Access
 from fondly.settings import Settings
 
 log = logging.getLogger(__name__)

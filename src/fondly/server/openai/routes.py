@@ -5,14 +5,12 @@ from typing import Annotated, Any
 from fastapi import Header, Response
 
 from fondly._base.ids import new_id
-from fondly.agents.naming import agent_called
-from fondly.conversations.matching import ChatHistory, HistoryMatcher, MatchedTurn
+from fondly.conversations.matching import ChatHistory, MatchedTurn
 from fondly.server.http.auth import Caller, TheCore, guarded_router
 from fondly.server.http.errors import OpenAIErrorBody, documented
 from fondly.server.openai.requests import ChatCompletionRequest
 from fondly.server.openai.responses import AgentModel, AgentModels, ChatCompletion, CompletionWriter
-from fondly.turns.generation import TurnOptions
-from fondly.turns.ledger import UserMessage
+from fondly.turns.types import TurnOptions, UserMessage
 
 router = guarded_router("either", "OpenAI-compatible", scope="agents", histories=True)
 router.responses = documented(400, 401, 403, 404, 413, 422, 429, 503, shape=OpenAIErrorBody)
@@ -22,14 +20,16 @@ _MAY_STREAM: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-st
 
 
 @router.get("/models")
-def list_models(core: TheCore, caller: Caller) -> AgentModels:
+async def list_models(core: TheCore, caller: Caller) -> AgentModels:
     """The agents that this key may talk to."""
-    return AgentModels(data=[AgentModel.of(agent) for agent in core.agents.list(caller).data])
+    return AgentModels(
+        data=[AgentModel.of(agent) for agent in (await core.workers.run(core.agents.list, caller)).data]
+    )
 
 
 @router.get("/models/{model}")
-def get_model(core: TheCore, caller: Caller, model: str) -> AgentModel:
-    return AgentModel.of(agent_called(core.agents, caller, model))
+async def get_model(core: TheCore, caller: Caller, model: str) -> AgentModel:
+    return AgentModel.of(await core.workers.run(core.agents.called, caller, model))
 
 
 @router.post("/chat/completions", response_model=ChatCompletion, responses=_MODEL_CALL | _MAY_STREAM)
@@ -43,29 +43,29 @@ async def create_chat_completion(
 ) -> ChatCompletion | Response:
     """One turn. A history with no assistant message opens a conversation, and any other continues its own."""
 
-    def find_place() -> tuple[MatchedTurn, str]:
+    def match_history() -> tuple[MatchedTurn, str]:
         said, instructions = request.said(), request.instructions()
         for each in ("\n\n".join(sent.text for sent in said), instructions):
             core.settings.limits.requests.check_message("messages", each)
-        arrival = ChatHistory(
-            agent=agent_called(core.agents, caller, request.model),
+        history = ChatHistory(
+            agent=core.agents.called(caller, request.model),
             user_id=request.user or None,
             session_id=x_fondly_session or None,
             said=said,
             last_exchange=request.last_exchange(),
             is_retry=x_stainless_retry_count != "0",
         )
-        return HistoryMatcher(core.resources).place(caller, arrival), instructions
+        return core.history_matcher.match(caller, history), instructions
 
-    place, instructions = await core.resources.storage.run(find_place)
+    matched, instructions = await core.workers.run(match_history)
     options = TurnOptions(extra_instructions=instructions or None)
     turn = core.turns.start(
-        caller, place.session_id, UserMessage(text=place.text, id=place.client_id), options
+        caller, matched.session_id, UserMessage(text=matched.text, id=matched.client_id), options
     )
     answer = CompletionWriter(
         new_id("chatcmpl").replace("_", "-"), int(core.resources.clock().timestamp()), request.model, turn
     )
-    session = {"X-Fondly-Session": place.session_id}
+    session = {"X-Fondly-Session": matched.session_id}
     if not request.stream:
         response.headers.update(session)
         return await answer.whole()

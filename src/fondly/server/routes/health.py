@@ -7,10 +7,10 @@ from typing import Literal
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
+from fondly._base.access import DEFAULT_ORGANIZATION
 from fondly._base.values import Record
 from fondly.core import Core
 from fondly.errors import EncoderMismatch, Forbidden, StorageUnavailable, StoreTooNew, Unauthorized
-from fondly.identity.access import DEFAULT_ORGANIZATION
 from fondly.identity.keys import hash_token
 from fondly.server.http.auth import TheCore, authenticator_of, bearer_token
 
@@ -43,7 +43,7 @@ async def _ask_store(core: Core) -> Readiness:
         core.recall.check_encoder()
 
     try:
-        await asyncio.wait_for(core.resources.storage.run(check), _DATABASE_SECONDS)
+        await asyncio.wait_for(core.workers.run(check), _DATABASE_SECONDS)
     except (StorageUnavailable, TimeoutError):
         return Readiness(status="storage_unavailable")
     except StoreTooNew:
@@ -57,9 +57,7 @@ async def _ask_store(core: Core) -> Readiness:
 async def metrics(core: TheCore, request: Request) -> Response:
     await _admit_operator(core, request)
     try:
-        backlog = await asyncio.wait_for(
-            core.resources.storage.run(core.background.backlog), _DATABASE_SECONDS
-        )
+        backlog = await asyncio.wait_for(core.workers.run(core.background.backlog), _DATABASE_SECONDS)
     except (StorageUnavailable, TimeoutError):
         backlog = None
     page = await asyncio.to_thread(core.metrics.exposition, backlog)

@@ -1,20 +1,18 @@
-"""An agent's knowledge."""
+"""Adding knowledge, which takes JSON or an upload."""
 
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import Query, Request
-from fastapi.concurrency import run_in_threadpool
+from fastapi import Request
 from pydantic import Field
 from python_multipart.multipart import parse_options_header
 from starlette.datastructures import UploadFile
 
 from fondly._base.values import Input, Name, parse
 from fondly.errors import InvalidInput
-from fondly.knowledge.types import EntryNaming, KnowledgeEntry, NewEntry
+from fondly.knowledge.types import EntryNaming, KnowledgeEntry, NewEntry, UploadedFile
 from fondly.server.http.auth import Caller, TheCore, guarded_router
-from fondly.storage.paging import Page, Paging
 
-router = guarded_router("api", "Knowledge", uploads=True)
+router = guarded_router("api", "Agents", uploads=True)
 
 
 class Upload(Input):
@@ -46,7 +44,7 @@ async def add_knowledge(core: TheCore, caller: Caller, agent_id: str, request: R
         fields = await request.json() if await request.body() else None
         if not isinstance(fields, dict):
             raise InvalidInput.about("body", "must be a JSON object, or a form with a `file`")
-        return await run_in_threadpool(core.knowledge.add, caller, agent_id, parse(NewEntry, **fields))
+        return await core.workers.run(core.knowledge.add, caller, agent_id, parse(NewEntry, **fields))
     async with request.form() as form:
         upload = parse(Upload, **{name: value for name, value in form.items() if value != ""})
         file = upload.file
@@ -54,27 +52,12 @@ async def add_knowledge(core: TheCore, caller: Caller, agent_id: str, request: R
             raise InvalidInput.about("file", "must be one uploaded file")
         name, data = file.filename or "", await file.read()
     media_type, options = parse_options_header(file.content_type)
-    return await run_in_threadpool(
-        core.knowledge.add_upload,
-        caller,
-        agent_id,
+    sent = UploadedFile(
         parse(EntryNaming, title=upload.title or name[-255:], replace=upload.replace),
-        data,
         name,
+        data,
+        upload.encoding,
         media_type=media_type.decode("latin-1").lower(),
         charset=options.get(b"charset", b"").decode("latin-1"),
-        encoding=upload.encoding,
     )
-
-
-@router.get("/agents/{agent_id}/knowledge")
-def list_knowledge(
-    core: TheCore, caller: Caller, agent_id: str, paging: Annotated[Paging, Query()]
-) -> Page[KnowledgeEntry]:
-    """Oldest first."""
-    return core.knowledge.list(caller, agent_id, paging)
-
-
-@router.delete("/agents/{agent_id}/knowledge/{entry_id}", status_code=204)
-def delete_knowledge(core: TheCore, caller: Caller, agent_id: str, entry_id: str) -> None:
-    core.knowledge.delete(caller, agent_id, entry_id)
+    return await core.workers.run(core.knowledge.add_upload, caller, agent_id, sent)

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from fondly.identity.login import LoginCode, Logins, SignedIn
+from fondly.identity.types import LoginCode, SignedIn
 from fondly.server.http.auth import Caller, TheCore, guarded_router
 
 _open = guarded_router(None, "Web app")
@@ -10,15 +10,15 @@ _signed_in = guarded_router("api", "Web app")
 
 
 @_open.post("/login", status_code=201)
-def sign_in(core: TheCore, sent: LoginCode) -> SignedIn:
+async def sign_in(core: TheCore, sent: LoginCode) -> SignedIn:
     """Exchanges a sign-in link's code, which works once, for an API key that expires."""
-    return Logins(core.resources, core.keys).redeem(sent)
+    return await core.workers.run(core.logins.redeem, sent)
 
 
 @_signed_in.delete("/login", status_code=204)
-def sign_out(core: TheCore, caller: Caller) -> None:
+async def sign_out(core: TheCore, caller: Caller) -> None:
     """Ends the key that a sign-in link gave."""
-    Logins(core.resources, core.keys).sign_out(caller)
+    await core.workers.run(core.logins.sign_out, caller)
 
 
 router = APIRouter()

@@ -114,7 +114,7 @@ class Listener:
         if utterance:
             # Checked first, so that a key over its limit or its credit costs no recognition.
             access, core = await self._caller.admit(), self._caller.core
-            await core.resources.storage.run(core.credit.check, access)
+            await core.workers.run(core.credit.check, access)
             voice = await self._caller.agent_voice(access)
             if text := await self._speech.recognize(utterance, voice):
                 self._caller.core.settings.limits.requests.check_message("transcript", text)

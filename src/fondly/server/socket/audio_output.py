@@ -3,9 +3,9 @@
 import asyncio
 from contextlib import suppress
 
+from fondly._base.access import Access
 from fondly._base.tasks import Tasks
 from fondly.errors import FondlyError, Forbidden
-from fondly.identity.access import Access
 from fondly.models.speech.types import Audio, SpeechUnavailable
 from fondly.server.socket.caller import SocketCaller
 from fondly.server.socket.frames import AudioConfigFrame, Listening

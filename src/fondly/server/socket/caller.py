@@ -1,30 +1,34 @@
 """Who is on a socket, and in which conversation."""
 
-from fondly.identity.access import Access
-from fondly.server.http.auth import Authenticator
+from fondly._base.access import Access
+from fondly.server.http.auth import Authenticator, KeyKind
 
 
 class SocketCaller:
-    def __init__(self, authenticator: Authenticator, session_id: str, token: str | None) -> None:
+    def __init__(
+        self, authenticator: Authenticator, kind: KeyKind, session_id: str, token: str | None
+    ) -> None:
         self.core = authenticator.core
+        self._kind = kind
         self.session_id = session_id
         self.token = token
         self._authenticator = authenticator
 
     async def admit(self, *, counted: bool = True) -> Access:
         """The key is checked again for every turn, since it may have expired or been revoked."""
-        return await self._authenticator.admit(self.token, "ephemeral", "agents", counted=counted)
+        return await self._admit(self.token, counted=counted)
 
     async def renew(self, token: str) -> Access:
         """Swaps in a fresh key, which must reach the same conversation."""
-        access = await self._authenticator.admit(token, "ephemeral", "agents")
-        await self.core.resources.storage.run(self.core.sessions.get, access, self.session_id)
+        access = await self._admit(token, counted=True)
+        await self.core.workers.run(self.core.sessions.find, access, self.session_id)
         self.token = token
         return access
 
     async def agent_voice(self, access: Access) -> str | None:
-        def look_up() -> str | None:
-            session = self.core.sessions.get(access, self.session_id)
-            return self.core.agents.get(access, session.agent_id).voice
+        _, agent = await self.core.workers.run(self.core.sessions.find, access, self.session_id)
+        return agent.voice
 
-        return await self.core.resources.storage.run(look_up)
+    async def _admit(self, token: str | None, *, counted: bool) -> Access:
+        named = {"conversation_id": self.session_id}
+        return await self._authenticator.admit(token, self._kind, "agents", counted=counted, named=named)

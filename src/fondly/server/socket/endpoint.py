@@ -2,10 +2,10 @@
 
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 
+from fondly._base.access import Access
 from fondly._base.tasks import Tasks
 from fondly.errors import FondlyError
-from fondly.identity.access import Access
-from fondly.server.http.auth import authenticator_of, bearer_token
+from fondly.server.http.auth import KeyKind, authenticator_of, bearer_token
 from fondly.server.socket.audio_input import Listener
 from fondly.server.socket.audio_output import SocketAudio
 from fondly.server.socket.caller import SocketCaller
@@ -21,23 +21,34 @@ from fondly.server.socket.frames import (
 from fondly.server.socket.transport import SocketTransport
 from fondly.server.socket.turn_taking import TurnTaking
 from fondly.turns.client_calls import ClientCalls
+from fondly.turns.events import Ready
 
 router = APIRouter()
 
 
 @router.websocket("/v1/agent/stream")
 async def stream(socket: WebSocket, session_id: str = "") -> None:
+    await _serve(socket, "ephemeral", session_id, ClientCalls())
+
+
+@router.websocket("/v1/conversations/{conversation_id}/stream")
+async def stream_for_backend(socket: WebSocket, conversation_id: str) -> None:
+    """The same for an API key. It doesn't greet, and offers only the client tools that `tool` parameters name."""
+    await _serve(socket, "api", conversation_id, ClientCalls(socket.query_params.getlist("tool")))
+
+
+async def _serve(socket: WebSocket, kind: KeyKind, session_id: str, client_calls: ClientCalls) -> None:
     # Accepting first is what lets a browser see the close code.
     await socket.accept()
     authenticator = authenticator_of(socket)
-    caller = SocketCaller(authenticator, session_id, bearer_token(socket))
+    caller = SocketCaller(authenticator, kind, session_id, bearer_token(socket))
     transport = SocketTransport(socket, authenticator.core.resources)
     try:
         if "authorization" not in socket.headers:
             caller.token = await transport.receive_token()
         access = await caller.admit(counted=False)
         with authenticator.sockets.held_by(access):
-            await _Connection(caller, transport, access).serve(access)
+            await _Connection(caller, transport, access, client_calls).serve(access)
     except WebSocketDisconnect:
         pass
     except FondlyError as error:
@@ -45,11 +56,13 @@ async def stream(socket: WebSocket, session_id: str = "") -> None:
 
 
 class _Connection:
-    def __init__(self, caller: SocketCaller, transport: SocketTransport, access: Access) -> None:
+    def __init__(
+        self, caller: SocketCaller, transport: SocketTransport, access: Access, client_calls: ClientCalls
+    ) -> None:
         self._caller = caller
         self._transport = transport
         self._tasks = Tasks()
-        self._client_calls = ClientCalls()
+        self._client_calls = client_calls
         self._audio = SocketAudio(caller, transport, self._tasks, access)
         self._turn_taking = TurnTaking(caller, transport, self._audio, self._tasks, self._client_calls)
         self._listener = Listener(caller, transport, self._audio, self._turn_taking, self._tasks)
@@ -70,12 +83,18 @@ class _Connection:
             await self._tasks.finish(0)
 
     async def _open(self, access: Access) -> None:
-        turns, session_id = self._caller.core.turns, self._caller.session_id
-        ready, greeting = await turns.greet(access, session_id)
+        core, session_id = self._caller.core, self._caller.session_id
+        if not access.is_ephemeral:
+            session, _ = await core.workers.run(core.sessions.find, access, session_id)
+            return await self._transport.send(
+                Ready(session_id=session_id, turn_seq=session.turn_seq, greeting=False)
+            )
+        ready, greeting = await core.turns.greet_on_socket(access, session_id)
         await self._transport.send(ready)
-        self._tasks.spawn(turns.warm(access, session_id))
+        self._tasks.spawn(core.turns.read_ahead(access, session_id))
         if greeting:
             await self._turn_taking.greet(greeting)
+        return None
 
     async def _handle(self, frame: Frame | bytes) -> None:
         if not isinstance(frame, AuthFrame):

@@ -8,8 +8,7 @@ from fondly._base.limits import RequestLimits
 from fondly._base.values import Flag, Input, Text
 from fondly.server.http.parsing import parse_json, validated
 from fondly.turns.client_calls import ToolResult
-from fondly.turns.ledger import UserMessage
-from fondly.turns.trimming import Interruption
+from fondly.turns.types import Interruption, UserMessage
 
 
 class AuthFrame(Input):

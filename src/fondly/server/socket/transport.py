@@ -31,7 +31,7 @@ class SocketTransport:
     def __init__(self, socket: WebSocket, resources: Resources) -> None:
         self._socket = socket
         self._limits = resources.limits
-        self._pool = resources.storage
+        self._workers = resources.workers
         self._sending = asyncio.Lock()
         self._closed = False
 
@@ -39,7 +39,7 @@ class SocketTransport:
         sent = await self._read()
         if isinstance(sent, bytes):
             return sent
-        return await off_the_loop(self._pool, len(sent), lambda: parse_frame(sent, self._limits.requests))
+        return await off_the_loop(self._workers, len(sent), lambda: parse_frame(sent, self._limits.requests))
 
     async def receive_token(self) -> str | None:
         """From a first frame of the type `auth`. A stranger's large frame isn't parsed."""

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+from fondly._base.access import Access
 from fondly._base.tasks import Tasks
 from fondly.errors import FondlyError
-from fondly.identity.access import Access
 from fondly.server.socket.audio_output import SocketAudio
 from fondly.server.socket.caller import SocketCaller
 from fondly.server.socket.delivery import Delivery
@@ -14,9 +14,8 @@ from fondly.server.socket.transport import SocketTransport
 from fondly.storage.paging import Paging
 from fondly.turns.client_calls import ClientCalls
 from fondly.turns.events import Compacted, MessageUpdated
-from fondly.turns.generation import TurnOptions
-from fondly.turns.ledger import UserMessage
 from fondly.turns.turn import Turn
+from fondly.turns.types import TurnOptions, UserMessage
 from fondly.voice.events import Transcript
 
 _QUEUED_DELIVERIES = 8
@@ -106,7 +105,7 @@ class TurnTaking:
             access = await self._caller.admit(counted=counted)
             if delivery and delivery.is_spoken and not await self._is_last(access, await delivery.reply_id()):
                 return None
-            return await self._turns.interrupt(
+            return await self._turns.stop_or_trim(
                 access, self._caller.session_id, delivery.turn if delivery else None, heard
             )
         except FondlyError as error:
@@ -116,9 +115,7 @@ class TurnTaking:
     async def _is_last(self, access: Access, message_id: str | None) -> bool:
         """What was being spoken may be a replay, or another socket may have had a turn since."""
         core = self._caller.core
-        session = await core.resources.storage.run(
-            core.sessions.read, access, self._caller.session_id, Paging(limit=1)
-        )
+        session = await core.workers.run(core.sessions.read, access, self._caller.session_id, Paging(limit=1))
         return [message.id for message in session.messages.data] == [message_id]
 
     async def _announce_trim(self, trim: Awaitable[MessageUpdated | None]) -> MessageUpdated | None:

@@ -1,0 +1,170 @@
+"""Conversations and their messages. Deleting them is in `forgetting`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Unpack
+
+import sqlalchemy as sa
+
+from fondly._base.access import Access
+from fondly._base.audience import Audience
+from fondly._base.clock import CLOCK_SKEW
+from fondly._base.ids import new_id
+from fondly._base.workers import runs_on
+from fondly.agents.types import Agent
+from fondly.conversations import message_store, store
+from fondly.conversations.store import ConversationColumns
+from fondly.conversations.types import (
+    Conversation,
+    Message,
+    MessagePaging,
+    NewConversation,
+    NewMessage,
+    NewMessages,
+    OneOrManyMessages,
+    ReplyDetails,
+    StoredConversation,
+    StoredMessage,
+)
+from fondly.identity import store as people
+from fondly.recall.emotion.trajectory import trajectory
+from fondly.recall.encoding.messages import EncodedMessage
+from fondly.recall.service import Recall
+from fondly.recall.types import Placement, Trajectory, Utterance
+from fondly.resources import Resources, Service
+from fondly.storage.paging import Page, Paging
+from fondly.text.secrets import could_be_bare_secret, mask_answer
+
+_TICK = timedelta(microseconds=1)
+
+
+@dataclass(frozen=True)
+class PendingMessage:
+    """A message that is encoded and ready to be appended."""
+
+    message: NewMessage
+    encoded: EncodedMessage
+    client_id: str | None = None
+    answers_seq: int | None = None
+    details: ReplyDetails | None = None
+
+
+def placement(conversation: StoredConversation, message: StoredMessage) -> Placement:
+    audience = Audience(conversation.agent_id, message.private)
+    return Placement(message.id, conversation.id, message.seq, message.created_at, audience)
+
+
+class Conversations(Service):
+    def __init__(self, resources: Resources, recall: Recall) -> None:
+        super().__init__(resources)
+        self._recall = recall
+
+    def create(self, access: Access, new: NewConversation) -> Conversation:
+        self.limits.requests.check_metadata("metadata", new.metadata)
+        with self.database.write() as connection:
+            return store.insert(
+                connection,
+                people.ensure(connection, access, new.user_id, self.now()).id,
+                self.now(),
+                metadata=new.metadata or {},
+                context_window=new.context_window,
+                auto_create_memories=new.auto_create_memories,
+            ).public()
+
+    def get(self, access: Access, conversation_id: str) -> Conversation:
+        with self.database.read() as connection:
+            return store.find(connection, access, conversation_id).public()
+
+    def list_of_person(self, access: Access, user_id: str, paging: Paging) -> Page[Conversation]:
+        with self.database.read() as connection:
+            return store.page(connection, people.find(connection, access, user_id).id, paging)
+
+    def list_messages(self, access: Access, conversation_id: str, wanted: MessagePaging) -> Page[Message]:
+        with self.database.read() as connection:
+            store.find(connection, access, conversation_id)
+            return message_store.page_by_time(connection, conversation_id, wanted)
+
+    @runs_on("encoding")
+    def emotional_trajectory(self, access: Access, conversation_id: str, newest: int = 2**31) -> Trajectory:
+        said = self.list_messages(access, conversation_id, MessagePaging.model_construct(limit=newest))
+        return trajectory(said.data, self._recall.locate)
+
+    @runs_on("encoding")
+    def add(self, access: Access, conversation_id: str, sent: OneOrManyMessages) -> Message | Page[Message]:
+        new = sent.messages if isinstance(sent, NewMessages) else [sent]
+        for index, message in enumerate(new):
+            place = "content" if len(new) == 1 else f"messages.{index}.content"
+            self.limits.requests.check_message(place, message.content)
+        with self.database.read() as connection:
+            timezone = store.find(connection, access, conversation_id).timezone
+        encoded = self.encode(new, timezone, conversation_id)
+        pending = [PendingMessage(*pair) for pair in zip(new, encoded, strict=True)]
+        with self.database.write() as connection:
+            conversation = store.lock(connection, access, conversation_id)
+            stored = self.append(connection, conversation, store.agent_of(connection, conversation), pending)
+        added = [each.public() for each in stored]
+        return Page[Message](data=added, next_cursor=None) if isinstance(sent, NewMessages) else added[0]
+
+    def encode(
+        self, new: Sequence[NewMessage], timezone: str, following: str | None = None
+    ) -> list[EncodedMessage]:
+        """The slow half of adding messages, which is kept outside the transaction.
+
+        `following` is their conversation, whose last message may have asked for a secret.
+        """
+        now, previous, utterances = self.now(), "", []
+        if following and new and could_be_bare_secret(new[0].content):
+            with self.database.read() as connection:
+                last = message_store.last(connection, following)
+            previous = last.content if last else ""
+        for each in new:
+            content, previous = mask_answer(previous, each.content), each.content
+            utterances.append(Utterance(each.role, each.name, content, each.created_at or now, each.emotions))
+        return self._recall.encode_messages(utterances, timezone)
+
+    def append(
+        self,
+        connection: sa.Connection,
+        conversation: StoredConversation,
+        agent: Agent | None,
+        pending: Sequence[PendingMessage],
+        **changes: Unpack[ConversationColumns],
+    ) -> list[StoredMessage]:
+        """Stores messages and their memories. `conversation` must have been read under its person's lock."""
+        if not pending:
+            return []
+        # No two messages share a time of our making, so exclusive bounds never skip one.
+        start = self.now()
+        if conversation.last_seq and start <= conversation.updated_at < start + CLOCK_SKEW:
+            start = conversation.updated_at + _TICK
+        stored = [
+            StoredMessage(
+                id=new_id("msg"),
+                conversation_id=conversation.id,
+                end_user_id=conversation.end_user_id,
+                seq=conversation.last_seq + 1 + index,
+                role=each.message.role,
+                name=each.message.name,
+                content=each.message.content,
+                emotions=each.encoded.emotions,
+                created_at=each.message.created_at or start + index * _TICK,
+                private=agent is not None and agent.viewer.isolated,
+                client_id=each.client_id,
+                answers_seq=each.answers_seq,
+                details=each.details,
+            )
+            for index, each in enumerate(pending)
+        ]
+        message_store.insert(connection, stored)
+        if conversation.auto_create_memories:
+            placed = [
+                (placement(conversation, message), each.encoded)
+                for message, each in zip(stored, pending, strict=True)
+            ]
+            self._recall.store_messages(connection, conversation.end_user_id, placed)
+        own = ConversationColumns(last_seq=stored[-1].seq, updated_at=start + (len(pending) - 1) * _TICK)
+        if agent is not None:
+            own["auto_read"] = agent.extract_facts
+        store.update(connection, conversation.id, **own | changes)
+        return stored

@@ -1,0 +1,262 @@
+"""Queries on conversations. Those that write need the person's lock. Messages have `message_store`."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, TypedDict, Unpack
+
+import sqlalchemy as sa
+
+from fondly._base.access import Access
+from fondly._base.clock import CLOCK_SKEW
+from fondly._base.ids import new_id
+from fondly.agents import store as agents
+from fondly.agents.types import Agent
+from fondly.conversations.tables import SUMMARY_OWED, UNREAD, conversations, unanswered_calls
+from fondly.conversations.types import Conversation, SessionInfo, StoredConversation, ToolCall
+from fondly.errors import NotFound
+from fondly.identity import store as people
+from fondly.storage import joins
+from fondly.storage.database import upsert
+from fondly.storage.leases import lapsed
+from fondly.storage.paging import Page, Paging, fetch_page
+from fondly.storage.records import Query, first, records
+
+# A turn's statements are built once: building one costs more than running it.
+_BY_ID = joins.CONVERSATIONS_WITH_PERSON.where(conversations.c.id == sa.bindparam("id"))
+_UPDATE = conversations.update().where(conversations.c.id == sa.bindparam("conversation"))
+_BY_USE = [conversations.c.updated_at, conversations.c.id]
+
+
+class ConversationColumns(TypedDict, total=False):
+    id: str
+    agent_id: str | None
+    title: str | None
+    metadata: dict[str, Any]
+    context_window: int
+    auto_create_memories: bool
+    auto_read: bool
+    import_key: str | None
+    created_at: datetime
+    updated_at: datetime
+    last_seq: int
+    turn_seq: int
+    read_seq: int
+    forgotten_seq: int
+    summary: str | None
+    summary_seq: int
+    summary_owed: bool
+    counted_in_relation: bool
+    turn_lease: str | None
+    turn_lease_until: datetime | None
+    turn_client_id: str | None
+
+
+def get(connection: sa.Connection, conversation_id: str) -> StoredConversation | None:
+    return first(StoredConversation, connection.execute(_BY_ID, {"id": conversation_id}))
+
+
+def find(connection: sa.Connection, access: Access, conversation_id: str) -> StoredConversation:
+    """One that the caller may reach."""
+    found = get(connection, conversation_id)
+    if (
+        found is None
+        or found.organization_id != access.organization_id
+        or access.end_user_id not in (None, found.end_user_id)
+        or not access.reaches_agent(found.agent_id)
+    ):
+        raise NotFound("There is no such conversation.")
+    return found
+
+
+def is_reachable(connection: sa.Connection, access: Access, conversation_id: str) -> bool:
+    try:
+        return bool(find(connection, access, conversation_id))
+    except NotFound:
+        return False
+
+
+def lock(connection: sa.Connection, access: Access, conversation_id: str) -> StoredConversation:
+    """The conversation as it stands under its person's lock."""
+    if connection.dialect.name != "sqlite":
+        connection.execute(
+            joins.LOCK_PERSON_OF_CONVERSATION, {"id": conversation_id, "organization": access.organization_id}
+        )
+    return find(connection, access, conversation_id)
+
+
+def agent_of(connection: sa.Connection, conversation: StoredConversation) -> Agent | None:
+    return None if conversation.agent_id is None else require_agent(connection, conversation)
+
+
+def require_agent(connection: sa.Connection, session: StoredConversation) -> Agent:
+    if session.agent_id is None:
+        raise NotFound("That conversation has no agent. Open one that does with `open_session`.")
+    return agents.find(connection, Access(session.organization_id), session.agent_id)
+
+
+def _theirs(person_id: str, *where: sa.ColumnElement[bool]) -> Query:
+    return joins.CONVERSATIONS_WITH_PERSON.where(conversations.c.end_user_id == person_id, *where)
+
+
+def of_person(connection: sa.Connection, person_id: str) -> list[StoredConversation]:
+    """Oldest first."""
+    query = _theirs(person_id).order_by(conversations.c.created_at, conversations.c.id)
+    return records(StoredConversation, connection.execute(query))
+
+
+def latest(
+    connection: sa.Connection, person_id: str, *where: sa.ColumnElement[bool], count: int = 1
+) -> list[StoredConversation]:
+    query = _theirs(person_id, *where).order_by(*(key.desc() for key in _BY_USE)).limit(count)
+    return records(StoredConversation, connection.execute(query))
+
+
+def resumable(
+    connection: sa.Connection, person_id: str, agent_id: str, created_since: datetime, used_since: datetime
+) -> StoredConversation | None:
+    young = (conversations.c.created_at >= created_since) | (conversations.c.updated_at >= used_since)
+    return next(iter(latest(connection, person_id, conversations.c.agent_id == agent_id, young)), None)
+
+
+def imported_as(connection: sa.Connection, person_id: str, import_key: str) -> StoredConversation | None:
+    return next(iter(latest(connection, person_id, conversations.c.import_key == import_key)), None)
+
+
+def last_imported(connection: sa.Connection, person_id: str, title: str | None) -> StoredConversation | None:
+    alike = (conversations.c.import_key.is_not(None), conversations.c.title == title)
+    return next(iter(latest(connection, person_id, *alike)), None)
+
+
+def page(connection: sa.Connection, person_id: str, paging: Paging) -> Page[Conversation]:
+    return fetch_page(connection, _theirs(person_id), _BY_USE, paging, Conversation, descending=True)
+
+
+def page_of_sessions(connection: sa.Connection, access: Access, paging: Paging) -> Page[SessionInfo]:
+    agent = conversations.c.agent_id
+    reached = agent.is_not(None) if access.agent_ids is None else agent.in_(access.agent_ids)
+    query = conversations.select().where(conversations.c.end_user_id == access.end_user_id, reached)
+    return fetch_page(connection, query, _BY_USE, paging, SessionInfo, descending=True)
+
+
+def people_of_agent(connection: sa.Connection, agent_id: str) -> set[str]:
+    return set(
+        connection.scalars(sa.select(conversations.c.end_user_id).where(conversations.c.agent_id == agent_id))
+    )
+
+
+def insert(
+    connection: sa.Connection, person_id: str, now: datetime, **columns: Unpack[ConversationColumns]
+) -> StoredConversation:
+    remembered = columns.get("auto_create_memories", True)
+    values: dict[str, Any] = {
+        "id": new_id("ses"),
+        "end_user_id": person_id,
+        "metadata": {},
+        "context_window": 4096,
+        "auto_create_memories": remembered,
+        "auto_read": remembered,
+        "created_at": now,
+        "updated_at": now,
+        **columns,
+    }
+    connection.execute(conversations.insert(), values)
+    return records(StoredConversation, connection.execute(_BY_ID, {"id": values["id"]}))[0]
+
+
+def update(connection: sa.Connection, conversation_id: str, **columns: Unpack[ConversationColumns]) -> None:
+    connection.execute(_UPDATE, {"conversation": conversation_id, **columns})
+
+
+def update_if_leased(
+    connection: sa.Connection, conversation_id: str, lease: str, **columns: Unpack[ConversationColumns]
+) -> None:
+    connection.execute(
+        _UPDATE.where(conversations.c.turn_lease == lease), {"conversation": conversation_id, **columns}
+    )
+
+
+def drop_summary(connection: sa.Connection, conversation_id: str) -> None:
+    update(connection, conversation_id, summary=None, summary_seq=0, summary_owed=True)
+
+
+def keep_as_transcripts(connection: sa.Connection, person_id: str) -> None:
+    """Nothing that the person has said so far is prompted or read again."""
+    theirs, so_far = (
+        conversations.update().where(conversations.c.end_user_id == person_id),
+        conversations.c.last_seq,
+    )
+    connection.execute(
+        theirs.values(forgotten_seq=so_far, read_seq=so_far, summary=None, summary_seq=0, summary_owed=False)
+    )
+
+
+def delete(connection: sa.Connection, conversation: StoredConversation) -> None:
+    connection.execute(conversations.delete().where(conversations.c.id == conversation.id))
+    people.record_deleted(connection, conversation.end_user_id, [conversation.id])
+
+
+# Work that nobody is waiting for
+
+
+class Backlog:
+    """The conversations that have no turn running, and are quiet with unread messages or are owed a summary."""
+
+    def __init__(self, now: datetime, quiet_since: datetime, lease_seconds: float) -> None:
+        quiet = (conversations.c.updated_at <= quiet_since) | (conversations.c.updated_at > now + CLOCK_SKEW)
+        no_turn = lapsed(conversations.c.turn_lease_until, now, lease_seconds)
+        self._now = now
+        # Kept apart, so that each uses its own partial index.
+        self._due = (sa.and_(UNREAD, quiet, no_turn), sa.and_(SUMMARY_OWED, no_turn))
+
+    def size(self, connection: sa.Connection) -> int:
+        counts = (sa.select(sa.func.count()).select_from(conversations).where(due) for due in self._due)
+        return sum(connection.execute(count).scalar_one() for count in counts)
+
+    def people(self, connection: sa.Connection, longest_lease_seconds: float, count: int) -> list[str]:
+        queries = (
+            joins.people_waiting(due, self._now, longest_lease_seconds).limit(count) for due in self._due
+        )
+        return [person_id for query in queries for person_id in connection.scalars(query)]
+
+    def of_person(self, connection: sa.Connection, person_id: str) -> list[StoredConversation]:
+        query = _theirs(person_id, sa.or_(*self._due)).order_by(conversations.c.updated_at)
+        return records(StoredConversation, connection.execute(query))
+
+
+# Tool calls made for a message that has no reply yet
+
+
+def calls_unanswered(
+    connection: sa.Connection, conversation: StoredConversation
+) -> dict[str, list[ToolCall]]:
+    """By message id."""
+    query = unanswered_calls.select().where(
+        unanswered_calls.c.conversation_id == conversation.id,
+        unanswered_calls.c.forget_epoch == conversation.forget_epoch,
+    )
+    return {row.message_id: [ToolCall(**call) for call in row.calls] for row in connection.execute(query)}
+
+
+def keep_calls(
+    connection: sa.Connection, conversation: StoredConversation, message_id: str, calls: Sequence[ToolCall]
+) -> None:
+    values = {
+        "calls": [call.model_dump(mode="json") for call in calls],
+        "forget_epoch": conversation.forget_epoch,
+    }
+    row = upsert(connection, unanswered_calls).values(
+        message_id=message_id, conversation_id=conversation.id, **values
+    )
+    connection.execute(row.on_conflict_do_update(index_elements=["message_id"], set_=values))
+
+
+def drop_calls(connection: sa.Connection, message_id: str) -> None:
+    connection.execute(unanswered_calls.delete().where(unanswered_calls.c.message_id == message_id))
+
+
+def advance_forget_epoch(connection: sa.Connection, person_id: str) -> None:
+    """Called by whatever forgets something: work that began before it writes nothing."""
+    people.advance(connection, person_id, "forget_epoch")
+    # Calls kept from an earlier epoch are never shown again, and belong to no transcript.
+    theirs = sa.select(conversations.c.id).where(conversations.c.end_user_id == person_id)
+    connection.execute(unanswered_calls.delete().where(unanswered_calls.c.conversation_id.in_(theirs)))

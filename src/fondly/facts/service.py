@@ -1,0 +1,85 @@
+"""Stating and listing facts. Learning them is in `learning`; correcting and forgetting them in `forgetting`."""
+
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from fondly._base.access import Access
+from fondly._base.values import Upserted
+from fondly._base.workers import runs_on
+from fondly.agents import store as agents
+from fondly.conversations import message_store
+from fondly.conversations import store as conversations
+from fondly.errors import InvalidInput, NotFound
+from fondly.facts import store
+from fondly.facts.types import Fact, FactPaging, FactSource, NewFact
+from fondly.identity import store as people
+from fondly.recall.service import Recall
+from fondly.resources import Resources, Service
+from fondly.storage.paging import Page
+
+
+class Facts(Service):
+    def __init__(self, resources: Resources, recall: Recall) -> None:
+        super().__init__(resources)
+        self._recall = recall
+
+    @runs_on("encoding")
+    def state(self, access: Access, user_id: str | None, new: NewFact) -> Upserted[Fact]:
+        encoded = self._recall.encode_fact(new.text)
+        with self.database.write() as connection:
+            if new.agent_id is not None:
+                try:
+                    agents.find(connection, access, new.agent_id, lock=True)
+                except NotFound:
+                    raise InvalidInput.about("agent_id", "names an agent that doesn't exist") from None
+            person = people.ensure(connection, access, user_id, self.now())
+            store.unforget(connection, person, new.text, new.agent_id)
+            known = store.same_words(connection, person, new.text, new.agent_id)
+            columns = store.stated(access, known) | store.FactColumns(everyone=new.agent_id is None)
+            if known:
+                self._recall.facts_changed(connection, person.id)
+                return Upserted(store.update(connection, known.id, **columns).public(), created=False)
+            columns.update(
+                {"text": new.text, "scope": "agent" if new.agent_id else "person", "agent_id": new.agent_id}
+            )
+            fact = store.insert(connection, person.id, self.now(), **columns)
+            self._recall.store_fact(connection, person.id, fact.id, encoded)
+            return Upserted(fact.public(), created=True)
+
+    def list(self, access: Access, user_id: str | None, wanted: FactPaging) -> Page[Fact]:
+        replaced_after = self._kept_since() if wanted.include_replaced else None
+        with self.database.read() as connection:
+            return store.page(
+                connection, access, people.find(connection, access, user_id).id, replaced_after, wanted
+            )
+
+    def sources(self, access: Access, fact_id: str) -> Page[FactSource]:
+        with self.database.snapshot() as connection:
+            cited = store.citations(connection, [store.find(connection, access, fact_id).id])
+            found = [
+                FactSource(
+                    message_id=message.id,
+                    conversation_id=message.conversation_id,
+                    text=text,
+                    created_at=message.created_at,
+                )
+                for message in message_store.by_id(connection, {each.message_id for each in cited})
+                if conversations.is_reachable(connection, access, message.conversation_id)
+                for each in cited
+                if each.message_id == message.id
+                and (text := message.unforgotten_text[slice(*each.span)].strip())
+            ]
+        return Page(data=found, next_cursor=None)
+
+    def purge_replaced(self) -> None:
+        with self.database.read() as connection:
+            due = store.replaced_before(connection, self._kept_since())
+        for person_id in {fact.end_user_id for fact in due}:
+            with suppress(NotFound), self.database.write() as connection:
+                people.lock(connection, person_id)
+                store.delete(
+                    connection, person_id, [fact.id for fact in due if fact.end_user_id == person_id]
+                )
+
+    def _kept_since(self) -> datetime:
+        return self.now() - timedelta(days=self.limits.agents.memory.facts.replaced_kept_days)

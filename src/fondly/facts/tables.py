@@ -1,0 +1,54 @@
+"""Facts, where they came from, and what is left of forgotten ones."""
+
+import sqlalchemy as sa
+
+from fondly.storage.columns import Instant, Key
+from fondly.storage.schema import metadata, owner, required
+
+facts = sa.Table(
+    "facts",
+    metadata,
+    sa.Column("id", Key, primary_key=True),
+    owner("end_user_id", "end_users"),
+    # The order in which this person's facts were stored.
+    required("seq", sa.BigInteger),
+    required("text", sa.Text),
+    # Equal for facts in the same words.
+    required("digest", Key),
+    sa.Column("topic", sa.Text),
+    required("scope", sa.Text),
+    sa.Column("agent_id", Key, sa.ForeignKey("agents.id", ondelete="SET NULL"), index=True),
+    required("source", sa.Text),
+    # Null for a learnt fact.
+    sa.Column("stated_by", sa.Text),
+    # Stated for every agent, even those that share nothing.
+    required("everyone", sa.Boolean, False),
+    # When the person last said it, which for imported history is long before it was stored.
+    required("said_at", Instant),
+    required("created_at", Instant),
+    required("updated_at", Instant),
+    sa.Column("confirmed_at", Instant),
+    sa.Column("replaced_at", Instant, index=True),
+    sa.Column("replaced_by", Key, sa.ForeignKey("facts.id", ondelete="SET NULL"), index=True),
+    sa.UniqueConstraint("end_user_id", "seq"),
+    sa.Index(None, "end_user_id", "digest"),
+)
+
+fact_sources = sa.Table(
+    "fact_sources",
+    metadata,
+    owner("fact_id", "facts", primary_key=True),
+    owner("message_id", "messages", primary_key=True, index=True),
+    sa.Column("span_start", sa.Integer, primary_key=True),
+    required("span_end", sa.Integer),
+)
+
+forgotten_facts = sa.Table(
+    "forgotten_facts",
+    metadata,
+    owner("end_user_id", "end_users", primary_key=True),
+    sa.Column("digest", Key, primary_key=True),
+    # The agent that the fact was kept to, or "" for a shared one.
+    sa.Column("kept_to", Key, primary_key=True),
+    required("forgotten_at", Instant),
+)

@@ -1,0 +1,158 @@
+"""Adding, listing and deleting an agent's knowledge."""
+
+import hashlib
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+from fondly._base.access import Access
+from fondly._base.forking import ProcessLocal
+from fondly._base.ids import new_id
+from fondly._base.values import made_storable, parse
+from fondly._base.workers import runs_on
+from fondly.agents import store as agents
+from fondly.errors import Conflict, FondlyError, InvalidInput, NotFound
+from fondly.knowledge import store
+from fondly.knowledge.chunking import cut
+from fondly.knowledge.types import EntryNaming, KnowledgeEntry, NewEntry, UploadedFile
+from fondly.recall.encoding.embeddings import Embedding
+from fondly.recall.service import Recall
+from fondly.resources import Resources, Service
+from fondly.storage.paging import Page, Paging
+from fondly.text.documents import read_bytes, read_file, read_markdown
+from fondly.text.reading import tidy
+
+Progress = Callable[[int, int], None]
+"""Told how many passages have been encoded, and of how many."""
+
+_PASSAGES_AT_ONCE = 128
+
+
+def read_upload(
+    path: str | os.PathLike[str], most_bytes: int, *, title: str | None, encoding: str | None, replace: bool
+) -> UploadedFile:
+    data, name = read_bytes(path, most_bytes), made_storable(Path(path).name)
+    return UploadedFile(parse(EntryNaming, title=title or name, replace=replace), name, data, encoding)
+
+
+class Knowledge(Service):
+    def __init__(self, resources: Resources, recall: Recall) -> None:
+        super().__init__(resources)
+        self._recall = recall
+        # However many documents arrive together, they take turns, a batch each.
+        self._encoding = ProcessLocal(threading.Lock)
+
+    @runs_on("documents")
+    def add(self, access: Access, agent_id: str, new: NewEntry) -> KnowledgeEntry:
+        """All of it is stored or none. The same title and text again give the entry that is already there."""
+        self._require_agent(access, agent_id)
+        text = read_markdown(new.text, self.limits.agents.knowledge.entry_characters).text
+        return self._add(access, agent_id, new, text, None)
+
+    def add_file(
+        self,
+        access: Access,
+        agent_id: str,
+        path: str | os.PathLike[str],
+        *,
+        title: str | None = None,
+        encoding: str | None = None,
+        replace: bool = False,
+        progress: Progress | None = None,
+    ) -> KnowledgeEntry:
+        upload = read_upload(
+            path, self.limits.requests.upload_bytes, title=title, encoding=encoding, replace=replace
+        )
+        return self.add_upload(access, agent_id, upload, progress)
+
+    @runs_on("documents")
+    def add_upload(
+        self, access: Access, agent_id: str, upload: UploadedFile, progress: Progress | None = None
+    ) -> KnowledgeEntry:
+        self._require_agent(access, agent_id)
+        limits = self.limits.agents.knowledge
+        document = read_file(
+            upload.data,
+            upload.name,
+            most_characters=limits.entry_characters,
+            most_pages=limits.pdf_pages,
+            media_type=upload.media_type,
+            charset=upload.charset,
+            encoding=upload.encoding,
+        )
+        entry = self._add(access, agent_id, upload.naming, document.text, progress)
+        return entry.model_copy(update={"unread_pages": [*document.unread_pages] or None})
+
+    def _require_agent(self, access: Access, agent_id: str) -> None:
+        with self.database.read() as connection:
+            agents.find(connection, access, agent_id)
+
+    def _add(
+        self, access: Access, agent_id: str, naming: EntryNaming, text: str, progress: Progress | None
+    ) -> KnowledgeEntry:
+        title = parse(EntryNaming, title=" ".join(tidy(naming.title).split())).title
+        if not (texts := cut(text)):
+            raise InvalidInput.about("text", "holds nothing that a reader would see")
+        digest = hashlib.sha256(f"{title}\n{text}".encode()).hexdigest()
+        with self.database.read() as connection:
+            if not naming.replace and (known := store.find_same(connection, agent_id, digest, texts)):
+                return known
+        entry_id = new_id("kno")
+        try:
+            for start in range(0, len(texts), _PASSAGES_AT_ONCE):
+                batch = texts[start : start + _PASSAGES_AT_ONCE]
+                codes = self._encode(title, batch)
+                if progress:
+                    progress(start + len(batch), len(texts))
+                with self.database.write() as connection:
+                    agents.find(connection, access, agent_id, lock=True)
+                    store.reserve(connection, agent_id, 0)
+                    if not start:
+                        store.begin(connection, agent_id, entry_id, title, len(text), self.now())
+                    elif not store.go_on(connection, entry_id, start, self.now()):
+                        raise Conflict("Adding the entry stood still for too long. Add it again.")
+                    store.append(connection, agent_id, entry_id, batch, codes)
+                    self._recall.require_encoder(connection)
+                    if start + len(batch) == len(texts):
+                        entry = store.publish(
+                            connection,
+                            agent_id,
+                            entry_id,
+                            title,
+                            digest,
+                            texts,
+                            replace=naming.replace,
+                            in_batches=start > 0,
+                        )
+        except BaseException:
+            with suppress(FondlyError):
+                with self.database.write() as connection:
+                    store.withdraw_entry(connection, agent_id, entry_id, finished=False)
+                store.sweep(self.database, agent_id, self.now())
+            raise
+        store.sweep(self.database, agent_id, self.now())
+        return entry
+
+    def _encode(self, title: str, texts: Sequence[str]) -> list[Embedding]:
+        """On threads of its own, so that a long document never queues ahead of a turn."""
+        embedder, count = self._recall.embedder, min(4, os.cpu_count() or 1)
+        with self._encoding.get(), ThreadPoolExecutor(count, "fondly-knowledge") as threads:
+            return list(threads.map(lambda text: embedder.passage(text, title), texts))
+
+    def list(self, access: Access, agent_id: str, paging: Paging | None = None) -> Page[KnowledgeEntry]:
+        with self.database.read() as connection:
+            agents.find(connection, access, agent_id)
+            return store.page(connection, agent_id, paging)
+
+    @runs_on("documents")
+    def delete(self, access: Access, agent_id: str, entry_id: str) -> None:
+        with self.database.write() as connection:
+            agents.find(connection, access, agent_id, lock=True)
+            store.reserve(connection, agent_id, 0)
+            found = store.withdraw_entry(connection, agent_id, entry_id, finished=True)
+        store.sweep(self.database, agent_id, self.now())
+        if not found:
+            raise NotFound("There is no such knowledge entry.")

@@ -1,0 +1,38 @@
+"""What a chat model can do, as one value."""
+
+from dataclasses import dataclass
+
+from fondly.models.chat import ChatModel, EmbeddedModel
+
+
+@dataclass(frozen=True)
+class ModelProfile:
+    """The defaults describe a capable hosted model."""
+
+    context_window: int
+    native_tools: bool = True
+    """Without them, it picks a tool in a prompt of its own, and answers from the results alone."""
+    reports_feelings: bool = True
+    """It writes its mood and records changes of relation as it replies. Otherwise it is asked afterwards."""
+    terse: bool = False
+    """It needs short, plain prompts with little in them."""
+    temperature: float | None = None
+    most_reply_tokens: int = 2**31
+    most_tool_result_tokens: int = 2**31
+    embedded: EmbeddedModel | None = None
+    """Its plain completions and its prompt cache, if it runs on this machine. It then reads one clause at a time."""
+
+
+def profile_of(model: ChatModel) -> ModelProfile:
+    if not isinstance(model, EmbeddedModel):
+        return ModelProfile(model.context_window)
+    return ModelProfile(
+        model.context_window,
+        native_tools=False,
+        reports_feelings=False,
+        terse=True,
+        temperature=0.3,
+        most_reply_tokens=400,
+        most_tool_result_tokens=500,
+        embedded=model,
+    )

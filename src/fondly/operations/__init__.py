@@ -1,0 +1,1 @@
+"""Every public operation, defined once for `Engine`, `Client`, their async twins and the HTTP routes."""

@@ -1,0 +1,205 @@
+"""Agents, their knowledge and their relations."""
+
+import os
+from typing import Unpack
+
+from fondly._base.values import parse
+from fondly.agents.platform import Platform
+from fondly.agents.service import Agents
+from fondly.agents.types import Agent, AgentChanges, AgentFields, NewAgent
+from fondly.errors import InvalidInput
+from fondly.forgetting.deletion import Deletion
+from fondly.knowledge.service import Knowledge, read_upload
+from fondly.knowledge.types import KnowledgeEntry, NewEntry
+from fondly.operations.base import Backend
+from fondly.operations.routing import route
+from fondly.relations.service import Relations
+from fondly.relations.types import Relation, RelationSearch
+from fondly.storage.paging import Paging
+
+
+class AgentOperations(Backend):
+    @route("POST", "/agents", Agents.create, creates=True)
+    async def create_agent(self, /, **fields: Unpack[AgentFields]) -> Agent:
+        """Creates an agent.
+
+        Args:
+            fields: Its settings, as `Agent` has them. Only `name` is required.
+
+        Returns:
+            The new agent.
+
+        Raises:
+            InvalidInput: A field is unknown or isn't valid.
+        """
+        return await self._call(Agents.create, parse(NewAgent, **fields))
+
+    @route("GET", "/agents/{agent_id}", Agents.get)
+    async def get_agent(self, agent_id: str) -> Agent:
+        """Reads an agent.
+
+        Args:
+            agent_id: The agent.
+
+        Returns:
+            Its settings.
+
+        Raises:
+            NotFound: There is no such agent.
+        """
+        return await self._call(Agents.get, agent_id)
+
+    @route("GET", "/agents", Agents.list)
+    async def list_agents(self) -> list[Agent]:
+        """Lists the organisation's agents, oldest first.
+
+        Returns:
+            All of them.
+        """
+        return await self._all(Agents.list, wanted=Paging())
+
+    @route("PATCH", "/agents/{agent_id}", Agents.update)
+    async def update_agent(self, /, agent_id: str, **fields: Unpack[AgentFields]) -> Agent:
+        """Changes an agent. Open conversations see the change at their next turn.
+
+        Args:
+            agent_id: The agent.
+            fields: The settings to change. The rest stay.
+
+        Returns:
+            The agent as it now is.
+
+        Raises:
+            NotFound: There is no such agent.
+            InvalidInput: A field is unknown or isn't valid.
+        """
+        return await self._call(Agents.update, agent_id, parse(AgentChanges, **fields))
+
+    @route("POST", "/agents/{agent_id}/rotate-secret", Agents.rotate_secret)
+    async def rotate_signing_secret(self, agent_id: str) -> Agent:
+        """Gives an agent a new secret to sign its tool calls with. The old one stops at once.
+
+        Args:
+            agent_id: The agent.
+
+        Returns:
+            The agent, with its new `signing_secret`.
+
+        Raises:
+            NotFound: There is no such agent.
+        """
+        return await self._call(Agents.rotate_secret, agent_id)
+
+    @route("DELETE", "/agents/{agent_id}", Deletion.delete_agent)
+    async def delete_agent(self, agent_id: str) -> None:
+        """Deletes an agent with its sessions, relations, knowledge and private facts. Shared facts stay.
+
+        Args:
+            agent_id: The agent.
+
+        Raises:
+            NotFound: There is no such agent.
+        """
+        await self._call(Deletion.delete_agent, agent_id)
+
+    @route("POST", "/agents/{agent_id}/knowledge", Knowledge.add, by_hand=True)
+    @route("POST", "/agents/{agent_id}/knowledge", Knowledge.add_upload, by_hand=True)
+    async def add_knowledge(
+        self,
+        agent_id: str,
+        *,
+        title: str | None = None,
+        text: str | None = None,
+        file: str | os.PathLike[str] | None = None,
+        encoding: str | None = None,
+        replace: bool = False,
+    ) -> KnowledgeEntry:
+        """Gives an agent a document to look things up in, from `text` or from a `file`.
+
+        Args:
+            agent_id: The agent.
+            title: What it is called. By default, a file's name.
+            text: Plain text or Markdown.
+            file: The path of a text, Markdown, HTML or PDF file.
+            encoding: Of a file that is not UTF-8 and doesn't declare its own.
+            replace: Deletes the agent's other entries of this title, in the same step.
+
+        Returns:
+            The entry. The same title and text again give the one that is already there.
+
+        Raises:
+            NotFound: There is no such agent.
+            InvalidInput: The file can't be read, or holds no text or too much.
+            TooLarge: The file is over the upload limit.
+        """
+        if (text is None) == (file is None):
+            raise InvalidInput("Give either `text` or `file`.")
+        if file is None:
+            return await self._call(
+                Knowledge.add, agent_id, parse(NewEntry, title=title, text=text, replace=replace)
+            )
+        most = (await self._call(Platform.get_limits)).requests.upload_bytes
+        upload = await self._off_the_loop(
+            lambda: read_upload(file, most, title=title, encoding=encoding, replace=replace)
+        )
+        return await self._call(Knowledge.add_upload, agent_id, upload)
+
+    @route("GET", "/agents/{agent_id}/knowledge", Knowledge.list)
+    async def list_knowledge(self, agent_id: str) -> list[KnowledgeEntry]:
+        """Lists an agent's documents, oldest first.
+
+        Args:
+            agent_id: The agent.
+
+        Returns:
+            Their entries, without their text.
+
+        Raises:
+            NotFound: There is no such agent.
+        """
+        return await self._all(Knowledge.list, agent_id, wanted=Paging())
+
+    @route("DELETE", "/agents/{agent_id}/knowledge/{entry_id}", Knowledge.delete)
+    async def delete_knowledge(self, agent_id: str, entry_id: str) -> None:
+        """Deletes one of an agent's documents.
+
+        Args:
+            agent_id: The agent.
+            entry_id: The document's entry.
+
+        Raises:
+            NotFound: There is no such agent or entry.
+        """
+        await self._call(Knowledge.delete, agent_id, entry_id)
+
+    @route("GET", "/end-users/{user_id}/relations/{agent_id}", Relations.get)
+    async def get_relation(self, agent_id: str, user_id: str) -> Relation | None:
+        """Reads how an agent stands with a person.
+
+        Args:
+            agent_id: The agent.
+            user_id: The person.
+
+        Returns:
+            The relation, even if they have never talked, or None when the agent has `relation_enabled` off.
+
+        Raises:
+            NotFound: There is no such agent or person.
+        """
+        return await self._call(Relations.get, user_id, agent_id)
+
+    @route("GET", "/end-users/{user_id}/relations", Relations.list)
+    async def list_relations(self, user_id: str, *, agent_id: str | None = None) -> list[Relation]:
+        """Lists a person's relations with the agents that keep one and have talked with them.
+
+        Args:
+            user_id: The person.
+            agent_id: Keeps only this agent's.
+
+        Returns:
+            The relations, most recently active first.
+
+        Raises:
+            NotFound: There is no such person or agent.
+        """
+        return await self._all(Relations.list, user_id, wanted=parse(RelationSearch, agent_id=agent_id))

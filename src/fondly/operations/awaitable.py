@@ -1,0 +1,19 @@
+"""All the operations, for async code."""
+
+from fondly.operations.agents import AgentOperations
+from fondly.operations.conversations import ConversationOperations
+from fondly.operations.facts import FactOperations
+from fondly.operations.people import PeopleOperations
+from fondly.operations.platform import PlatformOperations
+from fondly.operations.turns import TurnOperations
+
+
+class AsyncOperations(
+    ConversationOperations,
+    FactOperations,
+    PeopleOperations,
+    AgentOperations,
+    TurnOperations,
+    PlatformOperations,
+):
+    """What `AsyncEngine` and `AsyncClient` offer."""

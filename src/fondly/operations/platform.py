@@ -1,0 +1,139 @@
+"""Keys, the organisation, limits and models."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fondly._base.access import Scope
+from fondly._base.limits import Limits
+from fondly._base.values import parse
+from fondly.agents.platform import Platform
+from fondly.agents.types import ModelChoice
+from fondly.identity.keys import Keys
+from fondly.identity.organizations import Organizations
+from fondly.identity.types import EphemeralKey, MintedKey, NewEphemeralKey, Organization, OrganizationChanges
+from fondly.models.status import ModelStatus
+from fondly.operations.base import Backend
+from fondly.operations.routing import route
+
+
+class PlatformOperations(Backend):
+    @route("POST", "/ephemeral-keys", Keys.mint, creates=True)
+    async def mint_ephemeral_key(
+        self,
+        user_id: str,
+        *,
+        agent_ids: Sequence[str] | None = None,
+        scopes: Sequence[Scope] | None = None,
+        ttl_seconds: int = 3600,
+        credit_tokens: int | None = None,
+        context: Mapping[str, Any] | None = None,
+    ) -> MintedKey:
+        """Makes a short-lived key for one person, which is safe to hand to their device.
+
+        Args:
+            user_id: Your own id for the person, which creates them at its first use, or their `eu_` id.
+            agent_ids: Pins the key to these agents.
+            scopes: What it may do. By default `agents`, `memory` and `voice`.
+            ttl_seconds: How long it lasts.
+            credit_tokens: The model tokens that it may spend. By default there is no limit.
+            context: Trusted JSON that the agent's prompt and its tools are given.
+
+        Returns:
+            The key. Its `token` is shown only now.
+
+        Raises:
+            InvalidInput: An agent doesn't exist, or the key would last too long.
+        """
+        new = parse(
+            NewEphemeralKey,
+            end_user_id=user_id,
+            agent_ids=agent_ids,
+            scopes=scopes,
+            ttl_seconds=ttl_seconds,
+            credit_tokens=credit_tokens,
+            context=context,
+        )
+        return await self._call(Keys.mint, new)
+
+    @route("GET", "/ephemeral-keys/{key_id}", Keys.get_ephemeral)
+    async def get_ephemeral_key(self, key_id: str) -> EphemeralKey:
+        """Reads a person's key.
+
+        Args:
+            key_id: The key's `id`, not its token.
+
+        Returns:
+            Its terms, what it has spent and what it has left.
+
+        Raises:
+            NotFound: There is no such key.
+        """
+        return await self._call(Keys.get_ephemeral, key_id)
+
+    @route("DELETE", "/ephemeral-keys/{key_id}", Keys.revoke_ephemeral)
+    async def revoke_ephemeral_key(self, key_id: str) -> None:
+        """Ends a person's key. A socket that it opened starts no further turn.
+
+        Args:
+            key_id: The key's `id`, not its token.
+
+        Raises:
+            NotFound: There is no such key.
+        """
+        await self._call(Keys.revoke_ephemeral, key_id)
+
+    @route("GET", "/organization", Organizations.get)
+    async def get_organization(self) -> Organization:
+        """Reads the organisation that the caller acts as.
+
+        Returns:
+            The API key's organisation, or for an engine the default one.
+        """
+        return await self._call(Organizations.get)
+
+    @route("PATCH", "/organization", Organizations.update)
+    async def update_organization(self, *, resume_max_age_days: int | None) -> Organization:
+        """Changes the organisation's settings.
+
+        Args:
+            resume_max_age_days: How long a conversation can be continued. 0 never resumes, and None uses the limit.
+
+        Returns:
+            The organisation as it now is.
+
+        Raises:
+            InvalidInput: The number is negative or too large.
+        """
+        return await self._call(
+            Organizations.update, parse(OrganizationChanges, resume_max_age_days=resume_max_age_days)
+        )
+
+    @route("GET", "/platform/limits", Platform.get_limits, key="either")
+    async def get_limits(self) -> Limits:
+        """Reads the limits in force.
+
+        Returns:
+            Every limit, nested as the settings name them.
+        """
+        return await self._call(Platform.get_limits)
+
+    @route("GET", "/platform/model", Platform.model_status, key="either")
+    async def get_model_status(self) -> ModelStatus:
+        """Says whether the default chat model is ready. Nothing is sent to a hosted one.
+
+        Returns:
+            Its state, and how far its first download has got.
+        """
+        return await self._call(Platform.model_status)
+
+    @route("POST", "/platform/model", Platform.prepare_model, errors=[502])
+    async def prepare_model(self, model: str | None = None) -> None:
+        """Downloads and loads an embedded chat model now, rather than at the first call that needs it.
+
+        Args:
+            model: Spelled as FONDLY_MODEL is. By default, that setting.
+
+        Raises:
+            ModelNotConfigured: The name can't be read, or the model can't be downloaded or loaded.
+        """
+        await self._call(Platform.prepare_model, parse(ModelChoice, model=model))

@@ -1,1 +1,0 @@
-"""The schema, a module a feature."""
