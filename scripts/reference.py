@@ -18,8 +18,8 @@ _OPENING = """# Python reference
 `make reference` writes this page from the docstrings.
 
 `Engine` and `Client` have the methods below. `AsyncEngine` and `AsyncClient` have the same ones, awaited, and their
-`stream_reply` is read with `async for`. Any method can raise `InvalidInput` for a bad argument, and `StorageUnavailable`.
-A client adds [its own errors](python-client.md#errors). Each method names its HTTP route, which takes an API key.
+`stream_reply` is read with `async for`. Any method can raise `InvalidInput` or `StorageUnavailable`, and a client
+adds [its own errors](python-client.md#errors). Each method names its HTTP route, which takes an API key.
 """
 
 

@@ -13,7 +13,7 @@ from fondly.conversations.service import Conversations
 from fondly.conversations.sessions import Sessions
 from fondly.facts.service import Facts
 from fondly.forgetting.deletion import Deletion
-from fondly.forgetting.facts import FactForgetting
+from fondly.forgetting.service import FactForgetting
 from fondly.identity.credit import Credit
 from fondly.identity.keys import Keys
 from fondly.identity.login import Logins

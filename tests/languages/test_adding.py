@@ -19,7 +19,7 @@ is_words = 'estas'
 """
 PROBE = """
 import datetime, json
-from fondly.forgetting.wording import adds_detail
+from fondly.forgetting.matching import adds_detail
 from fondly.learning.reading.dating import dated
 from fondly.recall.query.attributes import could_replace
 from fondly.text.secrets import mask_secrets

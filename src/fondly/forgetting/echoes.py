@@ -7,7 +7,7 @@ from fondly._base.access import Access
 from fondly._base.audience import Audience
 from fondly.conversations.types import StoredConversation, StoredMessage
 from fondly.forgetting.marks import Marks, unforgotten_passages
-from fondly.forgetting.wording import Embed, Wording
+from fondly.forgetting.matching import Embed, FactMatcher
 from fondly.text.passages import split_passages
 
 # Each costs a pass over the later replies, and a pasted document is known by its opening.
@@ -31,7 +31,7 @@ class Echoes(Marks):
         texts = [*taught, *islice(passages, _PASSAGES_COMPARED)]
         audience = Audience(conversation.agent_id, message.private)
         super().__init__(
-            access, message.end_user_id, audience, [Wording(text, still_known, embed) for text in texts]
+            access, message.end_user_id, audience, [FactMatcher(text, still_known, embed) for text in texts]
         )
         self._deleted = message
         self._taught = bool(taught)
@@ -50,17 +50,17 @@ class Echoes(Marks):
                 self._found[message.id].update(passages)
                 continue
             for span, passage in passages.items():
-                if any(each.is_said_in(passage) for each in self._wordings):
+                if any(each.is_said_in(passage) for each in self._matchers):
                     self._found[message.id].add(span)
 
     def _reacts(self, reply: StoredMessage, passages: Iterable[str]) -> bool:
         """A first reaction gives news away in any words, so the slightest link is enough."""
         if reply.answers_seq not in (None, self._deleted.seq) or reply.seq > self._deleted.seq + 1:
             return any(
-                each.is_said_in(passage, answers_it=True) for passage in passages for each in self._wordings
+                each.is_said_in(passage, answers_it=True) for passage in passages for each in self._matchers
             )
         return (
             self._taught
             or bool(reply.unforgotten_tool_calls)
-            or any(each.bears_on(passage) for passage in passages for each in self._wordings)
+            or any(each.bears_on(passage) for passage in passages for each in self._matchers)
         )

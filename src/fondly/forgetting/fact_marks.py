@@ -10,7 +10,7 @@ from fondly.conversations.types import StoredMessage
 from fondly.facts import store as facts
 from fondly.facts.types import StoredFact
 from fondly.forgetting.marks import Marks, unforgotten_passages
-from fondly.forgetting.wording import Wording
+from fondly.forgetting.matching import FactMatcher
 from fondly.text.passages import overlaps, split_passages
 
 
@@ -19,14 +19,14 @@ class FactMarks(Marks):
         self,
         access: Access,
         fact: StoredFact,
-        wording: Wording,
+        matcher: FactMatcher,
         close_messages: Collection[str],
         *,
         with_predecessors: bool,
     ) -> None:
-        super().__init__(access, fact.end_user_id, fact.audience, [wording])
+        super().__init__(access, fact.end_user_id, fact.audience, [matcher])
         self._fact_id = fact.id
-        self._wording = wording
+        self._matcher = matcher
         self._close_messages = close_messages
         self._with_predecessors = with_predecessors
         self._evidence: set[str] = set()
@@ -56,8 +56,8 @@ class FactMarks(Marks):
             for span, passage in unforgotten_passages(message):
                 if (
                     in_tool_calls
-                    or self._wording.is_said_in(passage, answers_it=answers_it, seems_close=close)
-                    or self._wording.repeats(passage, self._evidence)
+                    or self._matcher.is_said_in(passage, answers_it=answers_it, seems_close=close)
+                    or self._matcher.repeats(passage, self._evidence)
                 ):
                     self._found[message.id].add(span)
             if is_reply and previous_id in self._source_ids:

@@ -14,7 +14,7 @@ from fondly.agents import store as agents
 from fondly.conversations import message_store
 from fondly.conversations import store as conversations
 from fondly.conversations.types import StoredConversation, StoredMessage
-from fondly.forgetting.wording import Wording
+from fondly.forgetting.matching import FactMatcher
 from fondly.recall.service import Recall
 from fondly.relations import store as relations
 from fondly.text.passages import split_passages
@@ -27,12 +27,12 @@ class Marks(ABC):
     """
 
     def __init__(
-        self, access: Access, person_id: str, audience: Audience, wordings: Sequence[Wording]
+        self, access: Access, person_id: str, audience: Audience, matchers: Sequence[FactMatcher]
     ) -> None:
         self._access = access
         self._person_id = person_id
         self._audience = audience
-        self._wordings = wordings
+        self._matchers = matchers
         self._viewers: dict[str | None, Viewer] = {None: Viewer()}
         self._searched_through: dict[str, int] = {}
         self._found: dict[str, set[Span]] = defaultdict(set)
@@ -62,7 +62,7 @@ class Marks(ABC):
                 conversation.summary_seq >= first_marked.get(conversation.id, conversation.last_seq + 1)
                 or (
                     self._reaches_agent(connection, conversation.agent_id)
-                    and any(each.is_said_in(summary) for each in self._wordings)
+                    and any(each.is_said_in(summary) for each in self._matchers)
                 )
             ):
                 conversations.drop_summary(connection, conversation.id)
@@ -70,7 +70,7 @@ class Marks(ABC):
             if (
                 (note := relation.note)
                 and self._reaches_agent(connection, relation.agent_id)
-                and any(each.is_hinted_in(note) for each in self._wordings)
+                and any(each.is_hinted_in(note) for each in self._matchers)
             ):
                 relations.drop_note(connection, self._person_id, relation.agent_id)
 
@@ -105,7 +105,7 @@ class Marks(ABC):
     def _is_in_tool_calls(self, message: StoredMessage) -> bool:
         calls = [call.model_dump(mode="json") for call in message.unforgotten_tool_calls]
         return bool(calls) and any(
-            each.is_said_in(json.dumps(calls, ensure_ascii=False)) for each in self._wordings
+            each.is_said_in(json.dumps(calls, ensure_ascii=False)) for each in self._matchers
         )
 
 

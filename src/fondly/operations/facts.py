@@ -3,7 +3,7 @@
 from fondly._base.values import parse
 from fondly.facts.service import Facts
 from fondly.facts.types import Fact, FactPaging, FactSource, FactText, NewFact
-from fondly.forgetting.facts import FactForgetting
+from fondly.forgetting.service import FactForgetting
 from fondly.identity.types import PERSON_PREFIX, NewEndUser
 from fondly.learning.service import Learning
 from fondly.learning.types import FactsRead

@@ -17,7 +17,7 @@ from fondly.learning.reading.comparing import (
     repeats,
 )
 from fondly.learning.reading.dating import dated
-from fondly.learning.reading.grounding import EvidenceFinder, Grounds
+from fondly.learning.reading.grounding import EvidenceFinder, SupportingClauses
 from fondly.learning.reading.own_words import Clause, own_clauses, secret_spans
 from fondly.learning.reading.splitting import parts
 from fondly.learning.reading.vocabulary import TOPICS
@@ -131,7 +131,7 @@ class FactChecker:
 
         return [key for key, old in self._standing.items() if not old.from_customer and is_outdated(key, old)]
 
-    def _record(self, claim: Claim, proposal: Proposal, grounds: Grounds) -> None:
+    def _record(self, claim: Claim, proposal: Proposal, grounds: SupportingClauses) -> None:
         clause, (evidence, *elsewhere) = grounds.clause, _evidence(grounds)
         same = self._known_as(claim, proposal.confirms, clause)
         retired = [key for key in self._outdated(claim, proposal.replaces, clause) if key != same]
@@ -155,7 +155,9 @@ class FactChecker:
                 continue
             clauses = cited if quoted else self.clauses
             if clause := next((each for each in clauses if may_retire(None, old.claim, each)), None):
-                self.changes.append(Change(new_id("fact"), _evidence(Grounds(clause))[0], replaces=(key,)))
+                self.changes.append(
+                    Change(new_id("fact"), _evidence(SupportingClauses(clause))[0], replaces=(key,))
+                )
                 del self._standing[key]
         return len(self.changes) > before
 
@@ -165,7 +167,7 @@ def _tidied(text: str) -> str:
     return f"{text}." if text[-1:].isalnum() and text[-1].isascii() else text
 
 
-def _evidence(grounds: Grounds) -> list[Evidence]:
+def _evidence(grounds: SupportingClauses) -> list[Evidence]:
     """Neighbouring sentences become one span; the main clause's comes first."""
     spans: list[Evidence] = []
     for clause in (grounds.clause, *grounds.others):

@@ -40,7 +40,7 @@ _MOST_SOURCES = 4
 
 
 @dataclass(frozen=True)
-class Grounds:
+class SupportingClauses:
     clause: Clause
     """The clause that says most of it."""
     others: Sequence[Clause] = ()
@@ -75,7 +75,7 @@ class EvidenceFinder:
             or (each.roots and _spaced(each.sentence) in wanted)
         ]
 
-    def grounds(self, claim: Claim, cited: Sequence[Clause], familiar: Set[str]) -> Grounds | None:
+    def grounds(self, claim: Claim, cited: Sequence[Clause], familiar: Set[str]) -> SupportingClauses | None:
         """`cited` is where the reader says it came from; `familiar` holds the words of known facts."""
         for candidates, is_cited in ((cited, True), (self._clauses, False)):
             # The latest of equals wins, since it is the one that still holds.
@@ -83,7 +83,7 @@ class EvidenceFinder:
             for clause in ranked[:_MOST_SOURCES]:
                 if _overlap(claim, clause)[0] < _overlap(claim, ranked[0])[0]:
                     break
-                found = Grounds(clause, self._supplying_the_rest(claim, clause, cited))
+                found = SupportingClauses(clause, self._supplying_the_rest(claim, clause, cited))
                 if self._supports(claim, found, familiar, is_cited) and _is_faithful(claim, clause):
                     return found
         return None
@@ -98,7 +98,7 @@ class EvidenceFinder:
                 others.append(clause)
         return others
 
-    def _supports(self, claim: Claim, grounds: Grounds, familiar: Set[str], cited: bool) -> bool:
+    def _supports(self, claim: Claim, grounds: SupportingClauses, familiar: Set[str], cited: bool) -> bool:
         clause = grounds.clause
         heard = {root for each in (clause, *grounds.others) for root in _heard(each)}
         shared = claim.core & heard

@@ -73,7 +73,7 @@ def adds_detail(old: str, new: str) -> bool:
     return True
 
 
-class Wording:
+class FactMatcher:
     """A fact's words. It leans towards yes, since a passage that is kept undoes the forgetting.
 
     `still_known` are the person's other facts. What they go on saying, such as a sister's name or the

@@ -9,7 +9,7 @@ from fondly.errors import Conflict
 from fondly.facts import store as facts
 from fondly.facts.types import Fact, FactText, ForgottenFact, StoredFact
 from fondly.forgetting.fact_marks import FactMarks
-from fondly.forgetting.wording import Wording, adds_detail
+from fondly.forgetting.matching import FactMatcher, adds_detail
 from fondly.identity import store as people
 from fondly.identity.types import StoredPerson
 from fondly.recall.service import Recall
@@ -78,9 +78,9 @@ class FactForgetting(Service):
         if any(adds_detail(fact.text, new) for new in new_words):
             return fact, None
         others = [each.text for each in known if each.digest != fact.digest]
-        wording = Wording(fact.text, [*others, *new_words], self._recall.embed)
+        matcher = FactMatcher(fact.text, [*others, *new_words], self._recall.embed)
         close = set(self._recall.similar_messages(fact.end_user_id, fact.text))
-        marks = FactMarks(access, fact, wording, close, with_predecessors=not new_words)
+        marks = FactMarks(access, fact, matcher, close, with_predecessors=not new_words)
         with self.database.read() as connection:
             marks.find(connection)
         return fact, marks
