@@ -14,7 +14,6 @@ from pathlib import Path
 
 from fondly import Engine
 
-TARGET = 6
 PRODUCTS_PER_ENTRY = 100
 BRANDS = (
     "Alder Aspen Birch Cedar Maple Willow Falcon Heron Otter Badger Granite Marble Copper Cobalt Amber "
@@ -118,7 +117,7 @@ def measure(engine, agent, names, queries):
     )
     print("|---|---|---|---|---|---|---|---|")
     print(
-        f"| {passages:,} | {encoding:.1f} ms | {lookup:.1f} ms | {lookup / encoding:.1f}× (target {TARGET}×) "
+        f"| {passages:,} | {encoding:.1f} ms | {lookup:.1f} ms | {lookup / encoding:.1f}× "
         f"| {statistics.quantiles(lookups, n=20)[-1]:.1f} ms | {loading:.0f} ms "
         f"| {first / queries:.0%} | {shown / queries:.0%} |"
     )

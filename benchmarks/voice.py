@@ -146,15 +146,15 @@ def main(rounds: int = 11) -> None:
             ][1:]
             latest = max(last_audio(call, model, step * 0.05) for step in range(rounds))
     synthesis, spoken, recognition, live, at_once = (median(each) for each in zip(*runs, strict=True))
-    print(f"| median of {rounds} | bare | through the socket | ratio | target |\n|---|---|---|---|---|")
+    print(f"| median of {rounds} | bare | through the socket | ratio |\n|---|---|---|---|")
     for label, bare, served in (
         ("First sentence to its first audio", synthesis, spoken),
         (f"`audio.end` to `turn.start`, {question.seconds:.1f} s of live speech", recognition, live),
         ("The same, with the recording sent all at once", recognition, at_once),
     ):
-        print(f"| {label} | {bare * 1000:.0f} ms | {served * 1000:.0f} ms | {served / bare:.2f}× | 1.2× |")
-    print(f"\n| worst of {rounds} | measured | target |\n|---|---|---|")
-    print(f"| Last audio received after `interrupt` | {latest * 1000:.0f} ms | 150 ms |")
+        print(f"| {label} | {bare * 1000:.0f} ms | {served * 1000:.0f} ms | {served / bare:.2f}× |")
+    print(f"\n| worst of {rounds} | measured |\n|---|---|")
+    print(f"| Last audio received after `interrupt` | {latest * 1000:.0f} ms |")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ _REMEMBERED = 500
 _TURNS = 100
 _STRETCHES = {"1 to 20": slice(0, 20), "21 to 80": slice(20, 80), "81 to 100": slice(80, 100)}
 
-HEADINGS = ["database", "turns of a conversation", "overhead, ms", "encoding, ms", "ratio", "target"]
+HEADINGS = ["database", "turns of a conversation", "overhead, ms", "encoding, ms", "ratio"]
 
 
 async def measure(database, options):
@@ -38,5 +38,5 @@ async def measure(database, options):
     for name, stretch in _STRETCHES.items():
         ours, base = zip(*(pair for pairs in conversations for pair in pairs[stretch]), strict=True)
         ratio = f"{median(ours) / median(base):.1f}×"
-        rows.append([DATABASES[database], name, milliseconds(ours), milliseconds(base), ratio, "8×"])
+        rows.append([DATABASES[database], name, milliseconds(ours), milliseconds(base), ratio])
     return rows

@@ -41,7 +41,7 @@ _FILL = sa.text("""
     FROM placed
 """)
 
-HEADINGS = ["database", "request", "small store, ms", "large store, ms", "ratio", "target"]
+HEADINGS = ["database", "request", "small store, ms", "large store, ms", "ratio"]
 
 
 def _fill(url, total, person_id, agent_id):
@@ -110,7 +110,5 @@ async def measure(database, options):
             # The two take turns, so that both meet the same machine.
             pairs = [[_timed(*requests[name]) for requests in both] for _ in range(_CALLS)]
             small, large = map(median, zip(*pairs, strict=True))
-            rows.append(
-                [DATABASES[database], name, f"{small:.1f}", f"{large:.1f}", f"{large / small:.2f}×", "1.5×"]
-            )
+            rows.append([DATABASES[database], name, f"{small:.1f}", f"{large:.1f}", f"{large / small:.2f}×"])
     return rows

@@ -20,7 +20,7 @@ from fondly import Engine
 from fondly.models.encoder import load_encoder
 from fondly.settings import Settings
 
-TARGETS = {1000: 3, 10_000: 3.5, 100_000: 6}
+SIZES = (1000, 10_000, 100_000)
 
 
 def timed(function, *arguments, **options):
@@ -29,10 +29,10 @@ def timed(function, *arguments, **options):
     return 1000 * (time.perf_counter() - start)
 
 
-def ratio(measure, ours, base, target, inverse=False):
+def ratio(measure, ours, base, inverse=False):
     """A row of the table, from two lists of times in milliseconds."""
     ours, base = median(ours), median(base)
-    return [measure, f"{ours:.2f}", f"{base:.2f}", f"{base / ours if inverse else ours / base:.2f}×", target]
+    return [measure, f"{ours:.2f}", f"{base:.2f}", f"{base / ours if inverse else ours / base:.2f}×"]
 
 
 @contextmanager
@@ -75,11 +75,9 @@ def one_history(history, encoder, mem0_python):
     if mem0:
         found = f"recall@10 {sum(their_recall) / len(their_recall):.2f}"
         rows.append(
-            ratio(
-                f"the same, times faster than mem0's search ({found})", searches, their_searches, "≥ 4×", True
-            )
+            ratio(f"the same, times faster than mem0's search ({found})", searches, their_searches, True)
         )
-        rows.append(ratio("`add_message`, times faster than mem0's add", adds, their_adds, "≥ 1.5×", True))
+        rows.append(ratio("`add_message`, times faster than mem0's add", adds, their_adds, True))
     return rows
 
 
@@ -98,7 +96,6 @@ def bulk(history, encoder):
             "`add_messages` a message, share of the encoder's throughput",
             [ours / count],
             [bare / count],
-            "≥ 0.75×",
             True,
         )
         return row, (path.stat().st_size - empty) / count
@@ -119,7 +116,7 @@ def at_scale(histories, encoder, work):
         )
 
     with ExitStack() as stack:
-        for count, target in TARGETS.items():
+        for count in SIZES:
             engine, chats, ask = asker(stack, count)
             ask(queries[0])
             pairs = [(ask(query), timed(encoder.encode, query)) for query in queries]
@@ -127,7 +124,6 @@ def at_scale(histories, encoder, work):
                 ratio(
                     f"`get_context` at {count:,} messages, to encoding the query",
                     *zip(*pairs, strict=True),
-                    f"≤ {target}×",
                 )
             )
         index_bytes, pairs = engine.core.recall.cache.nbytes, []
@@ -137,19 +133,15 @@ def at_scale(histories, encoder, work):
             engine.add_message(chat, role="user", content=line.content)
             pairs.append((ask(query), warm))
         engine.delete_conversation(chat)
-        rows.append(
-            ratio("right after `add_message` at 100,000, to a warm call", *zip(*pairs, strict=True), "≤ 1.5×")
-        )
+        rows.append(ratio("right after `add_message` at 100,000, to a warm call", *zip(*pairs, strict=True)))
         crowded, alone = asker(stack, 1000, OTHERS)[2], asker(stack, 1000)[2]
         pairs = [(crowded(query), alone(query)) for query in queries]
-        rows.append(ratio(f"among {OTHERS:,} other people, to alone", *zip(*pairs, strict=True), "≤ 1.2×"))
+        rows.append(ratio(f"among {OTHERS:,} other people, to alone", *zip(*pairs, strict=True)))
 
     path, chats = large_store(work, histories, 10_000)
     command = [sys.executable, "-m", "benchmarks.recall.first_call", path, chats["asking"]]
     pairs = [json.loads(subprocess.check_output([*command, query])) for query in queries[:3]]
-    rows.append(
-        ratio("first call of a process at 10,000, to encoding the query", *zip(*pairs, strict=True), "≤ 50×")
-    )
+    rows.append(ratio("first call of a process at 10,000, to encoding the query", *zip(*pairs, strict=True)))
     return rows, index_bytes
 
 
@@ -163,12 +155,12 @@ def main():
     rows, index_bytes = at_scale(histories, encoder, options.work)
     bulk_row, disk_bytes = bulk(histories[0], encoder)
     rows = [*one_history(histories[0], encoder, options.mem0_python), *rows, bulk_row]
-    print_table(["median", "Fondly, ms", "base, ms", "ratio", "target"], rows)
+    print_table(["median", "Fondly, ms", "base, ms", "ratio"], rows)
     print_table(
-        ["size", "measured", "target"],
+        ["size", "measured"],
         [
-            ["disk, a LoCoMo message", f"{disk_bytes / 1000:.1f} KB", "≤ 5 KB"],
-            ["index of 100,000 messages, as the cache counts it", f"{index_bytes / 1e6:.0f} MB", "< 400 MB"],
+            ["disk, a LoCoMo message", f"{disk_bytes / 1000:.1f} KB"],
+            ["index of 100,000 messages, as the cache counts it", f"{index_bytes / 1e6:.0f} MB"],
         ],
     )
 
