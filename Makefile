@@ -16,6 +16,7 @@ chat: .venv/for-running
 test: .venv/for-testing
 	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
 
+# On SQLite alone, with no other process, nothing marked slow, and two cases of each table.
 test-quick: .venv/for-testing
 	$(BIN)/pytest --numprocesses 3 --dist worksteal --quick -rfE $(ARGS)
 

@@ -105,6 +105,7 @@ def assert_both_outcomes(stored):
     assert 0 < stored.count(0) < len(stored)
 
 
+@pytest.mark.slow
 def test_files_of_other_products(survives):
     sound = [
         TABLE.encode(),

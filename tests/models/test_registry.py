@@ -60,6 +60,7 @@ async def test_a_missing_extra_is_named(open_models, monkeypatch):
         await open_models(model="anthropic:a", model_api_key="key").prepare()
 
 
+@pytest.mark.slow
 async def test_an_agents_model_is_prepared_even_without_a_default(open_models, tmp_path):
     models = open_models(model="none")
     await models.prepare()

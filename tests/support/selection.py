@@ -1,5 +1,6 @@
 """Which tests run, and on which databases. A pytest plugin."""
 
+from itertools import filterfalse, groupby
 from pathlib import Path
 
 import pytest
@@ -43,7 +44,11 @@ def pytest_addoption(parser):
         default="needed",
         help="By default both, except in the tests that have nothing to do with the database.",
     )
-    parser.addoption("--quick", action="store_true", help="SQLite alone, no other process, nothing slow.")
+    parser.addoption(
+        "--quick",
+        action="store_true",
+        help="SQLite alone, no other process, nothing slow, and of each table its first and last case.",
+    )
     parser.addoption("--no-skips", action="store_true", help="Fail a test that would be skipped.")
 
 
@@ -62,8 +67,12 @@ def _dialects(test):
 
 def pytest_collection_modifyitems(config, items):
     if config.getoption("quick"):
-        config.hook.pytest_deselected(items=[test for test in items if _is_slow(test)])
-        items[:] = [test for test in items if not _is_slow(test)]
+        kept = []
+        for _, group in groupby(filterfalse(_is_slow, items), lambda test: test.nodeid.partition("[")[0]):
+            cases = list(group)
+            kept += [cases[0], cases[-1]] if len(cases) > 2 else cases
+        config.hook.pytest_deselected(items=list(set(items) - set(kept)))
+        items[:] = kept
 
 
 def _is_slow(test):

@@ -44,6 +44,7 @@ def replayed(request):
 
 
 @pytest.mark.parametrize(("first", "then"), [("openai", "anthropic"), ("anthropic", "openai")])
+@pytest.mark.slow
 def test_calls_replay_whatever_the_model_is_changed_to(open_engine, monkeypatch, first, then):
     tools = {"find_order": lambda number: f"parcel {number}"}
     garbled = ToolRequest("call_0", "find_order", '{"numb')
