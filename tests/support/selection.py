@@ -47,7 +47,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--quick",
         action="store_true",
-        help="SQLite alone, no other process, nothing slow, and of each table its first and last case.",
+        help="SQLite alone, no other process, nothing slow, two cases of each table.",
     )
     parser.addoption("--no-skips", action="store_true", help="Fail a test that would be skipped.")
 
