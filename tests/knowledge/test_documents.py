@@ -290,3 +290,46 @@ def test_cutting_loses_no_word(lines):
     passages = cut(text)
     assert {word for word in text.split() if "w" in word} <= set(" ".join(passages).split())
     assert all(len(passage) < 1200 for passage in passages)
+
+
+@pytest.mark.parametrize(
+    ("source", "seen"),
+    [
+        ("[Email]: help@shop.example\n[Hours]: 24/7\n[Price]: $15", None),
+        ("---\nNote: shut on Mondays\n\nWe open at nine.\n\n---\nWelcome", None),
+        ("Write %% for a percent sign, as in 50%% off.", None),
+        ("$15\n[//]: # (or $10)\neach", "$15\neach"),
+        ("$15 {% comment %}or\n\n$10{% endcomment %} each %%or $9%%", "$15 each"),
+        ("!!! note\n\n    $15 <!-- or $10 -->", "!!! note\n\n    $15"),
+        ("<div>\n\n    $15 <!-- or $10 -->\n\n</div>", "<div>\n\n    $15\n\n</div>"),
+        ("---\ntitle: ¿Falcon?\n---\n```\n# install\n```", "# ¿Falcon?\n\n```\n# install\n```"),
+    ],
+)
+def test_markdown_loses_its_comments_and_nothing_that_looks_like_them(source, seen):
+    assert read(source) == (seen or source)
+
+
+@pytest.mark.parametrize(
+    ("source", "seen"),
+    [
+        ("<style>b{display:block}</style><b>4</b><b>5</b>", "4 5"),
+        ("<p style='display:flex'><b>4</b><b>5</b>", "4 5"),
+        ("<ol style='list-style-type:lower-alpha'><li>Rent</ol>", "a. Rent"),
+        ("<div style='white-space:pre'>if a:\n  b</div>", "```\nif a:\n  b\n```"),
+        ("<p>$15<div style='mso-element:comment-list'><p>Or $10</div>", "$15"),
+        (
+            "<table><tr><td colspan=2>Falcon<tr><td>A<td>B<tr><td style='visibility:hidden'>1<td>2</table>",
+            "Falcon\n\n| A | B |\n| --- | --- |\n|  | 2 |",
+        ),
+    ],
+)
+def test_html_keeps_the_meaning_that_its_styles_give(source, seen):
+    assert read(source, "a.html") == seen
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_each_passage_of_a_sheet_has_its_header(separator):
+    rows = [("Model", "Battery"), *((f"Falcon {n}", f"{n} hours") for n in range(100))]
+    passages = cut(read("\r\n".join(map(separator.join, rows)).encode("utf-16"), "models.csv"))
+    assert len(passages) > 1
+    assert all(each.startswith(f"Model{separator}Battery\nFalcon") for each in passages)

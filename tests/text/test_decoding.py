@@ -38,11 +38,21 @@ def test_a_file_is_read_by_its_mark_or_its_named_encoding(data, encoding):
         ("Hi".encode("utf-32"), None, "line 1: .*UTF-32"),
         (b"a\nb\0", "latin-1", "line 2: .*NUL"),
         ("Café".encode("utf-8-sig"), "cp1252", "byte-order mark"),
+        ("Café".encode("utf-8-sig"), "utf-16-le", "byte-order mark"),
+        ("Café".encode("utf-16"), "utf-16-be", "byte-order mark"),
+        ("Café".encode(), "cp1251", "holds UTF-8"),
+        ("你好世界".encode(), "gbk", "holds UTF-8"),
         *[(b"Hi", name, "text encoding") for name in ("klingon", "hex", "rot13", "unicode_escape", "\0", "")],
     ],
-    ids=range(14),
+    ids=range(18),
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(data, encoding, cause):
     with pytest.raises(InvalidInput, match=cause) as refusal:
         decode(data, encoding)
     assert "--encoding" in str(refusal.value)
+
+
+@pytest.mark.parametrize("text", ["It\u2019s €5…", "„groß“", "“CAFÉ”"])
+@pytest.mark.parametrize("name", ["cp1252", "latin-1"])
+def test_windows_text_is_read_under_either_name(text, name):
+    assert decode(text.encode("cp1252"), name) == text

@@ -148,20 +148,11 @@ def _decode(data: bytes, encoding: str | None) -> str:
             "file", f"is not text. {_KINDS}. For UTF-16 with no byte-order mark, say --encoding utf-16-le"
         )
     try:
-        text = decode(data, encoding)
+        return decode(data, encoding)
     except Undecodable as error:
         raise Unreadable.about("file", error.message) from None
     except InvalidInput:
         raise Unreadable.about("encoding", "is not the name of a text encoding, as cp1252 is") from None
-    # A code page takes any bytes, so naming one for UTF-8 would turn each "é" into "Ã©" without an error.
-    if len(text) == len(data) and not data.isascii():
-        as_utf8 = data.decode(errors="replace")
-        stray = as_utf8.count("\ufffd")
-        if len(as_utf8) - len(as_utf8.encode("ascii", "ignore")) >= 2 * stray:
-            line = as_utf8.count("\n", 0, as_utf8.find("\ufffd")) + 1
-            advice = f"Retype what is wrong in line {line}, and save it" if stray else "Use --encoding utf-8"
-            raise Unreadable.about("file", f"holds UTF-8, which {encoding} would garble. {advice}")
-    return text
 
 
 def _read_pdf(data: bytes, most_characters: int, most_pages: int) -> Document:

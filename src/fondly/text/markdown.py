@@ -15,9 +15,25 @@ if TYPE_CHECKING:
 _FRONT_MATTER = re.compile(
     r"(---|\+\+\+)\n((?:#.*\n|\n)*+[\w\"'-]+ *[:=].*\n(?:.*\n)*?)(?:\1|\.\.\.)(?:\n|$)"
 )
-_TITLE = re.compile(r"^title *[:=] *([\"']?)(\w.*)\1$", re.MULTILINE)
+_TITLE = re.compile(r"^title *[:=] *([\"']?)([^\s\"'|>].*)\1$", re.MULTILINE | re.IGNORECASE)
+# A paragraph that is no key, item or comment. With one, the dashes around it are rules.
+_PROSE = re.compile(r"\n\n\w[^\n:=]*\n")
+_ADDRESS = re.compile(r"$|[#/.(]|\w+://|www\.|mailto:|data:|[^@]*\.[a-z]{2,5}(?:#|$)")
+# A definition that leads nowhere is a comment, even where a missing blank line makes it part of a paragraph.
+_LINK_COMMENT = r"^ {0,3}\[[^\[\]\n]+\]: *(?:#|<>) +[\"'(].*[\"')]$"
+# Liquid's and Obsidian's.
+_PAIRED_COMMENT = (
+    r"\{%-? *comment *-?%\}(?s:(?!\{%-? *comment).)*?\{%-? *endcomment *-?%\}"
+    r"|^%%\n(?s:.*?)%%|(?<!\S)%%(?:(?!%%).)+%%$"
+)
+# What is indented under an admonition, a tab or an element is its content, and no code.
+_CONTAINER = re.compile(r'!!! |\?\?\?\+? |=== "|<(?!pre|code)[a-zA-Z][^<>]*>$')
 _CODE_SPAN = re.compile(r"(<!--(?:(?!<!--).)*?-->)|\\[\\`<]|(?<!`)(`++)(?:.*?[^`])\2(?!`)", re.DOTALL)
-_OPENING = re.compile(r"<!--|\{/\*|<([a-zA-Z][\w-]*+)((?:\"[^\"<]*\"|'[^'<]*'|[^<>])*+)>")
+_OPENING = re.compile(
+    r"<!--|\{/\*|<([a-zA-Z][\w-]*+)((?:\"[^\"<]*\"|'[^'<]*'|[^<>])*+)>"
+    f"|(?P<comment>{_LINK_COMMENT}|{_PAIRED_COMMENT})",
+    re.MULTILINE,
+)
 _TAG = re.compile(r"<!--(?:(?!<!--).)*?-->|<(/?)([a-zA-Z][\w-]*+)[^<>]*+>", re.DOTALL)
 _EMBEDDED = re.compile(r"data:[\w/+.-]+;base64,[\w+/=]{100,}")
 _VOID = ("img", "input", "br", "hr")
@@ -41,13 +57,15 @@ def _parser(html: bool) -> "MarkdownIt":
 def visible(source: str) -> str:
     """Takes tidy text. Comments, front matter, hidden elements and unused link definitions go; code stays."""
     title = None
-    if front := _FRONT_MATTER.match(source):
+    if (front := _FRONT_MATTER.match(source)) and not (front[1] == "---" and _PROSE.search(front[2])):
         # Blank lines stand in for it, so that an error names the right line.
         title, source = _TITLE.search(front[2]), "\n" * front[0].count("\n") + source[front.end() :]
-    if any(sign in source for sign in ("<", "]:", "{/*")):
+    if any(sign in source for sign in ("<", "]:", "{/*", "{%", "%%")):
         source = _without_markup(*_masked(source))
     # Sites show the title as the page's heading.
-    return f"# {title[2]}\n\n{source}" if title and not re.search("(?m)^# ", source) else source
+    if title and not any(token.tag == "h1" for token in blocks(source)):
+        return f"# {title[2]}\n\n{source}"
+    return source
 
 
 def _masked(source: str) -> tuple[str, str]:
@@ -62,17 +80,20 @@ def _masked(source: str) -> tuple[str, str]:
         # A line such as "[Monday]: closed" is a definition only by accident, unless it leads somewhere.
         lines[start:end] = [""] * (end - start) if _leads_somewhere(definition) else lines[start:end]
     masked = lines.copy()
+    above = ""
     for token in tokens:
         start, end = token.map or (0, 0)
-        if token.type in ("fence", "code_block"):
+        is_content = token.type == "code_block" and _CONTAINER.match(above) and "```" not in token.content
+        above = token.content.rstrip().rpartition("\n")[2].strip() or above
+        if token.type in ("fence", "code_block") and not is_content:
             masked[start:end] = ["\0" * len(line) for line in lines[start:end]]
-        elif token.type == "inline" and ("`" in token.content or "\\" in token.content):
+        elif (token.type == "inline" or is_content) and ("`" in token.content or "\\" in token.content):
             masked[start:end] = _CODE_SPAN.sub(_blot, "\n".join(lines[start:end])).split("\n")
     return "\n".join(lines), "\n".join(masked)
 
 
 def _leads_somewhere(definition: dict[str, Any]) -> bool:
-    return bool(definition["title"]) or not definition["href"].replace("-", "").isalnum()
+    return bool(definition["title"]) or bool(_ADDRESS.match(definition["href"]))
 
 
 def _blot(found: re.Match[str]) -> str:
@@ -91,7 +112,10 @@ def _edits(source: str, masked: str) -> Iterator[tuple[int, int, str]]:
     end, ends = 0, _element_ends(masked)
     while found := _OPENING.search(masked, end):
         start, end = found.span()
-        if found[1]:
+        edit: tuple[int, str] | None
+        if found["comment"]:
+            edit = end, ""
+        elif found[1]:
             edit = _element(source, masked, found, ends.get(start))
         else:
             edit = (close, "") if (close := _comment_end(source, found)) else None

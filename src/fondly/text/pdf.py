@@ -16,7 +16,7 @@ _PAINTING = (*_PICTURES, b"c")
 _LONGEST_STAMP = 80
 # What a font gives when it doesn't say which letters its shapes stand for.
 _NO_LETTER = re.compile(r"[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
-_POWER = re.compile(r" ?([-−+]?\d{1,3}\s*)")
+_POWER = re.compile(r" ?((?:[-−+]?\d{1,3}(?:[-–,.]\d{1,3})*|[a-z])\s*)")
 _UNSEEN_FLAGS = 2 | 32
 _PASSWORD_FLAG = 1 << 13
 

@@ -16,6 +16,8 @@ _PLAIN = ("a", "abbr", "b", "em", "font", "i", "small", "span", "strong", "u")
 _CELLS = ("td", "th")
 _ROWS = "tr | */tr"
 _ROMAN = (("c", 100), ("xc", 90), ("l", 50), ("xl", 40), ("x", 10), ("ix", 9), ("v", 5), ("iv", 4), ("i", 1))
+_LIST_STYLES = {"lower-alpha": "a", "lower-latin": "a", "lower-roman": "i"}
+_LIST_STYLES |= {name.replace("lower", "upper"): kind.upper() for name, kind in _LIST_STYLES.items()}
 # The converter recurses, and unclosed tags nest without end.
 _DEEPEST = 100
 _MOST_REPEATED_CELLS = 50_000
@@ -24,6 +26,7 @@ _LONGEST_REPEATED_CELL = 300
 
 def reshape(root: Element) -> None:
     for element in root.xpath("//*[@style]"):
+        _part(element, declarations(element.get("style")))
         _mark(element, declarations(element.get("style")))
     for element in root.xpath("//*[@role='heading']"):
         element.tag = f"h{min(max(_number(element, 'aria-level', 2), 1), 6)}"
@@ -49,7 +52,24 @@ def reshape(root: Element) -> None:
             for part in table.xpath(f". | {_ROWS} | tr/* | */tr/*"):
                 part.tag = "div"
         else:
+            _lift_title(table)
             room = _repeat_spanning_cells(table, room)
+
+
+def _part(element: Element, style: dict[str, str]) -> None:
+    """Keeps apart what only CSS puts on lines or in boxes of its own, so that 4 and 5 don't read 45."""
+    if (
+        style.get("white-space") == "pre"
+        and element.tag in ("div", "p")
+        and "\n" in element.text_content().strip()
+    ):
+        element.tag = "pre"
+    elif next(element.iterancestors("pre"), None) is None:
+        display = style.get("display", "")
+        boxes = [element] if display in ("block", "flex", "grid") else []
+        for box in boxes + (element.findall("*") if display.endswith(("flex", "grid")) else []):
+            if box.tag in (*_PLAIN, "label", "time"):
+                box.text, box.tail = f" {box.text or ''}", f" {box.tail or ''}"
 
 
 def _mark(element: Element, style: dict[str, str]) -> None:
@@ -88,9 +108,13 @@ def _number_items(ordered: Element) -> None:
     items = ordered.xpath("li | div/li")
     step = 1 if ordered.get("reversed") is None else -1
     number = _number(ordered, "start", 1 if step > 0 else len(items))
+    style = declarations(ordered.get("style", ""))
+    kind = _LIST_STYLES.get(
+        style.get("list-style-type", style.get("list-style", "")), ordered.get("type", "1")
+    )
     for item in items:
         number = _number(item, "value", number)
-        item.set("data-marker", f"{_numeral(number, ordered.get('type', '1'))}.")
+        item.set("data-marker", f"{_numeral(number, kind)}.")
         number += step
 
 
@@ -110,6 +134,17 @@ def _lays_out(table: Element) -> bool:
     if table.get("role") == "presentation" or holds(table, "table", "pre"):
         return True
     return not table.xpath("tr/*[2] | */tr/*[2]") or (holds(table, *HEADINGS) and not holds(table, "th"))
+
+
+def _lift_title(table: Element) -> None:
+    """A cell merged across the top would be taken for the header row, in place of the one below it."""
+    for row in table.xpath(_ROWS):
+        cells = row.xpath("td | th")
+        if len(cells) != 1 or _number(cells[0], "colspan", 1) < 2:
+            return
+        cells[0].tag = "div"
+        table.addprevious(cells[0])
+        row.getparent().remove(row)
 
 
 def _repeat_spanning_cells(table: Element, room: int) -> int:

@@ -1,4 +1,4 @@
-"""The little of CSS that changes what a text says: hiding, striking out, raising and lowering."""
+"""The little of CSS that changes what a text says: hiding, striking out, raising, lowering, parting and numbering."""
 
 import re
 from collections.abc import Iterator
@@ -10,8 +10,13 @@ import tinycss2
 
 from fondly.text.html.tree import Element
 
-_PROPERTIES = re.compile(r"display|visibility|opacity|font-size|line-through|vertical-align", re.IGNORECASE)
-_MEANINGFUL = re.compile(r"none|hidden|collapse|line-through|super|sub|0[a-z%]*")
+_PROPERTIES = re.compile(
+    r"display|visibility|opacity|font-size|line-through|vertical-align|list-style|white-space|mso-element",
+    re.IGNORECASE,
+)
+_MEANINGFUL = re.compile(
+    r"none|hidden|collapse|line-through|super|sub|0[a-z%]*|block|flex|grid|pre|(lower|upper)-.*"
+)
 _NAME = re.compile(r"[.#][\w-]+")
 _ALWAYS = ("", "all", "screen", "only screen")
 

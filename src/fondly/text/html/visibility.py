@@ -21,6 +21,8 @@ def is_hidden(tag: str, attributes: Mapping[str, str], *, leaf: bool = True) -> 
     style = declarations(attributes.get("style", ""))
     return (
         hides(style)
+        # Word saves reviewers' comments at the foot of the page.
+        or style.get("mso-element") in ("comment-list", "comment")
         or attributes.get("hidden", "until-found") != "until-found"
         or (tag == "dialog" and "open" not in attributes)
         # Around other elements, these only lay them out or fade them in.
@@ -40,9 +42,23 @@ def hidden_elements(root: Element) -> list[Element]:
     ]
 
 
+def _empty_invisible_cells(root: Element) -> None:
+    """They keep their place, so removing one would move the rest of its row into the wrong columns."""
+    for cell in root.xpath("//td[@style] | //th[@style]"):
+        style = declarations(cell.get("style"))
+        if (
+            is_hidden(cell.tag, cell.attrib, leaf=not len(cell))
+            and style.get("display") != "none"
+            and cell.get("hidden") is None
+        ):
+            cell.text, cell[:] = None, []
+            del cell.attrib["style"]
+
+
 def remove_what_is_not_text(root: Element) -> None:
     etree.strip_elements(root, etree.Comment, *NEVER_SHOWN, with_tail=False)
     remove(root, root.xpath(_NOT_TEXT))
+    _empty_invisible_cells(root)
 
 
 def place_streamed(root: Element) -> list[Element]:
