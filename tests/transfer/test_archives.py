@@ -92,3 +92,8 @@ def test_the_members_of_a_zip_are_counted(load):
 def test_endless_json_is_refused(load, opening, filler, cause):
     with pytest.raises(InvalidInput, match=cause):
         load(opening + filler * (2**24 + 2**20) + b"\xff", name="log")
+
+
+def test_a_zip_from_powershell_is_read(load, stored):
+    load(zipped({"export\\conversations.json": chats("Cats")}), name="export.zip")
+    assert stored() == [["Cats"]]

@@ -208,3 +208,45 @@ def test_skipping_never_leaves_nothing_or_one_side(load, stored, engine):
         engine.get_user("sam")
     load(log, "--role", "Visitor*=user")
     assert stored("role") == [["user", "assistant"]]
+
+
+def test_a_time_is_found_wherever_the_file_keeps_it(load, stored, engine):
+    said, time = {"role": "user", "content": "Hi"}, "2023-05-28T21:30:00Z"
+    tables = [
+        ("date,time,AM/PM", "2023-05-28,9:30,PM"),
+        ("Date Sent,Time Sent", "2023-05-28,21:30"),
+        ("ts", "202305282130"),
+        ("date", "2023-05-28 23:30:00 +0200 CEST"),
+        ("date", "2023年5月28日 21:30"),
+        ("date", "\u200e28/\u200e05/\u200e2023 \u200f21:30"),
+    ]
+    objects = [
+        {"timezone": "Asia/Tokyo", "messages": [said | {"timestamp": "2023-05-29 06:30"}]},
+        {"metadata": {"created_at": time}, "messages": [said]},
+        {"updated_at": time, "messages": [said]},
+    ]
+    for content in [*(f"role,text,{head}\nuser,Hi,{row}" for head, row in tables), *map(json.dumps, objects)]:
+        load(content)
+        assert stored("created_at") == [[time]], content
+        engine.delete_user("sam")
+
+
+def test_files_that_windows_joined_are_read_as_one(load, stored):
+    load("\ufeffrole,content\r\nuser,Hi\r\n\ufeffrole,content\r\nassistant,Hello\r\n\x1a")
+    assert stored() == [["Hi", "Hello"]]
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ("user,Café,,\n".encode() + b"user,It\x92s,,", "holds UTF-8.*line 3"),
+        (b"user,Hi,638208630000000000,", "not a date"),
+        (b"user,Hi,12/30/1899 9:30,", "year 1899"),
+        (b"user,Hi,28/05/2566,", "year 2566"),
+        (b"user,Hi,,4.47912E+11", "rounded"),
+    ],
+)
+def test_what_would_be_misread_is_refused(load, engine, rows, cause):
+    with pytest.raises(InvalidInput, match=cause):
+        load(b"role,content,date,phone\n" + rows, "--encoding", "cp1252")
+    assert not engine.list_users()

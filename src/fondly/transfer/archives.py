@@ -106,9 +106,9 @@ class _Download:
                 copy = self._opened.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
                 with archive.open(name) as inner:
                     shutil.copyfileobj(inner, copy)
-                found += self._in_zip(copy, within / name, depth + 1)
+                found += self._in_zip(copy, within / _path(name), depth + 1)
             else:
-                found.append(_Member(within / name, partial(archive.open, name)))
+                found.append(_Member(within / _path(name), partial(archive.open, name)))
         return found
 
     def _count(self, members: int) -> None:
@@ -130,13 +130,18 @@ def _open(path: Path) -> IO[bytes]:
     return path.open("rb")
 
 
+def _path(name: str) -> PurePosixPath:
+    """Windows PowerShell writes a zip's paths with backslashes."""
+    return PurePosixPath(name.replace("\\", "/"))
+
+
 def _is_zip(name: str) -> bool:
     return name.lower().endswith(".zip")
 
 
 def _wanted(names: list[str]) -> list[str]:
     """The export's own files. Those below it, and its other zips, are what the person uploaded."""
-    paths = {name: path for name in names if not (path := PurePosixPath(name)).name.startswith(".")}
+    paths = {name: path for name in names if not (path := _path(name)).name.startswith(".")}
     lists = [name for name, path in paths.items() if _CONVERSATIONS.fullmatch(path.name)]
     zips = [name for name in paths if _is_zip(name)]
     folders = {paths[name].parent for name in lists}

@@ -17,12 +17,15 @@ from fondly.transfer.zones import in_zone
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 _NUMBER = re.compile(r"\d+([.,]\d+)?")
-_COMPACT = re.compile(r"((?:19|20)\d{6})(\d{6})?")
+_COMPACT = re.compile(r"((?:19|20)\d{6})(\d{6}|\d{4})?")
 _THREE_NUMBERS = re.compile(r"(?<![\d:+])(\d{1,4})([-/.]) ?(\d{1,2})\2 ?(\d{1,4})(?![\d:])\.?")
 # dateutil reads GMT+1 as POSIX does, an hour behind. People and JavaScript mean an hour ahead.
 _BEFORE_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[-+])")
 _NOTE = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
 _DOTTED_TIME = re.compile(r"^([^:]*\d\d[^:]*?[\sT])(\d\d?)\.(\d\d)(?:\.(\d\d))?(?![\d.:])")
+_AFTER_OFFSET = re.compile(r"(?<= [-+]\d{4}) [A-Z]{3,5}$")
+_EAST_ASIAN = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]")
+_DIRECTION_MARKS = re.compile("[\u200e\u200f\u202a-\u202e]")
 _LONGEST = 200
 _UNLIKE_DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 3))
 _UNREADABLE = "is not a date. Write it as 2024-01-31 14:30"
@@ -44,7 +47,10 @@ class Dates:
             if len(text) > _LONGEST:
                 raise ValueError
             bare = _DOTTED_TIME.sub(_with_colons, _NOTE.sub("", text).strip().removesuffix(" Uhr"))
-            moment, abbreviation = self._parse(bare, place)
+            moment, abbreviation = self._parse(_AFTER_OFFSET.sub("", bare), place)
+            # A spreadsheet puts a time with no date on its day zero, and Thai Windows adds 543 to the year.
+            if moment.date() == _SPREADSHEET_EPOCH.date() or 1970 <= moment.year - 543 <= self._today.year:
+                raise InvalidInput(f"is in the year {moment.year}. Write it as 2024-01-31 14:30")
             return in_zone(moment, [abbreviation, *_NOTE.findall(text), *notes], self._zone)
         except InvalidInput as error:
             raise InvalidInput.about("created_at", f"{quoted(text)} {error}") from None
@@ -54,7 +60,10 @@ class Dates:
     def without_notes(self, value: object, place: str) -> datetime | None:
         """As release 0.1.0 read it, which took no zone from brackets or headings."""
         with suppress(InvalidInput, ValueError, ArithmeticError):
-            moment, _ = self._parse(_NOTE.sub("", _normalised(value)), place)
+            text = _NOTE.sub("", _normalised(value))
+            if len(text) == len("202401311430") and _COMPACT.fullmatch(text):
+                return _EPOCH + timedelta(seconds=int(text) / 1000)
+            moment, _ = self._parse(text, place)
             return in_zone(moment, [], self._zone).astimezone(UTC)
         return None
 
@@ -129,7 +138,8 @@ class Dates:
 
 
 def _normalised(value: object) -> str:
-    return unicodedata.normalize("NFKC", str(value)).replace("\u2212", "-").strip()
+    text = _DIRECTION_MARKS.sub("", unicodedata.normalize("NFKC", str(value))).replace("\u2212", "-")
+    return _EAST_ASIAN.sub(r"\1-\2-\3 ", text).strip()
 
 
 def _with_colons(time: re.Match[str]) -> str:
@@ -141,6 +151,7 @@ def _from_number(number: float) -> datetime:
     if 25_569 <= number < 73_051:
         return _SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400))
     for per_second in (1, 10**3, 10**6, 10**9):
-        if 10**8 <= number / per_second < 10**10:
+        # Windows' and .NET's ticks and Apple's nanoseconds would pass for Unix times before 1998.
+        if (10**8 if per_second == 1 else 9 * 10**8) <= number / per_second < 10**10:
             return _EPOCH + timedelta(seconds=number / per_second)
     raise ValueError

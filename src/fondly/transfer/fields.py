@@ -23,6 +23,7 @@ _NAMES = {
     ),
     "title": ("title", "conversationtitle", "chattitle", "subject"),
     "zone": ("timezone", "tz", "utcoffset"),
+    "half_of_day": ("ampm",),
     "emotions": ("emotions",),
     "tool_calls": ("toolcalls", "functioncall"),
 }  # fmt: skip
@@ -33,6 +34,11 @@ _ROLES: dict[str, Role | None] = {
     **dict.fromkeys(("assistant", "ai", "bot", "agent", "model", "gpt", "chatgpt"), "assistant"),
     **dict.fromkeys(("system", "developer", "tool", "function", "critic", "unknown"), None),
 }
+# Taken only where no field above gives a time.
+_OTHER_TIME = re.compile(
+    r"ts|(message|msg|sent|send|created?|creation|posted)(date|time|datetime|timestamp|on)"
+    r"|(date|time)(sent|created|posted)|postedat"
+)
 NAME_A_ROLE = "Say whose side it is with --role NAME=user or --role NAME=assistant"
 _ZONE_SUFFIX = re.compile(
     r"(.+?)[\s_-]+\[?((?:utc|gmt)\s*[-+][\d:]+|utc|local|(?!sent|at)[a-z]{1,3}t)\]?", re.I
@@ -60,6 +66,12 @@ def locate_fields(headings: tuple[str, ...]) -> dict[str, int]:
             for field in ("created_at", "date", "time"):
                 if suffixed and plain_name(suffixed[1]) in _NAMES[field]:
                     found.setdefault(field, at)
+    if not found.keys() & {"created_at", "date", "time"}:
+        others = [at for at, name in enumerate(plain) if _OTHER_TIME.fullmatch(name)]
+        days = [at for at in others if "date" in plain[at] and "time" not in plain[at]]
+        hours = [at for at in others if days and plain[at] == plain[days[0]].replace("date", "time")]
+        if others:
+            found |= {"date": days[0], "time": hours[0]} if hours else {"created_at": others[0]}
     return found
 
 

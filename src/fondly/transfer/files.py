@@ -62,8 +62,9 @@ class Text:
             if (length := length + len(rest)) > self._limits.item_characters:
                 most = self._limits.item_characters
                 raise past_limit(f"line {self.line + 1}: its characters", most, "item_characters")
-        if length:
-            yield self._counted("".join(begun))
+        # Windows' `copy a+b` ends the joined file with Ctrl-Z.
+        if last := "".join(begun).removesuffix("\x1a"):
+            yield self._counted(last)
 
     def _counted(self, line: str) -> str:
         self.line += 1
@@ -71,7 +72,8 @@ class Text:
         # Judged by the separators, since parsing is what would take the memory.
         if len(line) > most and sum(map(line.count, _VALUE_MARKS)) > most:
             raise past_limit(f"line {self.line}: its values", most, "item_values")
-        return line
+        # Files that were joined end to end keep a byte-order mark at each joint.
+        return line.removeprefix("\ufeff")
 
     def read(self, most: int) -> bytes:
         """For the JSON parser, which gets a line at a time so that its errors can be placed."""

@@ -20,6 +20,7 @@ _NAMES_A_PERSON = re.compile(
     rf"(end|external|app|meta|metadata)?({_WHO})(external)?({_HANDLE})?|.*(user|customer)(id|uuid)"
     "|uid|email|emailaddress|phone|phonenumber|msisdn|waid|distinctid|externalid"
 )
+_ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d\d")
 _HOLDERS = ("metadata", "meta", "context", "properties", "attributes")
 _NOBODY = ("", "n/a", "nan", "null", "none", "-")
 
@@ -57,6 +58,11 @@ class PeopleInFile:
     def note(self, each: Incoming) -> None:
         seen = self._speakers if each.message.role == "user" else self._on_replies
         for field, value in each.people.items():
+            if _ROUNDED.fullmatch(value):
+                raise BadRow(
+                    f"A spreadsheet has rounded the id {quoted(value)}, so it may stand for several people. "
+                    "Save that column as text, or delete it if all rows are one person's."
+                )
             seen[field][each.thread.key].add(value)
 
     def require_one(self) -> None:

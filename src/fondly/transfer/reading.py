@@ -63,8 +63,7 @@ class FileReader:
         with source.text() as text:
             is_first = True
             for line in text:
-                # Files that were joined end to end keep a byte-order mark at each joint.
-                line = line.strip().lstrip("\ufeff").removesuffix(",")
+                line = line.strip().removesuffix(",")
                 if line and not line.startswith(("#", "//", "```")):
                     if is_first and (line.startswith("[") or line == "{"):
                         raise BadRow.at(f"line {text.line}", "remove the fence or comment above this JSON")

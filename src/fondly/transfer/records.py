@@ -19,6 +19,8 @@ from fondly.transfer.types import Incoming, Report, Thread, digest
 _TEXT_PARTS = ("text", "input_text", "output_text")
 _NO_DATE = ("n/a", "na", "nan", "nat", "null", "none", "-")
 _STARTED = ("started_at", "startedAt", "start_time", "startTime", "inserted_at")
+_UPDATED = ("updated_at", "updatedAt", "update_time")
+_IN_METADATA = ("created_at", "timestamp", "title", "timezone")
 _UNUSED_NOTED = 1000
 
 
@@ -30,6 +32,7 @@ class Wrapper:
     title: str | None = None
     time: datetime | None = None
     people: Mapping[str, str] = field(default_factory=dict)
+    zone: str = ""
 
 
 class _Started(Input):
@@ -47,12 +50,12 @@ class _Row:
             headings[self.found[part]]: self.given[part] for part in parts if part in self.given
         }
 
-    def time(self, dates: Dates, place: str) -> datetime | None:
+    def time(self, dates: Dates, place: str, zone: str = "") -> datetime | None:
         spelled = " ".join(map(str, self._time_parts.values()))
         if not spelled or spelled.casefold() in _NO_DATE:
             return None
-        notes = [str(self.given.get("zone", "")), *map(note_in, self._time_parts)]
-        return dates.read(spelled, place, notes)
+        notes = [str(self.given.get("zone", "")), *map(note_in, self._time_parts), zone]
+        return dates.read(f"{spelled} {self.given.get('half_of_day', '')}", place, notes)
 
     def former_time(self, dates: Dates, place: str) -> datetime | None:
         parts = (str(value) for heading, value in self._time_parts.items() if not has_zone_suffix(heading))
@@ -97,12 +100,22 @@ class Records:
             (fields[key] for key in ("conversation", "conversation_id", "id") if fields.get(key)), None
         )
         row = _Row(list(fields), list(fields.values()))
-        time = row.time(self._dates, place)
+        about: dict[str, Any] = next(
+            (fields[key] for key in ("metadata", "meta") if isinstance(fields.get(key), dict)), {}
+        )
+        keys = [key for key in _IN_METADATA if key in about]
+        inner = _Row(keys, [about[key] for key in keys])
+        zone = str(row.given.get("zone") or inner.given.get("zone") or "")
+        time = row.time(self._dates, place, zone)
         if time is None and (started := next(filter(None, map(fields.get, _STARTED)), None)):
-            time = self._dates.read(started, place)
+            time = self._dates.read(started, place, [zone])
+        time = time or inner.time(self._dates, place, zone)
+        if time is None and (ended := next(filter(None, map(fields.get, _UPDATED)), None)):
+            time = self._dates.read(ended, place, [zone])
         time = parse(_Started, created_at=time).created_at
-        title = row.given.get("title") or row.given.get("name") or named or row.given.get("conversation")
-        return Wrapper(str(named or digest(fields)), _label(title), time, people_in(fields))
+        title = row.given.get("title") or row.given.get("name") or inner.given.get("title")
+        title = title or named or row.given.get("conversation")
+        return Wrapper(str(named or digest(fields)), _label(title), time, people_in(fields), zone)
 
     def from_object(self, place: str, record: Any, wrapper: Wrapper | None = None) -> Incoming | None:
         if not isinstance(record, dict):
@@ -138,7 +151,7 @@ class Records:
             )
         if content is None:
             raise InvalidInput.about("content", "is missing")
-        time, name = row.time(self._dates, place), _label(given.get("name"))
+        time, name = row.time(self._dates, place, wrapper.zone), _label(given.get("name"))
         emotions = _emotions(given.get("emotions"))
         message = parse(NewMessage, role=role, content=content, name=name, created_at=time, emotions=emotions)
 
