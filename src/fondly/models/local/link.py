@@ -58,7 +58,8 @@ class HostLink:
             raise ModelFailed("The embedded model has been closed.", retryable=False)
         if self._status and self._status.message:
             raise ModelNotConfigured(self._status.message)
-        raise _Gone
+        hold = self._holding
+        raise _Gone from hold.exception() if hold and hold.done() and not hold.cancelled() else None
 
     async def ask(self, lane: Lane, body: dict[str, Any]) -> AsyncGenerator[dict[str, Any]]:
         """Yields `{text}` pieces and then `{done}`."""
