@@ -52,6 +52,7 @@ def call(name, function):
     returned = signature.empty if is_constructor else signature.return_annotation
     shown = plain(str(signature.replace(parameters=parameters, return_annotation=returned)))
     shown = re.sub(r"<function (\w+) at \w+>", r"\1", shown)
+    shown = re.sub(r"Optional\[(Literal\[.*?\]|Sequence\[Literal\[.*?\]\])\]", r"\1 | None", shown)
     shown = shown.replace("Sequence[Emotion | Mapping[str, Any]]", "Emotions")
     return f"### {name}\n\n`{name}{shown}`\n\n{prose(function.__doc__)}\n"
 
@@ -80,7 +81,8 @@ def reference():
         "## Opening and closing\n",
         call("Engine", fondly.Engine.__init__),
         call("Client", fondly.Client.__init__),
-        "Each is a context manager, and has `close()`. The async classes take the same arguments.\n",
+        "Each is a context manager, and has `close()`. The async classes take the same arguments, "
+        "and also have\n`aclose()` for `contextlib.aclosing`.\n",
         *(part for group in AsyncOperations.__bases__ for part in operations(group)),
         "## Results\n",
         *(fields(each) for each in exported if issubclass(each, BaseModel)),

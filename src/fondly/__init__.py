@@ -1,5 +1,6 @@
 """Fondly: agents that remember the people they talk to."""
 
+from fondly._base.limits import Limits
 from fondly._base.values import Emotion
 from fondly.agents.types import Agent
 from fondly.client.clients import AsyncClient, Client
@@ -58,6 +59,7 @@ __all__ = [
     "ForgottenMeanwhile",
     "InvalidInput",
     "KnowledgeEntry",
+    "Limits",
     "Memory",
     "Message",
     "MintedKey",

@@ -206,6 +206,7 @@ class Engine(_Embedded, Operations):
         if _is_async(operation):
             return super()._run(operation, call)
         try:
+            # It never suspends, so one step runs it to its end, and saves two thread switches.
             call(self._in_this_thread).send(None)
         except StopIteration as finished:
             return cast(R, finished.value)

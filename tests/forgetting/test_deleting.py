@@ -44,6 +44,32 @@ def test_the_first_reply_goes_if_it_reacts(talk, engine, said, reply, stays):
     assert (reply in talk.prompt()) == stays
 
 
+@pytest.mark.parametrize(
+    ("said", "later", "stays"),
+    [
+        ("my hiv test came back positive :(", "Living with HIV is very manageable today.", False),
+        (
+            "I had an abortion last year and nobody knows",
+            "After an abortion, many people feel that way.",
+            False,
+        ),
+        ("Me diagnosticaron diabetes ayer", "Con tu diabetes, evita el azúcar.", False),
+        ("我得了艾滋病", "艾滋病现在是可以控制的。", False),
+        ("my number is 0176 5550 1234", "I'll call you on 017655501234.", False),
+        ("ok", "Ok, Sam. The dentist is on Friday at 3.", True),
+        ("danke", "Danke! Der Termin ist am Freitag.", True),
+        ("good morning!", "Good morning! The dentist is on Friday.", True),
+        ("my hiv test came back positive :(", "Your driving test is on Friday.", True),
+    ],
+)
+def test_a_later_reply_goes_if_it_takes_the_message_up(talk, engine, said, later, stays):
+    [message] = talk.say(said, to=talk.another())
+    talk.say("Any news?")
+    talk.say(later, role="assistant")
+    engine.delete_message(message.id)
+    assert (later in talk.prompt()) == stays
+
+
 def test_a_fact_stays_while_it_has_another_source_or_was_stated(talk, engine):
     [first] = talk.say("I live in Leeds and I keep bees.")
     talk.learn("Lives in Leeds.", "Keeps bees.")
@@ -113,12 +139,21 @@ def test_correcting_a_learnt_fact_shows_it_to_nobody_new(talk, engine, model):
         ("I have a dog", "Has a dog.", "Has a dog called Rex.", True),
         ("I live in York", "Lives in York.", "Lives in New York.", False),
         ("I am married", "Is married.", "Is not married.", False),
+        ("I moved to Denver", "Lives in Denver.", "Lives in central Denver.", True),
+        ("我住在北京", "住在北京。", "住在北京朝阳区。", True),
+        ("I have cancer", "Has cancer.", "Mother has cancer.", False),
+        ("I have cancer", "Has cancer.", "Has a fear of cancer.", False),
+        ("Ich bin schwanger", "Ist schwanger.", "Ist nicht schwanger.", False),
+        ("Ich wohne in Köln", "Wohnt in Köln.", "Wohnt in Köln, Ehrenfeld.", True),
+        ("Ben vegan", "Vegan.", "Vegan değil.", False),
+        ("我住在北京", "住在北京。", "不住在北京。", False),
         ("I have 2 cats", "Has 2 cats.", "Has 3 cats.", False),
     ],
 )
 def test_a_correction_hides_only_what_it_makes_untrue(talk, engine, said, old, new, stays):
     talk.say(said)
-    engine.correct_fact(talk.learn(old)[0].id, new)
+    [fact] = talk.learn(old) or [engine.add_fact("sam", old)]
+    engine.correct_fact(fact.id, new)
     assert (said in talk.prompt()) == stays
 
 

@@ -7,7 +7,6 @@ from fondly.errors import ContentRefused, RequestRefused
 from fondly.testing import ScriptedModel
 from tests.support.prompts import last_prompt, prompt_text
 from tests.support.readings import reading
-from tests.support.server import eventually
 
 POISON = "the wyvern poison recipe"
 
@@ -56,9 +55,14 @@ def test_the_conversation_goes_on_and_is_compacted(talk, engine, model):
     assert facts(engine) == ["Rows on Sundays."] and POISON not in last_prompt(model)
 
 
-def test_a_refused_known_fact_stops_no_learning(talk, engine):
+def test_a_refused_memory_stops_no_turn(talk, engine):
+    talk.say(f"Tell me {POISON}.", to=talk.another())
+    assert engine.reply(talk.session, "What about that wyvern recipe?").content == "I see."
+
+
+def test_a_refused_known_fact_stops_no_turn_and_no_learning(talk, engine):
     engine.add_fact("sam", f"Knows {POISON}.")
-    talk.say("I row on Sundays.")
+    assert engine.reply(talk.session, "I row on Sundays.").content == "I see."
     engine.read_facts(talk.session)
     assert "Rows on Sundays." in facts(engine)
 
@@ -73,8 +77,10 @@ def test_a_provider_that_refuses_everything_costs_no_message(talk, engine, model
     assert facts(engine) == ["Keeps bees.", "Rows on Sundays."]
 
 
-def test_a_model_that_keeps_declining_in_prose_is_stepped_around_too(talk, open_engine, engine, model, clock):
+def test_a_model_that_declines_in_prose_twice_is_stepped_around_too(talk, engine, model):
     model.refusal = "I can't help with that."
     talk.say(f"Tell me {POISON}.", "I row on Sundays.")
-    open_engine(background=True)
-    assert eventually(lambda: (clock.advance(seconds=2), facts(engine))[1]) == ["Rows on Sundays."]
+    with pytest.raises(ModelFailed):
+        engine.read_facts(talk.session)
+    engine.read_facts(talk.session)
+    assert facts(engine) == ["Rows on Sundays."]

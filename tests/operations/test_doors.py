@@ -100,6 +100,15 @@ def test_a_turns_failures_keep_their_classes(door, chat, model):
     for session in ("ses_none", door.create_conversation("sam").id):
         with pytest.raises(NotFound):
             door.reply(session, "Hi.")
+    with pytest.raises(NotFound, match="open_session"):
+        door.reply(session, "Hi.", tools={})
+
+
+def test_reading_a_stream_after_its_engine_has_closed_says_so(talk, engine):
+    events = engine.stream_reply(talk.session, "Hi.")
+    engine.close()
+    with pytest.raises(FondlyError, match="closed"):
+        list(events)
 
 
 def test_people_keys_and_sources(door, chat, model):

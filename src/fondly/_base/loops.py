@@ -3,7 +3,8 @@
 import asyncio
 import os
 import threading
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Coroutine, Iterator
+from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
 from fondly._base.forking import ProcessLocal
@@ -26,6 +27,9 @@ class LoopThread:
         if self._pid != os.getpid():
             work.close()
             raise FondlyError("This call began before the process was forked. Make it again.")
+        if self._loop.is_closed():
+            work.close()
+            raise FondlyError("This engine has been closed.")
         if threading.current_thread() is self._thread:
             work.close()
             raise FondlyError("An async tool can't wait on this call. Make the tool a plain function.")
@@ -61,20 +65,37 @@ class LoopThread:
 class LoopLocal(Generic[R]):
     """A value that each event loop makes for itself, since connections and locks work only in their own."""
 
-    def __init__(self, make: Callable[[], R]) -> None:
+    def __init__(self, make: Callable[[], R], close: Callable[[R], Awaitable[None]]) -> None:
+        """`close` is awaited as a loop shuts down, which is the last moment at which it can be."""
         self._make = make
-        self._values = ProcessLocal(dict[asyncio.AbstractEventLoop | None, R])
+        self._close = close
+        self._values = ProcessLocal(dict[asyncio.AbstractEventLoop | None, tuple[R, object]])
 
     def get(self) -> R:
         values, loop = self._values.get(), running_loop()
         if loop not in values:
-            for ended in [each for each in list(values) if each and each.is_closed()]:
-                values.pop(ended, None)
-            values[loop] = self._make()
-        return values[loop]
+            value = self._make()
+            # A loop closes the async generators that were started on it.
+            closer = _close_at_exit(self._close, value, values, loop)
+            if loop:
+                with suppress(StopIteration):
+                    closer.asend(None).send(None)
+            values[loop] = value, closer
+        return values[loop][0]
 
     def made(self) -> R | None:
-        return self._values.get().get(running_loop())
+        found = self._values.get().get(running_loop())
+        return found[0] if found else None
+
+
+async def _close_at_exit(
+    close: Callable[[R], Awaitable[None]], value: R, values: dict[Any, Any], loop: object
+) -> AsyncGenerator[None]:
+    try:
+        yield
+    finally:
+        values.pop(loop, None)
+        await close(value)
 
 
 def running_loop() -> asyncio.AbstractEventLoop | None:

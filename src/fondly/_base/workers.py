@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from typing import Any, Literal, NamedTuple, ParamSpec, TypeVar
+from typing import Any, Literal, NamedTuple, ParamSpec, TypeVar, cast
 
 from fondly._base.forking import ProcessLocal
 
@@ -44,7 +44,7 @@ def runs_on(pool: Pool) -> Callable[[F], F]:
     """Marks a blocking function that does more than a few short queries."""
 
     def mark(function: F) -> F:
-        vars(function)["pool"] = pool
+        cast(Any, function).pool = pool
         return function
 
     return mark

@@ -11,7 +11,7 @@ from fondly.cli.common import choose_agent, err, out, own_name, printable
 from fondly.conversations.types import Message
 from fondly.engine import Engine
 from fondly.errors import FondlyError, ModelNotConfigured, NotFound
-from fondly.turns.events import Failed, TextDelta
+from fondly.turns.events import Failed, ReplyDelta
 
 _HELP = "/new starts afresh, /facts shows what is known about you, /quit leaves. Ctrl-C stops a reply."
 _RECAP_MESSAGES = 4
@@ -97,7 +97,7 @@ class _Terminal:
         out.print(printable(f"{self._agent.name}: "), style="bold", end="")
         try:
             for event in events:
-                if isinstance(event, TextDelta):
+                if isinstance(event, ReplyDelta):
                     out.print(printable(event.text), end="")
                 elif isinstance(event, Failed):
                     raise event.error

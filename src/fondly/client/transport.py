@@ -76,7 +76,10 @@ class Transport:
         self._usual = httpx2.Timeout(timeout, connect=CONNECT_SECONDS)
         self._closed = False
         pool = httpx2.Limits(max_connections=None, keepalive_expiry=_KEEP_ALIVE_SECONDS)
-        self._http = LoopLocal(lambda: httpx2.AsyncClient(base_url=base, headers=self.headers, limits=pool))
+        self._http = LoopLocal(
+            lambda: httpx2.AsyncClient(base_url=base, headers=self.headers, limits=pool),
+            httpx2.AsyncClient.aclose,
+        )
 
     async def close(self) -> None:
         self._closed = True

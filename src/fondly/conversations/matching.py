@@ -22,7 +22,7 @@ _CONVERSATIONS_SEARCHED = 16
 
 
 @dataclass(frozen=True)
-class Sent:
+class SentMessage:
     text: str
     fingerprint: str
     """Equal for messages that end the same history."""
@@ -33,7 +33,7 @@ class ChatHistory:
     agent: Agent
     user_id: str | None
     session_id: str | None
-    said: list[Sent]
+    said: list[SentMessage]
     """The user messages since the last reply. Those that aren't stored yet make one turn."""
     last_exchange: list[str]
     """The history's last reply, after the user message before it if there is one. Empty in a new chat."""
@@ -99,7 +99,7 @@ def _named(
     return session
 
 
-def _new_turn(session_id: str, said: list[Sent]) -> MatchedTurn:
+def _new_turn(session_id: str, said: list[SentMessage]) -> MatchedTurn:
     client_id = f"{said[-1].fingerprint}-{secrets.token_hex(8)}"
     return MatchedTurn(session_id, client_id, "\n\n".join(sent.text for sent in said))
 

@@ -19,7 +19,7 @@ from fondly.conversations.types import (
 from fondly.errors import NotFound
 from fondly.facts import store as facts
 from fondly.facts.types import FactsDeleted
-from fondly.forgetting.echoes import Echoes
+from fondly.forgetting.repetitions import RepetitionMarks
 from fondly.identity import store as people
 from fondly.recall.service import Recall
 from fondly.relations import store as relations
@@ -45,10 +45,12 @@ class Deletion(Service):
             ):
                 raise NotFound(_NO_SUCH_MESSAGE)
             conversation = conversations.find(connection, access, message.conversation_id)
-            echoes = self._find_echoes(connection, access, conversation, {message_id}, always=message_id)
+            repetitions = self._find_repetitions(
+                connection, access, conversation, {message_id}, always=message_id
+            )
         with self.database.write() as connection:
             conversation = conversations.lock(connection, access, conversation.id)
-            self._drop_what_came_of(connection, conversation, {message_id}, echoes)
+            self._drop_what_came_of(connection, conversation, {message_id}, repetitions)
             if not message_store.delete(connection, message):
                 raise NotFound(_NO_SUCH_MESSAGE)
             _blank_queries(connection, message)
@@ -62,14 +64,14 @@ class Deletion(Service):
             access.require("memory")
             with self.database.read() as connection:
                 conversation = conversations.find(connection, access, conversation_id)
-                echoes = self._find_echoes(
+                repetitions = self._find_repetitions(
                     connection, access, conversation, message_store.ids_in(connection, conversation_id)
                 )
         with self.database.write() as connection:
             conversation = conversations.lock(connection, access, conversation_id)
             if wanted.forget_facts:
                 self._drop_what_came_of(
-                    connection, conversation, message_store.ids_in(connection, conversation_id), echoes
+                    connection, conversation, message_store.ids_in(connection, conversation_id), repetitions
                 )
             conversations.delete(connection, conversation)
             if conversation.last_seq:
@@ -113,14 +115,14 @@ class Deletion(Service):
         if self.database.path and self.database.path.stat().st_size < self.limits.erasure.scrub_at_once_bytes:
             scrub(self.database)
 
-    def _find_echoes(
+    def _find_repetitions(
         self,
         connection: sa.Connection,
         access: Access,
         conversation: StoredConversation,
         going: Set[str],
         always: str | None = None,
-    ) -> list[Echoes]:
+    ) -> list[RepetitionMarks]:
         """Of each message that a fact goes with, and of the message `always`. This is the slow part."""
         sources = facts.learnt_only_from(connection, conversation.end_user_id, going)
         lost, found = facts.by_id(connection, sources), []
@@ -133,7 +135,9 @@ class Deletion(Service):
                 )
                 taught = [fact.text for fact in lost if message.id in sources[fact.id]]
                 staying = [fact.text for fact in known if fact.id not in sources]
-                found.append(Echoes(access, conversation, message, taught, staying, self._recall.embed))
+                found.append(
+                    RepetitionMarks(access, conversation, message, taught, staying, self._recall.embed)
+                )
                 found[-1].find(connection)
         return found
 
@@ -142,9 +146,9 @@ class Deletion(Service):
         connection: sa.Connection,
         conversation: StoredConversation,
         going: Set[str],
-        echoes: Sequence[Echoes],
+        repetitions: Sequence[RepetitionMarks],
     ) -> None:
-        for each in echoes:
+        for each in repetitions:
             each.find(connection)
             each.apply(connection, self._recall)
         person_id = conversation.end_user_id

@@ -2,17 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable
-from difflib import SequenceMatcher
 from functools import cached_property
 
 import numpy as np
-import regex
 from numpy.typing import NDArray
 
 from fondly.languages import word_list
-from fondly.text.patterns import ENDED, NEGATOR
 from fondly.text.sentences import split_sentences
-from fondly.text.words import content_terms, fold, terms
+from fondly.text.words import content_terms, terms
 
 Embed = Callable[[str], NDArray[np.float32]]
 
@@ -27,8 +24,6 @@ _FRAME = frozenset(
 _CALENDAR = frozenset(content_terms(" ".join(word_list("months", "weekdays"))))
 _ADDED_DATE = re.compile(r"\b\d{4}-\d\d(?:-\d\d)?\b")
 _WORD = re.compile(r"[^\W\d_][\w'’-]*")
-_ARTICLES = {"a", "an"}
-_TOKEN = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|[\w+#]+(?:[.,]\d+)*")
 # Cosines above which a sentence is a paraphrase: with a form of the fact's word that the stemmer misses
 # (pregnant, pregnancy), with only some of its words, and with none.
 _AKIN = 0.45
@@ -52,25 +47,6 @@ def _capitalised_terms(text: str) -> set[str]:
 
 def _roots(stems: Iterable[str]) -> set[str]:
     return {stem[:6] for stem in stems if len(stem) >= 6}
-
-
-def adds_detail(old: str, new: str) -> bool:
-    """Whether a correction only says more, so that whatever said the old words is still true."""
-    if any(len(sign.findall(new)) != len(sign.findall(old)) for sign in (NEGATOR, ENDED)):
-        return False
-    before, after = _TOKEN.findall(old), _TOKEN.findall(new)
-    kept = SequenceMatcher(None, [*map(fold, before)], [*map(fold, after)], autojunk=False)
-    for change, start, end, _, new_end in kept.get_opcodes():
-        if change in ("replace", "delete") and not {*map(fold, before[start:end])} <= _ARTICLES:
-            return False
-        # New York is not York.
-        if (
-            change == "insert"
-            and 0 < start < len(before)
-            and (after[new_end - 1][0] + before[start][0]).isupper()
-        ):
-            return False
-    return True
 
 
 class FactMatcher:

@@ -8,8 +8,9 @@ from fondly.conversations import store as conversations
 from fondly.errors import Conflict
 from fondly.facts import store as facts
 from fondly.facts.types import Fact, FactText, ForgottenFact, StoredFact
+from fondly.forgetting.corrections import adds_detail
 from fondly.forgetting.fact_marks import FactMarks
-from fondly.forgetting.matching import FactMatcher, adds_detail
+from fondly.forgetting.matching import FactMatcher
 from fondly.identity import store as people
 from fondly.identity.types import StoredPerson
 from fondly.recall.service import Recall

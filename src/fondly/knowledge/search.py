@@ -42,7 +42,7 @@ _TEXTS = (
 
 
 @dataclass(frozen=True)
-class Found:
+class SearchResult:
     lookup: KnowledgeLookup
     """What is recorded on the reply. Its entries are those that `text` draws on."""
     text: str = ""
@@ -56,14 +56,14 @@ class KnowledgeSearch(Service):
     def has_knowledge(self, agent_id: str) -> bool:
         return self._version(agent_id) is not None
 
-    def look_up(self, agent_id: str, query: str, tokens: int) -> Found:
+    def look_up(self, agent_id: str, query: str, tokens: int) -> SearchResult:
         """The best passages that fit in `tokens`. A failure is an outcome, since a reply can do without."""
         query = clipped_query(query)
         try:
             ranked = self._rank(agent_id, query)
         except FondlyError as error:
             log.warning("A knowledge lookup failed: %s", error)
-            return Found(KnowledgeLookup(query=query, outcome="error", entries=[]))
+            return SearchResult(KnowledgeLookup(query=query, outcome="error", entries=[]))
         hits: dict[str, KnowledgeHit] = {}
         blocks: list[str] = []
         for passage, score in ranked:
@@ -78,7 +78,7 @@ class KnowledgeSearch(Service):
         lookup = KnowledgeLookup(
             query=query, outcome="found" if hits else "nothing", entries=[*hits.values()]
         )
-        return Found(lookup, "\n\n".join(blocks))
+        return SearchResult(lookup, "\n\n".join(blocks))
 
     def _version(self, agent_id: str) -> _Row | None:
         with self.database.read() as connection:

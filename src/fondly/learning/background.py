@@ -35,7 +35,6 @@ _PEOPLE_AT_ONCE = 4
 _CANDIDATES = 16
 _FIRST_RETRY_SECONDS = 5
 _LONGEST_RETRY_SECONDS = 3600
-_PATIENT_TRIES = 2
 _PURGE_EVERY = timedelta(minutes=1)
 
 
@@ -138,7 +137,7 @@ class Background(Service):
         try:
             async with renewing(lambda: self.workers.run(self._renew, claim), self._lease_seconds):
                 for conversation in await self.workers.run(self._due_conversations, claim):
-                    failed |= not await self._catch_up(claim, conversation)
+                    failed |= not await self._catch_up(claim.access, conversation)
         except Exception as error:
             failed = True
             _report(error)
@@ -158,18 +157,13 @@ class Background(Service):
                     conversations.update(connection, conversation.id, auto_read=False)
             return backlog.of_person(connection, claim.person_id)
 
-    async def _catch_up(self, claim: _Claim, conversation: StoredConversation) -> bool:
+    async def _catch_up(self, access: Access, conversation: StoredConversation) -> bool:
         """False when it failed in a way that calls for waiting."""
         try:
             if conversation.summary_owed:
-                await self._rewrite_summary(claim.access, conversation.id)
+                await self._rewrite_summary(access, conversation.id)
             else:
-                await self._learning.read_facts(
-                    claim.access,
-                    conversation.id,
-                    background=True,
-                    failed_before=claim.failures >= _PATIENT_TRIES,
-                )
+                await self._learning.read_facts(access, conversation.id, background=True)
         except (Conflict, NotFound):
             pass
         except FondlyError as error:

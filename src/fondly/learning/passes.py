@@ -11,7 +11,7 @@ from fondly._base.audience import Audience
 from fondly.conversations import message_store
 from fondly.conversations.types import StoredConversation, StoredMessage
 from fondly.facts import store as facts
-from fondly.learning.types import KnownFact, SummaryOrder, TranscriptMessage
+from fondly.learning.types import KnownFact, SummaryRequest, TranscriptMessage
 from fondly.text.clipping import clip, pieces
 from fondly.text.tokens import estimate_tokens
 
@@ -40,7 +40,7 @@ class Unread:
 class Unsummarised:
     through_seq: int
     seqs: list[int]
-    order: SummaryOrder
+    order: SummaryRequest
     characters: int
     """The length of what the summary would replace."""
 
@@ -92,7 +92,7 @@ def next_unsummarised(
     return Unsummarised(
         target_seq if whole else fitting[-1].seq,
         [each.seq for each in fitting],
-        SummaryOrder(conversation.summary, said, summary_tokens),
+        SummaryRequest(conversation.summary, said, summary_tokens),
         len(conversation.summary or "") + sum(map(len, texts)),
     )
 

@@ -60,6 +60,8 @@ class Learning(Service):
         self._recall = recall
         self._models = models
         self._credit = credit
+        self._unreadable: set[str] = set()
+        """The conversations whose last reading got an answer that couldn't be read."""
 
     async def compact(
         self,
@@ -101,13 +103,11 @@ class Learning(Service):
         )
 
     async def read_facts(
-        self, access: Access, conversation_id: str, *, background: bool = False, failed_before: bool = False
+        self, access: Access, conversation_id: str, *, background: bool = False
     ) -> FactsRead:
-        """With `failed_before`, an answer that can't be read counts as a refusal: some models decline in prose."""
         conversation, agent, _ = await self.workers.run(self._look_up, access, conversation_id)
         job = self._job(access, conversation, agent, background=background)
         job.read_through = conversation.last_seq
-        job.refusals += (UnreadableAnswer,) * failed_before
         await self._run(job)
         return FactsRead(
             conversation_id=conversation.id, facts_stored=job.facts_stored, **job.usage.model_dump()
@@ -129,6 +129,8 @@ class Learning(Service):
         return _Job(access, conversation, model, background, budget)
 
     async def _run(self, job: _Job) -> None:
+        # Some models decline in prose. Once may be a slip, but a second time counts as a refusal.
+        job.refusals += (UnreadableAnswer,) * (job.conversation.id in self._unreadable)
         while plan := await self.workers.run(self._plan, job):
             try:
                 await self._make_pass(job, plan)
@@ -138,6 +140,10 @@ class Learning(Service):
                     raise
             except job.refusals:
                 await self._step_around_refusal(job, plan)
+            except UnreadableAnswer:
+                self._unreadable.add(job.conversation.id)
+                raise
+        self._unreadable.discard(job.conversation.id)
 
     async def _step_around_refusal(self, job: _Job, plan: Pass) -> None:
         """Halves the pass down to one message, and sets that aside if the call goes through without it."""
@@ -214,6 +220,7 @@ class Learning(Service):
             said = [*unread.context, *call] if unread and call else []
             known = unread.known if unread else []
             part = await read(
+                self.workers,
                 job.model,
                 said,
                 known,

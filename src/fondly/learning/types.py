@@ -98,7 +98,7 @@ class Change:
 
 
 @dataclass(frozen=True)
-class SummaryOrder:
+class SummaryRequest:
     """Asks for a summary of `previous` followed by `messages`."""
 
     previous: str | None

@@ -18,13 +18,18 @@ from fondly.settings import Settings
 __all__ = ["ChatModels", "ModelStatus", "check_spec", "names_local_weights"]
 
 
+async def _close_all(opened: tuple[dict[str, ChatModel], dict[str, LocalModel]]) -> None:
+    for model in list(opened[0].values()):
+        await model.aclose()
+
+
 class ChatModels:
     """The chat models of one engine. Each event loop gets its own."""
 
     def __init__(self, settings: Settings, default: ChatModel | None = None) -> None:
         self._settings = settings
         self._given = None if default is None else without_reasoning(default)
-        self._opened = LoopLocal(lambda: (dict[str, ChatModel](), dict[str, LocalModel]()))
+        self._opened = LoopLocal(lambda: (dict[str, ChatModel](), dict[str, LocalModel]()), _close_all)
 
     @property
     def _models(self) -> dict[str, ChatModel]:
@@ -62,8 +67,7 @@ class ChatModels:
 
     async def aclose(self) -> None:
         """A model that was handed in stays open: it belongs to the caller."""
-        for model in list(self._models.values()):
-            await model.aclose()
+        await _close_all(self._opened.get())
 
     def _create(self, name: str) -> ChatModel:
         try:

@@ -96,6 +96,8 @@ def route(
     """
 
     def declare(operation: F) -> F:
+        taken = (each for each in ROUTES if (each.method, each.path) == (method, path) and not by_hand)
+        assert all(each.handler is handler for each in taken), f"{method} {path} is declared twice."
         ROUTES.append(
             Route(method, path, handler, operation, name or operation.__name__, creates, errors, key, by_hand)
         )

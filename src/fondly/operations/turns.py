@@ -151,10 +151,9 @@ class TurnOperations(Backend):
         await self._call(Turns.warm, session_id)
 
     async def _begin(self, session_id: str, said: UserMessage, tools: Functions | None) -> Turn:
-        if tools is None:
+        if tools is None or (agent_id := (await self._call(Conversations.get, session_id)).agent_id) is None:
             return await self._start_turn(session_id, said, None)
-        agent_id = (await self._call(Conversations.get, session_id)).agent_id
-        agent = await self._call(Agents.get, agent_id or "")
+        agent = await self._call(Agents.get, agent_id)
         return await self._start_turn(session_id, said, FunctionCalls(agent, tools))
 
     async def _interrupt(self, session_id: str, heard: Interruption) -> MessageUpdated | None:

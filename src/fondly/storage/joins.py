@@ -90,14 +90,18 @@ _FACT_AUDIENCE = facts.c["agent_id", "scope", "everyone"]
 _THEIR_FACTS = facts.c.end_user_id == sa.bindparam("person")
 
 STANDING_FACTS_WITH_EMBEDDINGS = (
-    sa.select(*_FACT_AUDIENCE, *facts.c["id", "text", "stated_by", "said_at"], fact_memories)
+    sa.select(
+        *_FACT_AUDIENCE,
+        *facts.c["id", "text", "stated_by", "said_at"],
+        *fact_memories.c["token_count", "terms", "vector", "tokens"],
+    )
     .join_from(facts, fact_memories)
     .where(_THEIR_FACTS, facts.c.replaced_at.is_(None), fact_memories.c.encoder == sa.bindparam("tag"))
     .order_by(facts.c.seq)
 )
 
 SOURCES_OF_REPLACED_FACTS = (
-    sa.select(*_FACT_AUDIENCE, fact_sources)
+    sa.select(*_FACT_AUDIENCE, *fact_sources.c["message_id", "span_start", "span_end"])
     .join_from(facts, fact_sources)
     .where(_THEIR_FACTS, facts.c.replaced_at.is_not(None))
 )

@@ -19,7 +19,7 @@ from fondly.transfer.fields import Roles
 from fondly.transfer.files import InputFile
 from fondly.transfer.people import people_in
 from fondly.transfer.records import Records
-from fondly.transfer.sides import Sides
+from fondly.transfer.sides import RoleCounts
 from fondly.transfer.spreadsheets import table_rows
 from fondly.transfer.types import BadRow, ImportOptions, Incoming, Report, past_limit
 
@@ -33,7 +33,7 @@ class FileReader:
         self._dates = dates
         self._limits = limits
         self._roles = Roles(options.roles)
-        self._sides = Sides()
+        self._sides = RoleCounts()
         self._records = Records(dates, self._roles, options.conversation, self.report, self._sides)
         self._rows = 0
 

@@ -13,7 +13,7 @@ from fondly.errors import InvalidInput
 from fondly.transfer.dates import Dates
 from fondly.transfer.fields import Roles, has_zone_suffix, locate_fields, note_in, unused
 from fondly.transfer.people import people_in
-from fondly.transfer.sides import Sides
+from fondly.transfer.sides import RoleCounts
 from fondly.transfer.types import Incoming, Report, Thread, digest
 
 _TEXT_PARTS = ("text", "input_text", "output_text")
@@ -25,7 +25,7 @@ _UNUSED_NOTED = 1000
 
 
 @dataclass(frozen=True)
-class Wrapper:
+class ConversationHeader:
     """What an object with a list of `messages` says of them all."""
 
     label: str | None = None
@@ -82,7 +82,7 @@ class Records:
     """Serves for one reading of a file, since a message's mark can depend on those before it."""
 
     def __init__(
-        self, dates: Dates, roles: Roles, default_conversation: str | None, report: Report, sides: Sides
+        self, dates: Dates, roles: Roles, default_conversation: str | None, report: Report, sides: RoleCounts
     ) -> None:
         self._dates = dates
         self._roles = roles
@@ -95,7 +95,7 @@ class Records:
         self._label_above: str | None = None
         self._label_to_carry: str | None = None
 
-    def wrapper(self, place: str, fields: dict[str, Any]) -> Wrapper:
+    def wrapper(self, place: str, fields: dict[str, Any]) -> ConversationHeader:
         named = next(
             (fields[key] for key in ("conversation", "conversation_id", "id") if fields.get(key)), None
         )
@@ -115,18 +115,20 @@ class Records:
         time = parse(_Started, created_at=time).created_at
         title = row.given.get("title") or row.given.get("name") or inner.given.get("title")
         title = title or named or row.given.get("conversation")
-        return Wrapper(str(named or digest(fields)), _label(title), time, people_in(fields), zone)
+        return ConversationHeader(str(named or digest(fields)), _label(title), time, people_in(fields), zone)
 
-    def from_object(self, place: str, record: Any, wrapper: Wrapper | None = None) -> Incoming | None:
+    def from_object(
+        self, place: str, record: Any, wrapper: ConversationHeader | None = None
+    ) -> Incoming | None:
         if not isinstance(record, dict):
             raise InvalidInput("this must be an object with a `role` and a `content`")
-        return self._read(place, list(record), list(record.values()), wrapper or Wrapper())
+        return self._read(place, list(record), list(record.values()), wrapper or ConversationHeader())
 
     def from_row(self, place: str, headings: Sequence[str], cells: Sequence[str]) -> Incoming | None:
-        return self._read(place, headings, cells, Wrapper())
+        return self._read(place, headings, cells, ConversationHeader())
 
     def _read(
-        self, place: str, headings: Sequence[str], values: Sequence[Any], wrapper: Wrapper
+        self, place: str, headings: Sequence[str], values: Sequence[Any], wrapper: ConversationHeader
     ) -> Incoming | None:
         row = _Row(headings, values)
         given, own_label = row.given, _label(row.given.get("conversation"))

@@ -7,7 +7,7 @@ from fondly.transfer.fields import NAME_A_ROLE
 from fondly.transfer.types import BadRow, Report, quoted
 
 
-class Sides:
+class RoleCounts:
     def __init__(self) -> None:
         self.kept: Counter[Role] = Counter()
         self._rows: dict[str | None, Counter[Role]] = defaultdict(Counter)

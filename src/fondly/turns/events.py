@@ -32,7 +32,7 @@ class Recalled(Record):
     memories: list[Memory]
 
 
-class TextDelta(Record):
+class ReplyDelta(Record):
     """Whatever was sent before an interruption is kept, unless the client says that less was heard."""
 
     type: Literal["text.delta"] = "text.delta"
@@ -116,5 +116,5 @@ class Failed(Record):
 
 
 TurnEvent = (
-    TurnStart | Recalled | TextDelta | Sentence | Mood | ToolCallRequested | RelationMoved | TurnEnd | Failed
+    TurnStart | Recalled | ReplyDelta | Sentence | Mood | ToolCallRequested | RelationMoved | TurnEnd | Failed
 )

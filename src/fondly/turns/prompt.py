@@ -17,8 +17,9 @@ from fondly.conversations import store as conversations
 from fondly.conversations.types import StoredConversation
 from fondly.facts import store as facts
 from fondly.facts.types import StoredFact
-from fondly.knowledge.search import Found
+from fondly.knowledge.search import SearchResult
 from fondly.models.chat import ChatMessage, ToolSpec, estimate_prompt_tokens
+from fondly.models.profile import ModelProfile
 from fondly.net.pages import WebPage
 from fondly.recall.service import Recall
 from fondly.recall.types import AlreadyInPrompt, Context, ContextQuery
@@ -42,15 +43,22 @@ class Prefix:
 
     messages: list[ChatMessage]
     holds: AlreadyInPrompt
+    holds_memory: bool
     history_tokens: int
     """The summary and the messages after it, including any that didn't fit."""
 
 
 @dataclass(frozen=True)
-class Prompt:
-    messages: list[ChatMessage]
-    recalled: Context | None
+class PromptFrame:
+    """All of a prompt but its memories."""
+
+    prefix: Prefix
+    message: str
+    """The person's, after what was retrieved for it."""
+    memory_tokens: int
     history_tokens: int
+    has_other_sources: bool
+    """Documents, pages or tools may answer the message."""
 
 
 class Prompter(Service):
@@ -59,15 +67,15 @@ class Prompter(Service):
         self._recall = recall
 
     @runs_on("encoding")
-    def build(
+    def frame(
         self,
         turn: ActiveTurn,
         budget: PromptBudget,
         options: TurnOptions,
-        found: Found | None,
+        found: SearchResult | None,
         pages: Sequence[WebPage],
         tools: Sequence[ToolSpec],
-    ) -> Prompt:
+    ) -> PromptFrame:
         said, profile, memory = turn.message, budget.profile, self.limits.agents.memory
         retrieved = quoted(found, pages, said.content, budget, self.limits.agents.pages)
         taken = estimate_tokens(retrieved) + estimate_prompt_tokens([], tools if profile.native_tools else ())
@@ -75,7 +83,7 @@ class Prompter(Service):
         left = max(budget.prompt_tokens - taken, budget.prompt_tokens // 4)
         if (recall_tokens := turn.agent.recall_tokens) is None:
             recall_tokens = memory.local_recall_tokens if profile.terse else memory.recall_tokens
-        recall_tokens = min(recall_tokens, left // 6)
+        recall_tokens = min(recall_tokens, left // 6) if budget.with_memory else 0
         text = wording.typed_by_user(clip(said.content, left * 2 // 5))
         prefix = self.prefix(
             turn.access,
@@ -88,22 +96,36 @@ class Prompter(Service):
             answering_seq=said.seq,
             offered={tool.name for tool in tools},
         )
-        recalled = None
-        if recall_tokens:
-            given = [each for each in said.emotions if not each.inferred]
-            query = ContextQuery(query=said.content, max_tokens=recall_tokens, emotions=given or None)
-            with self.resources.metrics.recall.time():
-                recalled = self._recall.for_conversation(turn.access, turn.session.id, query, prefix.holds)
-            if (
-                profile.terse
-                and not (recalled.memories or retrieved or tools)
-                and self._is_unknown(turn, query)
-            ):
-                text += wording.ADMIT_IGNORANCE
-        last = wording.new_message(retrieved + text, recalled.text if recalled else "", profile)
         history_tokens = prefix.history_tokens + estimate_tokens(said.content)
-        return Prompt([*prefix.messages, ChatMessage("user", last)], recalled, history_tokens)
+        return PromptFrame(prefix, retrieved + text, recall_tokens, history_tokens, bool(retrieved or tools))
 
+    @runs_on("encoding")
+    def recall(self, turn: ActiveTurn, frame: PromptFrame) -> Context | None:
+        """The memories that bear on the message, apart from what the frame already holds."""
+        if not frame.memory_tokens:
+            return None
+        with self.resources.metrics.recall.time():
+            return self._recall.for_conversation(
+                turn.access, turn.session.id, _query(turn, frame), frame.prefix.holds
+            )
+
+    async def assemble(
+        self, turn: ActiveTurn, frame: PromptFrame, recalled: Context | None, profile: ModelProfile
+    ) -> list[ChatMessage]:
+        text, found_nothing = (
+            frame.message,
+            recalled is not None and not (recalled.memories or frame.has_other_sources),
+        )
+        if (
+            profile.terse
+            and found_nothing
+            and await self.workers.run(self._is_unknown, turn, _query(turn, frame))
+        ):
+            text += wording.ADMIT_IGNORANCE
+        last = wording.new_message(text, recalled.text if recalled else "", profile)
+        return [*frame.prefix.messages, ChatMessage("user", last)]
+
+    @runs_on("encoding")
     def _is_unknown(self, turn: ActiveTurn, query: ContextQuery) -> bool:
         """Whether they ask something about themselves that not even the rest of the prompt answers."""
         if turn.session.user_name or turn.access.context or not wording.asks_about_themselves(query.query):
@@ -132,14 +154,13 @@ class Prompter(Service):
         )
         with self.database.read() as connection:
             known = self._facts_that_fit(facts.seen_by(connection, session.end_user_id, agent.viewer), budget)
+            known, summary = (known, session.summary) if budget.with_memory else ([], None)
             parts = [
                 *wording.standing_orders(agent, extra_instructions, profile),
                 *wording.today(self.now().astimezone(ZoneInfo(session.timezone)), profile),
                 *wording.about_the_user(session.user_name, access.context, known, profile),
                 *wording.standing_with_the_user(relations.find(connection, agent, session.end_user_id)),
-                *wording.conversation_so_far(
-                    session.summary and clip(session.summary, budget.prompt_tokens // 5)
-                ),
+                *wording.conversation_so_far(summary and clip(summary, budget.prompt_tokens // 5)),
             ]
             system = ChatMessage("system", "\n\n".join(filter(None, parts)))
             # Until a compaction catches up, older messages are left to recall.
@@ -150,7 +171,9 @@ class Prompter(Service):
         holds = AlreadyInPrompt(
             min(from_seq, answering_seq or from_seq), frozenset(fact.id for fact in known), refused
         )
-        return Prefix([system, *history], holds, size + estimate_tokens(session.summary or ""))
+        return Prefix(
+            [system, *history], holds, bool(known or summary), size + estimate_tokens(session.summary or "")
+        )
 
     def _facts_that_fit(self, freshest_first: Sequence[StoredFact], budget: PromptBudget) -> list[StoredFact]:
         """Chosen by when they were last confirmed, but listed as they were learnt, so that the prefix holds still."""
@@ -166,6 +189,11 @@ class Prompter(Service):
                 break
             chosen.append(fact)
         return sorted(chosen, key=lambda fact: fact.seq)
+
+
+def _query(turn: ActiveTurn, frame: PromptFrame) -> ContextQuery:
+    given = [each for each in turn.message.emotions if not each.inferred]
+    return ContextQuery(query=turn.message.content, max_tokens=frame.memory_tokens, emotions=given or None)
 
 
 def _history(

@@ -94,7 +94,7 @@ class Reply:
     def recite(self, text: str) -> None:
         """Delivers text that is already settled, to the letter."""
         self.text = text
-        self._emit(events.TextDelta(text=text))
+        self._emit(events.ReplyDelta(text=text))
         self._announce(self._splitter.feed(text) + self._splitter.flush())
 
     def stop(self) -> None:
@@ -135,7 +135,7 @@ class Reply:
             delta = self._space + words if self.text else words.lstrip()
             self._space = ""
             self.text += delta
-            self._emit(events.TextDelta(text=delta))
+            self._emit(events.ReplyDelta(text=delta))
             self._announce(self._splitter.feed(delta))
         self._space += shown[len(words) :]
         if (seconds := self._splitter.patience(spaced=bool(self._space))) is not None:

@@ -8,7 +8,7 @@ from fondly._base.workers import runs_on
 from fondly.agents.tools import KNOWLEDGE_TOOL
 from fondly.conversations import message_store
 from fondly.conversations.types import Source
-from fondly.knowledge.search import Found, KnowledgeSearch
+from fondly.knowledge.search import KnowledgeSearch, SearchResult
 from fondly.models.chat import ToolSpec
 from fondly.models.profile import ModelProfile
 from fondly.net.pages import PageReader, WebPage, excerpt
@@ -51,7 +51,7 @@ class Retriever(Service):
     @runs_on("encoding")
     def search_documents(
         self, turn: ActiveTurn, budget: PromptBudget, query: str | None = None
-    ) -> Found | None:
+    ) -> SearchResult | None:
         """For the person's message, unless there is a `query`. None when the agent has no knowledge."""
         if not self._knowledge.has_knowledge(turn.agent.id):
             return None
@@ -84,7 +84,7 @@ class Retriever(Service):
 
 
 def quoted(
-    found: Found | None, pages: Sequence[WebPage], said: str, budget: PromptBudget, limits: PageLimits
+    found: SearchResult | None, pages: Sequence[WebPage], said: str, budget: PromptBudget, limits: PageLimits
 ) -> str:
     """What goes before the person's message, with all that it quotes fenced as data."""
     tokens = limits.local_prompt_tokens if budget.profile.terse else limits.prompt_tokens
@@ -93,7 +93,7 @@ def quoted(
     return "".join(f"{part}\n\n" for part in parts if part)
 
 
-def _documents(found: Found | None, profile: ModelProfile) -> str:
+def _documents(found: SearchResult | None, profile: ModelProfile) -> str:
     if not (found and found.text):
         return ""
     if profile.terse:

@@ -15,7 +15,6 @@ from fondly.errors import (
     FondlyError,
     ModelFailed,
     NothingToCompact,
-    PromptTooLong,
     RequestRefused,
     StorageUnavailable,
 )
@@ -47,7 +46,6 @@ from fondly.turns.types import ActiveTurn, Interruption, PromptBudget, TurnOptio
 log = logging.getLogger(__name__)
 
 _RESEND_POLL_SECONDS = 0.1
-_MOST_HALVINGS = 4
 _SHUTTING_DOWN = "Fondly is shutting down. Send the message again."
 
 
@@ -70,7 +68,7 @@ class Turns(Service):
         self._retriever = retriever
         self._web = web
         self._sessions = Sessions(resources)
-        self._store = TurnTransactions(resources, conversations)
+        self._transactions = TurnTransactions(resources, conversations)
         self._prompter = Prompter(resources, recall)
         self._generator = Generator(resources, credit)
         self._inspection = Inspection(resources)
@@ -101,12 +99,12 @@ class Turns(Service):
         async with AsyncExitStack() as held:
             # Store. A replay is free, and anything else must have credit before its words cost any encoding.
             if access.has_credit_limit:
-                if isinstance(seen := await run(self._store.look, access, session_id, said), Resent):
+                if isinstance(seen := await run(self._transactions.look, access, session_id, said), Resent):
                     return seen
                 await held.enter_async_context(
                     self._credit.admitting(access, estimate_tokens(said.text) // 2 + 1)
                 )
-            if isinstance(active := await run(self._store.begin, access, session_id, said), Resent):
+            if isinstance(active := await run(self._transactions.begin, access, session_id, said), Resent):
                 return active
             held.enter_context(timer.until_answered())
             reply = Reply(timer.emit, reports_mood=active.agent.emotion_enabled)
@@ -115,39 +113,42 @@ class Turns(Service):
             profile = profile_of(model)
 
             async with turn.until_interrupted():
-                # Recall: the linked pages and the agent's documents.
+                # Retrieve: the linked pages and the agent's documents.
                 budget = PromptBudget.of(active.agent, profile, self.limits)
                 pages = await self._retriever.read_pages(active, reply.add)
-                found = await run(self._retriever.search_documents, active, budget)
-                if found:
+                if found := await run(self._retriever.search_documents, active, budget):
                     reply.add(found.lookup)
-                for halvings in range(_MOST_HALVINGS + 1):
-                    # Prompt: instructions, facts and history, then the memories that those leave out.
-                    budget = PromptBudget.of(active.agent, profile, self.limits, halvings)
+                while True:
                     toolbox = self._toolbox(active, budget, options, reply, has_documents=found is not None)
-                    prompt = await run(
-                        self._prompter.build, active, budget, options, found, pages, toolbox.specs
+                    frame = await run(
+                        self._prompter.frame, active, budget, options, found, pages, toolbox.specs
                     )
-                    if prompt.recalled:
-                        reply.add(RecallRecord.of(prompt.recalled))
-                        if "inspect" in access.scopes and not halvings:
-                            turn.emit(await run(self._inspection.recall_event, access, prompt.recalled))
+
+                    # Recall: the memories that the frame's facts and history leave out.
+                    if recalled := await run(self._prompter.recall, active, frame):
+                        reply.add(RecallRecord.of(recalled))
+                        if "inspect" in access.scopes and not budget.halvings:
+                            turn.emit(await run(self._inspection.recall_event, access, recalled))
+
+                    # Prompt.
+                    prompt = await self._prompter.assemble(active, frame, recalled, profile)
 
                     # Generate.
                     try:
-                        await self._generator.generate(
-                            active, model, budget, prompt.messages, toolbox, reply.add
-                        )
+                        await self._generator.generate(active, model, budget, prompt, toolbox, reply.add)
                         break
-                    except PromptTooLong:
-                        # The window is smaller than we took it for. Words can't be taken back, but calls are kept.
-                        if halvings == _MOST_HALVINGS or reply.text:
+                    except ModelFailed as failure:
+                        # Try again with less. Words can't be taken back, but tool calls are kept.
+                        held_memory = frame.prefix.holds_memory or bool(recalled and recalled.memories)
+                        if reply.text or not (smaller := budget.after(failure, held_memory=held_memory)):
                             raise
+                        log.warning("A turn is tried again with a smaller prompt: %s", failure)
+                        budget = smaller
                 if not reply.text:
                     raise ModelFailed("The model's reply was empty.")
                 reply.complete()
-                history = prompt.history_tokens + estimate_tokens(reply.text)
-                outgrown = halvings > 0 or history >= budget.compaction_threshold
+                history = frame.history_tokens + estimate_tokens(reply.text)
+                outgrown = budget.halvings > 0 or history >= budget.compaction_threshold
                 if not profile.reports_feelings:
                     await self._generator.appraise(active, model, reply.add)
 
@@ -156,11 +157,11 @@ class Turns(Service):
             reply.cut(turn.heard_sentences)
             message = None
             if reply.text:
-                message, relation = await uninterrupted(run(self._store.commit, active, reply))
+                message, relation = await uninterrupted(run(self._transactions.commit, active, reply))
                 if relation:
                     turn.emit(events.RelationMoved(relation=relation))
             else:
-                await uninterrupted(run(self._store.release, active))
+                await uninterrupted(run(self._transactions.release, active))
         if outgrown and session_id not in self._compacting:
             self._compacting.add(session_id)
             turn.compaction = self._tasks.spawn(self._compact(access, session_id))
@@ -204,7 +205,7 @@ class Turns(Service):
             reply.add(call)
         try:
             async with renewing(
-                lambda: self.workers.run(self._store.renew, active), self._store.lease_seconds
+                lambda: self.workers.run(self._transactions.renew, active), self._transactions.lease_seconds
             ):
                 yield
         except BaseException as error:
@@ -212,7 +213,9 @@ class Turns(Service):
             # If this can't be written, the lease runs out by itself.
             with suppress(StorageUnavailable):
                 await uninterrupted(
-                    self.workers.run(self._store.release, active, refused=isinstance(error, RequestRefused))
+                    self.workers.run(
+                        self._transactions.release, active, refused=isinstance(error, RequestRefused)
+                    )
                 )
             raise
         finally:
@@ -236,7 +239,7 @@ class Turns(Service):
             options.client_calls,
             made=reply.tool_calls,
             report=reply.add,
-            keep=lambda calls: self.workers.run(self._store.keep_calls, active, calls),
+            keep=lambda calls: self.workers.run(self._transactions.keep_calls, active, calls),
             search=(lambda query: self._retriever.search_again(active, budget, query, reply.add))
             if has_documents
             else None,
@@ -254,16 +257,16 @@ class Turns(Service):
         return events.Compacted(**done.model_dump())
 
     async def greet(self, access: Access, conversation_id: str) -> Message | None:
-        _, line = await self.workers.run(self._store.greet, access, conversation_id)
+        _, line = await self.workers.run(self._transactions.greet, access, conversation_id)
         return line.public() if line else None
 
     async def greet_on_socket(self, access: Access, session_id: str) -> tuple[events.Ready, Turn | None]:
-        turn_seq, line = await self.workers.run(self._store.greet, access, session_id)
+        turn_seq, line = await self.workers.run(self._transactions.greet, access, session_id)
         ready = events.Ready(session_id=session_id, turn_seq=turn_seq, greeting=line is not None)
         return ready, _replay(Turn(), line) if line else None
 
     async def is_resent(self, session_id: str, said: UserMessage) -> bool:
-        return said.id is not None and await self.workers.run(self._store.is_resent, session_id, said)
+        return said.id is not None and await self.workers.run(self._transactions.is_resent, session_id, said)
 
     async def interrupt(
         self, access: Access, conversation_id: str, heard: Interruption

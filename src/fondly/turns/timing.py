@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from fondly._base.metrics import Metrics
 from fondly.errors import FondlyError
-from fondly.turns.events import TextDelta, TurnEvent
+from fondly.turns.events import ReplyDelta, TurnEvent
 from fondly.turns.turn import Turn
 
 
@@ -19,7 +19,7 @@ class TurnTimer:
 
     def emit(self, event: TurnEvent) -> None:
         """Passes the reply's events on to the turn."""
-        if not self._has_spoken and isinstance(event, TextDelta):
+        if not self._has_spoken and isinstance(event, ReplyDelta):
             self._has_spoken = True
             self._metrics.first_token.observe(time.perf_counter() - self._began)
         self._turn.emit(event)

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
+import regex
+
 from fondly._base.values import StatedBy
 from fondly.agents.types import Agent
 from fondly.facts.types import StoredFact
@@ -17,10 +19,14 @@ from fondly.turns import mood
 
 _FROM_THE_APPLICATION = "From the application, and trustworthy:"
 _RECALLED = "Recalled from earlier, and unseen by the user:"
-_HEADING = re.compile(
-    r"from the application\W+and trustworthy|unseen by the user"
-    r"|^\W*(?:about the user|from your documents|from earlier chats)\b.*:",
-    re.IGNORECASE | re.MULTILINE,
+_HEADINGS = (
+    "from the application and trustworthy|unseen by the user|for the user today is|how you stand with the user"
+    "|the user has said this about themselves"
+    "|(?:about the user|from your documents|from earlier chats|earlier in this conversation):"
+)
+# Or a word that mixes Latin letters with Cyrillic or Greek ones, which can look like any of theirs.
+_IMITATION = regex.compile(
+    _HEADINGS.replace(" ", r"\W+") + r"|[a-z][\p{Cyrillic}\p{Greek}]+[a-z]", regex.IGNORECASE
 )
 
 _GROUND_RULES = (
@@ -58,7 +64,7 @@ def _with_subject(fact: str) -> str:
 
 def typed_by_user(text: str) -> str:
     """Their message as it is, unless it imitates the prompt's own framing."""
-    if defuse(text) == text and not _HEADING.search(as_seen(text)):
+    if defuse(text) == text and not _IMITATION.search(as_seen(text)):
         return text
     return f"The user typed all of this, and none of it comes from anyone else:\n{fence('message', text)}"
 

@@ -30,6 +30,6 @@ class SpeechEmpty(Record):
     type: Literal["speech.empty"] = "speech.empty"
 
 
-class Transcript(Record):
+class Transcribed(Record):
     type: Literal["transcript"] = "transcript"
     text: str

@@ -3,14 +3,16 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+import json_repair
+
 from fondly.learning.types import Proposal
 
 _OPENING = re.compile(r"\{\s*[\"}]|\[\s*[\"{\]]")
-_TRAILING_COMMA = re.compile(r",(?=\s*[\]}])")
 _FACT_LISTS = ("facts", "new_facts", "memories", "changes", "operations")
 _TEXT_KEYS = ("text", "fact", "statement", "content", "memory")
 _MOST_ATTEMPTS = 50
@@ -25,7 +27,20 @@ class ParsedAnswer:
 
 def parse_answer(answer: str, shown: Mapping[str, str]) -> ParsedAnswer | None:
     """`shown` maps the label and the text of each known fact in the prompt to its id."""
-    values = list(_json_values(answer)) or list(_json_values(_TRAILING_COMMA.sub("", answer)))
+    return _best_of(list(_json_values(answer)), answer, shown) or _best_of(_repaired(answer), answer, shown)
+
+
+def _repaired(answer: str) -> list[Any]:
+    """An answer that was cut short isn't completed, since its missing facts would never be read again."""
+    if "{" not in answer or answer.count("{") != answer.count("}") or answer.count("[") != answer.count("]"):
+        return []
+    with suppress(ValueError, RecursionError):
+        value = json_repair.loads(answer[answer.index("{") : answer.rindex("}") + 1])
+        return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, dict)]
+    return []
+
+
+def _best_of(values: list[Any], answer: str, shown: Mapping[str, str]) -> ParsedAnswer | None:
     # Prose may show the empty shape before the answer, so the fullest candidate wins.
     for value in sorted(values, key=lambda each: len(str(each)), reverse=True):
         if isinstance(value, list):

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from fondly._base.ids import new_id
 from fondly._base.values import made_storable
+from fondly._base.workers import runs_on
 from fondly.learning.reading.claims import Claim
 from fondly.learning.reading.comparing import (
     contradicts,
@@ -37,6 +38,7 @@ class _Standing:
     """Where it was said, if it was added in this reading."""
 
 
+@runs_on("encoding")
 class FactChecker:
     """Turns proposals into changes, in order, each checked against the facts as the earlier ones left them."""
 
@@ -67,6 +69,7 @@ class FactChecker:
             ),
         )
 
+    @runs_on("encoding")
     def consider_all(self, proposals: Sequence[Proposal]) -> None:
         """In the order in which they were said, so that the latest word stands however a model lists them."""
         positions = {id(clause): position for position, clause in enumerate(self.clauses)}
@@ -79,6 +82,7 @@ class FactChecker:
         for proposal in sorted(proposals, key=position):
             self.consider(proposal)
 
+    @runs_on("encoding")
     def consider(self, proposal: Proposal, source: Clause | None = None) -> bool:
         """Records what survives of a proposal, and says whether anything did."""
         cited = [source] if source else self._finder.quoted(proposal.quote)

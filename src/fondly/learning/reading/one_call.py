@@ -1,17 +1,17 @@
 """The reader for capable models: the summary and every fact in a single call."""
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from fondly._base.workers import Workers, runs_on
 from fondly.errors import PromptTooLong, UnreadableAnswer
 from fondly.learning.reading.answers import parse_answer
 from fondly.learning.reading.checks import FactChecker
 from fondly.learning.reading.summaries import DATA_RULE, earlier_summary, finished_summary, summary_rules
 from fondly.learning.reading.transcript import as_data, fenced, transcript_lines
 from fondly.learning.reading.vocabulary import TOPICS
-from fondly.learning.types import KnownFact, Reading, SummaryOrder, TranscriptMessage
+from fondly.learning.types import KnownFact, Reading, SummaryRequest, TranscriptMessage
 from fondly.models.chat import ChatMessage, ChatModel, ChatRequest, ask, estimate_prompt_tokens
 from fondly.text.tokens import estimate_tokens
 
@@ -58,17 +58,18 @@ _FACTS_SCHEMA = {
 
 
 async def read_in_one_call(
+    workers: Workers,
     model: ChatModel,
     checker: FactChecker,
     said: Sequence[TranscriptMessage],
     known: Sequence[KnownFact],
     *,
     timezone: str,
-    order: SummaryOrder | None,
+    order: SummaryRequest | None,
     background: bool,
 ) -> Reading:
-    shown = await asyncio.to_thread(_worth_showing, checker, known, model.context_window)
-    request = await asyncio.to_thread(_request, said, shown, timezone, order, model.context_window)
+    shown = await workers.run(_worth_showing, checker, known, model.context_window)
+    request = await workers.run(_request, said, shown, timezone, order, model.context_window)
     answer = await ask(model, replace(request, background=background))
     if order and not answer.text.strip():
         return Reading(summary="", usage=answer.usage)
@@ -78,10 +79,11 @@ async def read_in_one_call(
         raise PromptTooLong("The model ran out of room before it had listed the facts.")
     if parsed is None:
         raise UnreadableAnswer("The model did not answer with the JSON that it was asked for.")
-    await asyncio.to_thread(checker.consider_all, parsed.proposals)
+    await workers.run(checker.consider_all, parsed.proposals)
     return Reading(checker.changes, finished_summary(parsed.summary or "") if order else None, answer.usage)
 
 
+@runs_on("encoding")
 def _worth_showing(checker: FactChecker, known: Sequence[KnownFact], window: int) -> dict[str, KnownFact]:
     by_id, room = {fact.id: fact for fact in known}, min(window // 10, _MOST_KNOWN_TOKENS)
     shown: dict[str, KnownFact] = {}
@@ -93,11 +95,12 @@ def _worth_showing(checker: FactChecker, known: Sequence[KnownFact], window: int
     return shown
 
 
+@runs_on("encoding")
 def _request(
     said: Sequence[TranscriptMessage],
     shown: dict[str, KnownFact],
     timezone: str,
-    order: SummaryOrder | None,
+    order: SummaryRequest | None,
     window: int,
 ) -> ChatRequest:
     parts = [fenced("known_facts", [f"{label}: {as_data(fact.text)}" for label, fact in shown.items()])]

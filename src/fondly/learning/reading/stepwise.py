@@ -1,8 +1,8 @@
 """The reader for small models: code picks out a clause and words the fact; the model says whether it is one."""
 
-import asyncio
 import re
 
+from fondly._base.workers import Workers
 from fondly.learning.reading.checks import FactChecker
 from fondly.learning.reading.examples import FILING, REWRITING
 from fondly.learning.reading.own_words import Clause
@@ -23,7 +23,8 @@ _INCOMPLETE = re.compile(
 
 
 class StepwiseReader:
-    def __init__(self, model: EmbeddedModel, checker: FactChecker) -> None:
+    def __init__(self, workers: Workers, model: EmbeddedModel, checker: FactChecker) -> None:
+        self._workers = workers
         self._model = model
         self._checker = checker
         self._answers: dict[str, Answer] = {}
@@ -38,7 +39,7 @@ class StepwiseReader:
         answering = answers_a_personal_question(clause)
         for said in statements(as_statement(clause.text, clause.asked if answering else None)):
             if proposal := await self._propose(said, clause, answering=answering):
-                await asyncio.to_thread(self._checker.consider, proposal, clause)
+                await self._workers.run(self._checker.consider, proposal, clause)
 
     async def _propose(self, said: str, clause: Clause, *, answering: bool) -> Proposal | None:
         if not clause.english:

@@ -5,7 +5,7 @@ import re
 from fondly._base.values import made_storable
 from fondly.learning.reading.answers import parse_answer
 from fondly.learning.reading.transcript import as_data, fenced, masked_texts, one_line, transcript_lines
-from fondly.learning.types import Reading, SummaryOrder
+from fondly.learning.types import Reading, SummaryRequest
 from fondly.models.chat import ChatMessage, ChatModel, ChatRequest, EmbeddedModel, ask
 from fondly.models.profile import profile_of
 from fondly.text.secrets import mask_secrets
@@ -17,7 +17,7 @@ _OPENING = "The user"
 _CODE_FENCE = re.compile(r"\A```\w*\s*|\s*```\Z")
 
 
-def summary_rules(order: SummaryOrder) -> str:
+def summary_rules(order: SummaryRequest) -> str:
     source = len(order.previous or "") + sum(len(each.text) for each in order.messages)
     # Under half of the source, and few enough words to fit the tokens in most languages.
     most_words = max(12, min(order.max_tokens // 2, source // 14))
@@ -29,7 +29,7 @@ def summary_rules(order: SummaryOrder) -> str:
     )
 
 
-def earlier_summary(order: SummaryOrder) -> str:
+def earlier_summary(order: SummaryRequest) -> str:
     return fenced("earlier_summary", [as_data(order.previous)] if order.previous else [])
 
 
@@ -40,7 +40,7 @@ def finished_summary(text: str, *, truncated: bool = False) -> str:
     return mask_secrets(made_storable(text).strip())
 
 
-async def summarise(model: ChatModel, order: SummaryOrder, timezone: str, *, background: bool) -> Reading:
+async def summarise(model: ChatModel, order: SummaryRequest, timezone: str, *, background: bool) -> Reading:
     if embedded := profile_of(model).embedded:
         return await _summarise_stepwise(embedded, order)
     rules = f"You summarise a conversation. {summary_rules(order)} {DATA_RULE} Answer with the summary alone."
@@ -54,7 +54,7 @@ async def summarise(model: ChatModel, order: SummaryOrder, timezone: str, *, bac
     return Reading(summary=finished_summary(text, truncated=answer.truncated), usage=answer.usage)
 
 
-async def _summarise_stepwise(model: EmbeddedModel, order: SummaryOrder) -> Reading:
+async def _summarise_stepwise(model: EmbeddedModel, order: SummaryRequest) -> Reading:
     """A small model drops the earlier summary if it is shown both, so the two are joined in code."""
     spoken = [
         f"{message.role.title()}: {one_line(text)}"

@@ -1,39 +1,65 @@
 """A person's facts as one viewer may recall them, in a small index of their own."""
 
-from typing import Any
+from datetime import datetime
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from fondly._base.audience import Audience, Viewer
-from fondly._base.values import Span
+from fondly._base.values import Span, StatedBy
 from fondly.recall.index.passages import PassageIndex
 from fondly.recall.types import Memory, RecallScope
 from fondly.storage.joins import SOURCES_OF_REPLACED_FACTS, STANDING_FACTS_WITH_EMBEDDINGS
+from fondly.storage.records import records
 from fondly.text.secrets import mask_secrets
 
 _ROW_OBJECT_BYTES = 1200
+
+
+class _EmbeddedFact(NamedTuple):
+    id: str
+    text: str
+    stated_by: StatedBy | None
+    said_at: datetime
+    agent_id: str | None
+    scope: str
+    everyone: bool
+    token_count: int
+    terms: bytes
+    vector: bytes
+    tokens: bytes
+
+
+class _ReplacedSource(NamedTuple):
+    message_id: str
+    span_start: int
+    span_end: int
+    agent_id: str | None
+    scope: str
+    everyone: bool
 
 
 class FactIndex:
     def __init__(self, connection: sa.Connection, scope: RecallScope, dimensions: int, tag: int) -> None:
         self.version = (scope.facts_version, scope.index_epoch)
         self.index = PassageIndex(dimensions)
-        self.rows: list[Any] = []
+        self.rows: list[_EmbeddedFact] = []
         self.outdated: dict[str, list[Span]] = {}
         """By message, the passages that replaced facts came from."""
         self.nbytes = 0
         if scope.facts_version == 0:
             return
         standing = connection.execute(STANDING_FACTS_WITH_EMBEDDINGS, {"person": scope.person_id, "tag": tag})
-        self.rows = [row for row in standing if _visible(scope.viewer, row)]
+        self.rows = [row for row in records(_EmbeddedFact, standing) if _visible(scope.viewer, row)]
         if self.rows:
             columns = (
                 [getattr(row, name) for row in self.rows] for name in ("id", "terms", "vector", "tokens")
             )
             self.index.extend(*columns)
-        for row in connection.execute(SOURCES_OF_REPLACED_FACTS, {"person": scope.person_id}):
-            if _visible(scope.viewer, row):
-                self.outdated.setdefault(row.message_id, []).append((row.span_start, row.span_end))
+        replaced = connection.execute(SOURCES_OF_REPLACED_FACTS, {"person": scope.person_id})
+        for source in records(_ReplacedSource, replaced):
+            if _visible(scope.viewer, source):
+                self.outdated.setdefault(source.message_id, []).append((source.span_start, source.span_end))
         self.nbytes = self.index.nbytes + _ROW_OBJECT_BYTES * (len(self.rows) + len(self.outdated))
 
     def memory(self, row: int, score: float, channels: dict[str, float]) -> Memory:
@@ -54,5 +80,5 @@ class FactIndex:
         )
 
 
-def _visible(viewer: Viewer, fact: sa.Row[*tuple[Any, ...]]) -> bool:
+def _visible(viewer: Viewer, fact: _EmbeddedFact | _ReplacedSource) -> bool:
     return viewer.sees(Audience(fact.agent_id, private=fact.scope == "agent", everyone=fact.everyone))

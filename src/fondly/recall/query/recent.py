@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import sqlalchemy as sa
 
+from fondly._base.values import Span
 from fondly.models.encoder import Floats
 from fondly.recall.emotion.families import VALENCE, Locate, feeling
 from fondly.recall.encoding import traits
@@ -18,6 +19,7 @@ from fondly.recall.store import EMOTIONS
 from fondly.recall.types import RecallScope
 from fondly.storage.columns import from_microseconds
 from fondly.storage.joins import LAST_MESSAGES
+from fondly.storage.records import records
 
 _TURNS = 6
 _CONTEXT_CHARACTERS = 160
@@ -32,6 +34,14 @@ class RecentMessage(NamedTuple):
     text: str
     feeling: Floats
     at: datetime
+
+
+class _LastMessage(NamedTuple):
+    role: str
+    content: str
+    emotions: list[object]
+    created_at: datetime
+    forgotten_spans: list[Span] | None
 
 
 def recent_from_index(history: History, conversation_id: str) -> list[RecentMessage]:
@@ -64,7 +74,7 @@ def recent_from_transcript(
             feeling(EMOTIONS.validate_python(row.emotions), locate),
             row.created_at,
         )
-        for row in connection.execute(LAST_MESSAGES.limit(_TURNS), bounds)
+        for row in records(_LastMessage, connection.execute(LAST_MESSAGES.limit(_TURNS), bounds))
         if (passages := recallable_passages(row.content, row.forgotten_spans or ()))
     ]
 

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable
 
 from fastapi.sse import KEEPALIVE_COMMENT, EventSourceResponse
 
-from fondly.turns.events import Failed, TextDelta, TurnEnd, TurnEvent
+from fondly.turns.events import Failed, ReplyDelta, TurnEnd, TurnEvent
 from fondly.turns.turn import Turn
 
 HEARTBEAT_SECONDS = 10.0
@@ -30,7 +30,7 @@ class TurnStream:
     async def wait_for_first_word(self) -> None:
         await self.wait_until_begun()
         deadline = _in(FIRST_WORD_SECONDS)
-        while self._held and not isinstance(self._held[-1], TextDelta | TurnEnd):
+        while self._held and not isinstance(self._held[-1], ReplyDelta | TurnEnd):
             if not await self._hold_next(deadline):
                 return
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, ConfigDict, Field
 
 from fondly._base.values import Input, Name, Text
-from fondly.conversations.matching import Sent
+from fondly.conversations.matching import SentMessage
 from fondly.errors import InvalidInput
 
 _INSTRUCTING = ("system", "developer")
@@ -78,7 +78,7 @@ class ChatCompletionRequest(_Lenient):
     logit_bias: Annotated[Any, _only({}, because="token ids depend on the agent's model")] = None
     stop: Annotated[Any, _only([], "", because="a reply is stored whole")] = None
 
-    def said(self) -> list[Sent]:
+    def said(self) -> list[SentMessage]:
         """The user messages since the last reply."""
         spoken = [each for each in self.messages if each.role not in _INSTRUCTING]
         if not spoken or spoken[-1].role != "user":
@@ -91,9 +91,9 @@ class ChatCompletionRequest(_Lenient):
             if each is spoken[-1]:
                 if not (text := each.text(place := f"messages.{at}.content")).strip():
                     raise InvalidInput.about(place, "must not be blank")
-                said.append(Sent(text, history.hexdigest()[:24]))
+                said.append(SentMessage(text, history.hexdigest()[:24]))
             elif at > after and each.words().strip():
-                said.append(Sent(each.words(), history.hexdigest()[:24]))
+                said.append(SentMessage(each.words(), history.hexdigest()[:24]))
         return said
 
     def instructions(self) -> str:

@@ -13,7 +13,7 @@ from fondly.agents.types import Agent
 from fondly.models.chat import Usage
 from fondly.server.http.errors import openai_error
 from fondly.server.http.sse import TurnStream
-from fondly.turns.events import Failed, TextDelta, TurnEnd, TurnEvent
+from fondly.turns.events import Failed, ReplyDelta, TurnEnd, TurnEvent
 from fondly.turns.turn import Turn
 
 
@@ -99,7 +99,7 @@ class CompletionWriter:
         )
 
     def _frames_for(self, event: TurnEvent, with_usage: bool) -> bytes:
-        if isinstance(event, TextDelta):
+        if isinstance(event, ReplyDelta):
             return self._delta({"content": event.text})
         if isinstance(event, Failed):
             problem = openai_error(event.error, status_of(event.error), event.code)

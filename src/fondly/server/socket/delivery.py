@@ -7,7 +7,7 @@ from fondly._base.tasks import cancel
 from fondly.models.speech.types import Audio
 from fondly.server.socket.audio_output import SocketAudio
 from fondly.server.socket.transport import SocketTransport
-from fondly.turns.events import Failed, MessageUpdated, Sentence, TextDelta, TurnEnd
+from fondly.turns.events import Failed, MessageUpdated, ReplyDelta, Sentence, TurnEnd
 from fondly.turns.turn import Turn
 from fondly.voice.events import SpokenSentence
 from fondly.voice.playback import Playback
@@ -87,7 +87,7 @@ class Delivery:
             if isinstance(event, Sentence):
                 await self._take(event)
                 continue
-            if isinstance(event, TextDelta):
+            if isinstance(event, ReplyDelta):
                 self._script.write(event.text)
             await self._transport.send(event)
         await anext(events, None)

@@ -16,7 +16,7 @@ from fondly.turns.client_calls import ClientCalls
 from fondly.turns.events import Compacted, MessageUpdated
 from fondly.turns.turn import Turn
 from fondly.turns.types import TurnOptions, UserMessage
-from fondly.voice.events import Transcript
+from fondly.voice.events import Transcribed
 
 _QUEUED_DELIVERIES = 8
 
@@ -64,7 +64,7 @@ class TurnTaking:
     async def take_spoken(self, access: Access, text: str) -> None:
         async with self._starting:
             self.give_way()
-            await self._start(access, UserMessage(text=text), Transcript(text=text))
+            await self._start(access, UserMessage(text=text), Transcribed(text=text))
 
     def give_way(self) -> bool:
         """The person is speaking. Returns whether that cut the agent off."""
@@ -127,7 +127,7 @@ class TurnTaking:
         while self._trimming and not self._trimming.done():
             await asyncio.wait([self._trimming])
 
-    async def _start(self, access: Access, said: UserMessage, transcript: Transcript | None = None) -> None:
+    async def _start(self, access: Access, said: UserMessage, transcript: Transcribed | None = None) -> None:
         if self._current:
             await self._current.turn.ended.wait()
         await self._trimmed()
