@@ -63,8 +63,8 @@ class World:
 
 
 def keep_at_home(case):
-    """No generated agent may name a model, a voice, a tool's URL, or read links."""
-    if case.path.startswith("/v1/agents") and isinstance(case.body, dict):
+    """No generated call may name a model, a voice, a tool's URL, or read links."""
+    if case.path.startswith(("/v1/agents", "/v1/platform/model")) and isinstance(case.body, dict):
         for field in ("model", "voice", "url_context"):
             case.body.pop(field, None)
         for tool in tools if isinstance(tools := case.body.get("tools"), list) else ():

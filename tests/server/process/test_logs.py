@@ -40,7 +40,7 @@ def test_the_log_is_json_with_request_ids_and_holds_nothing_personal(database_ur
     lines = [json.loads(line) for line in server.log.splitlines()]
     request, failure = (line for line in lines if line.get("request_id") == crash.headers["X-Request-ID"])
     assert (request["route"], request["status"]) == ("/v1/conversations/{conversation_id}/messages", 500)
-    assert "IntegrityError" in failure["traceback"] and "transcripts.py" in failure["traceback"]
+    assert "IntegrityError" in failure["traceback"] and "fondly/conversations/" in failure["traceback"]
     assert "/v1/agent/stream" in [line.get("route") for line in lines]
 
 
