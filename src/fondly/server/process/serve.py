@@ -21,6 +21,10 @@ from fondly.server.process.shutdown import Drain
 
 _OPEN_FILES = (65_536, 10_240)  # macOS may allow only the second.
 
+# A turn lets go of the interpreter hundreds of times. While another thread parses a large document, it waits
+# this long each time to get it back, and Python's usual 5 ms adds up to seconds.
+_SWITCH_SECONDS = 0.0005
+
 
 def configuration(app: FastAPI, limits: Limits) -> uvicorn.Config:
     return uvicorn.Config(
@@ -42,6 +46,7 @@ class Server(uvicorn.Server):
         app = create_app(core)
         self._core = core
         self._drain: Drain = app.state.drain
+        sys.setswitchinterval(_SWITCH_SECONDS)
         super().__init__(configuration(app, core.settings.limits))
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
