@@ -19,7 +19,7 @@ is_words = 'estas'
 """
 PROBE = """
 import datetime, json
-from fondly.forgetting.matching import adds_detail
+from fondly.forgetting.corrections import adds_detail
 from fondly.learning.reading.dating import dated
 from fondly.recall.query.attributes import could_replace
 from fondly.text.secrets import mask_secrets
@@ -28,7 +28,7 @@ from fondly.text.words import content_terms
 print(json.dumps([
     content_terms("kaj hundoj"),
     could_replace("My fratino moved to Oslo.", "Where do I live?"),
-    adds_detail("Fumas", "Neniam fumas"),
+    adds_detail("Fumas", "Fumas, sed neniam"),
     dated("Alvenis hieraŭ.", "Mi alvenis hieraŭ.", datetime.date(2024, 3, 1)),
     mask_secrets("Mia pasvorto estas glavofiŝo"),
 ]))

@@ -14,6 +14,8 @@ ON_SQLITE_ALONE = [
     "faults/test_providers.py",
     "faults/test_turn_cost.py",
     "learning/reading/test_reading.py",
+    "learning/reading/test_stepwise.py",
+    "learning/reading/test_answers.py",
     "mcp",
     "net",
     "server/http/test_limits.py",
