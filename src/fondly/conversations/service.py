@@ -37,6 +37,7 @@ from fondly.storage.paging import Page, Paging
 from fondly.text.secrets import could_be_bare_secret, mask_answer
 
 _TICK = timedelta(microseconds=1)
+_STORED_AT_ONCE = 1000
 
 
 @dataclass(frozen=True)
@@ -138,31 +139,36 @@ class Conversations(Service):
         start = self.now()
         if conversation.last_seq and start <= conversation.updated_at < start + CLOCK_SKEW:
             start = conversation.updated_at + _TICK
-        stored = [
-            StoredMessage(
-                id=new_id("msg"),
-                conversation_id=conversation.id,
-                end_user_id=conversation.end_user_id,
-                seq=conversation.last_seq + 1 + index,
-                role=each.message.role,
-                name=each.message.name,
-                content=each.message.content,
-                emotions=each.encoded.emotions,
-                created_at=each.message.created_at or start + index * _TICK,
-                private=agent is not None and agent.viewer.isolated,
-                client_id=each.client_id,
-                answers_seq=each.answers_seq,
-                details=each.details,
-            )
-            for index, each in enumerate(pending)
-        ]
-        message_store.insert(connection, stored)
-        if conversation.auto_create_memories:
-            placed = [
-                (placement(conversation, message), each.encoded)
-                for message, each in zip(stored, pending, strict=True)
+        stored: list[StoredMessage] = []
+        # A part at a time, since PostgreSQL ends a transaction that is silent for long.
+        for first in range(0, len(pending), _STORED_AT_ONCE):
+            part = pending[first : first + _STORED_AT_ONCE]
+            new = [
+                StoredMessage(
+                    id=new_id("msg"),
+                    conversation_id=conversation.id,
+                    end_user_id=conversation.end_user_id,
+                    seq=conversation.last_seq + 1 + index,
+                    role=each.message.role,
+                    name=each.message.name,
+                    content=each.message.content,
+                    emotions=each.encoded.emotions,
+                    created_at=each.message.created_at or start + index * _TICK,
+                    private=agent is not None and agent.viewer.isolated,
+                    client_id=each.client_id,
+                    answers_seq=each.answers_seq,
+                    details=each.details,
+                )
+                for index, each in enumerate(part, first)
             ]
-            self._recall.store_messages(connection, conversation.end_user_id, placed)
+            message_store.insert(connection, new)
+            if conversation.auto_create_memories:
+                placed = [
+                    (placement(conversation, message), each.encoded)
+                    for message, each in zip(new, part, strict=True)
+                ]
+                self._recall.store_messages(connection, conversation.end_user_id, placed)
+            stored += new
         own = ConversationColumns(last_seq=stored[-1].seq, updated_at=start + (len(pending) - 1) * _TICK)
         if agent is not None:
             own["auto_read"] = agent.extract_facts
