@@ -50,21 +50,23 @@ class _Remote(NamedTuple):
     sha256: str | None
 
 
-def cached(repository: str, name: str) -> Path | None:
+def cached(repository: str, name: str, cache: Path | None = None) -> Path | None:
     try:
-        found = try_to_load_from_cache(repository, name)
+        found = try_to_load_from_cache(repository, name, cache)
     except ValueError:
         raise DownloadFailed(f"{repository} is neither a folder nor a name on Hugging Face.") from None
     return Path(found) if isinstance(found, str) else None
 
 
-def download(repository: str, name: str, on_progress: OnProgress | None = None) -> Path:
-    """The file in the hub's cache. What arrived before a failure is kept, and isn't fetched again."""
-    if found := cached(repository, name):
+def download(
+    repository: str, name: str, on_progress: OnProgress | None = None, cache: Path | None = None
+) -> Path:
+    """The file in the hub's cache, or in `cache`. What arrived before a failure is kept, and isn't fetched again."""
+    if found := cached(repository, name, cache):
         return found
     url, folder = hf_hub_url(repository, name), f"models--{repository.replace('/', '--')}"
-    cache = Path(constants.HF_HUB_CACHE)
-    with _client(f"{name} of {repository}") as client:
+    with _client(f"{name} of {repository}", in_hub_cache=not cache) as client:
+        cache = cache or Path(constants.HF_HUB_CACHE)
         remote = _describe(client, url)
         target = cache / folder / "snapshots" / remote.commit / name
         partial = cache / folder / "blobs" / f"{remote.etag}.incomplete"
@@ -124,7 +126,7 @@ class _TokenIfRefused(httpx2.Auth):
 
 
 @contextmanager
-def _client(subject: str) -> Iterator[httpx2.Client]:
+def _client(subject: str, *, in_hub_cache: bool = True) -> Iterator[httpx2.Client]:
     failed = f"{subject} can't be downloaded from Hugging Face"
     if constants.is_offline_mode():
         raise Offline(f"{failed} while HF_HUB_OFFLINE is set.")
@@ -153,6 +155,8 @@ def _client(subject: str) -> Iterator[httpx2.Client]:
             retryable=True,
         ) from None
     except OSError as error:
+        if not in_hub_cache:
+            raise
         raise DownloadFailed(
             f"{subject} can't be saved in {constants.HF_HUB_CACHE} ({error.strerror or error}): "
             "make room there, or set HF_HOME to another folder."

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-DEFAULT_LOCAL_REPOSITORY = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DEFAULT_LOCAL_REPOSITORY = "HuggingFaceTB/SmolLM3-3B"
 
 _HUB_REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _SPELLINGS = "local, local:HUB_REPO, local:FILE.gguf, openai:NAME, anthropic:NAME, ollama:NAME or none"

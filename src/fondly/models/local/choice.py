@@ -43,6 +43,10 @@ def choose_gguf(files: Mapping[str, int], read_header: Callable[[str], bytes]) -
     return None
 
 
+def architecture_of(header: bytes) -> str | None:
+    return _metadata(header).get("general.architecture")
+
+
 def _bits_a_weight(name: str) -> float:
     stated = _BITS.findall(name)
     return int(stated[-1]) + 0.5 if stated else 8

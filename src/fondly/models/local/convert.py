@@ -2,9 +2,9 @@
 
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import gguf
 import numpy as np
@@ -12,35 +12,51 @@ from gguf import GGMLQuantizationType as Format
 from gguf.utility import LocalTensor, SafetensorsLocal
 from numpy.typing import NDArray
 
-CHECKPOINT_FILES = ("config.json", "tokenizer_config.json", "tokenizer.json", "model.safetensors")
-QUANTISATION = Format.Q8_0
+DESCRIPTIONS = ("config.json", "tokenizer_config.json", "tokenizer.json")
 
 _STORED_FORMATS = {"BF16": Format.BF16, "F16": Format.F16, "F32": Format.F32}
 _ROWS_AT_ONCE = 1024
 
 
-def is_convertible(folder: Path) -> bool:
+class Family(NamedTuple):
+    architecture: gguf.MODEL_ARCH
+    splitters: tuple[str, ...]
+    """The checkpoint's pre-tokenizers, which llama.cpp knows as `splitter_name`."""
+    splitter_name: str
+    quantisation: Format
+    size_share: float
+    """The converted file's size, at most, as a share of a 16-bit checkpoint's."""
+
+
+_FAMILIES = {
+    "llama": Family(gguf.MODEL_ARCH.LLAMA, ("Digits", "ByteLevel"), "smollm", Format.Q8_0, 0.55),
+    "smollm3": Family(gguf.MODEL_ARCH.SMOLLM3, ("Split", "ByteLevel"), "smaug-bpe", Format.Q4_0, 0.31),
+}
+
+
+def family_of(folder: Path) -> Family | None:
     """Other Llama-shaped models split words or scale positions differently, and would talk nonsense."""
     config, tokenizer = _read(folder / "config.json"), _read(folder / "tokenizer.json")
     splitters = (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers", [])
-    return (
-        config.get("model_type") == "llama"
-        and not config.get("rope_scaling")
-        and [each["type"] for each in splitters] == ["Digits", "ByteLevel"]
-    )
+    family = _FAMILIES.get(config.get("model_type", ""))
+    if not family or config.get("rope_scaling"):
+        return None
+    return family if tuple(each["type"] for each in splitters) == family.splitters else None
 
 
-def convert(folder: Path, target: Path, on_progress: Callable[[float], None]) -> None:
+def convert(
+    folder: Path, shards: Sequence[Path], family: Family, target: Path, on_progress: Callable[[float], None]
+) -> None:
     """Writes one tensor at a time, so that memory stays far below the model's size."""
     config = _read(folder / "config.json")
-    tensors = SafetensorsLocal(folder / "model.safetensors").tensors
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    writer = gguf.GGUFWriter(target, "llama")
+    tensors = {name: tensor for shard in shards for name, tensor in SafetensorsLocal(shard).tensors.items()}
+    names = gguf.get_tensor_name_map(family.architecture, config["num_hidden_layers"])
+    writer = gguf.GGUFWriter(target, gguf.MODEL_ARCH_NAMES[family.architecture])
     try:
         _describe_network(writer, config)
-        _describe_vocabulary(writer, folder, config["vocab_size"])
+        _describe_vocabulary(writer, folder, config["vocab_size"], family)
         for name, tensor in tensors.items():
-            kind = QUANTISATION if len(tensor.shape) == 2 else Format.F32
+            kind = _format(name, tensor, family)
             size = math.prod(gguf.quant_shape_to_byte_shape(tensor.shape, kind))
             renamed = names.get_name(name, try_suffixes=(".weight", ".bias")) or name
             writer.add_tensor_info(renamed, tensor.shape, np.dtype(np.float32), size, kind)
@@ -49,9 +65,16 @@ def convert(folder: Path, target: Path, on_progress: Callable[[float], None]) ->
         writer.write_ti_data_to_file()
         for done, (name, tensor) in enumerate(tensors.items()):
             on_progress(done / len(tensors))
-            writer.write_tensor_data(_converted(name, tensor, config))
+            writer.write_tensor_data(_converted(name, tensor, _format(name, tensor, family), config))
     finally:
         writer.close()
+
+
+def _format(name: str, tensor: LocalTensor, family: Family) -> Format:
+    if len(tensor.shape) != 2:
+        return Format.F32
+    # The embeddings also score the next token, where four bits cost the most.
+    return Format.Q8_0 if "embed_tokens" in name else family.quantisation
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -72,22 +95,22 @@ def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_vocab_size(config["vocab_size"])
 
 
-def _describe_vocabulary(writer: gguf.GGUFWriter, folder: Path, size: int) -> None:
+def _describe_vocabulary(writer: gguf.GGUFWriter, folder: Path, size: int, family: Family) -> None:
     tokenizer = _read(folder / "tokenizer.json")
     tokens = {number: token for token, number in tokenizer["model"]["vocab"].items()}
-    added = {each["id"]: each["content"] for each in tokenizer["added_tokens"]}
-    tokens |= added
+    kinds = {}
+    for added in tokenizer["added_tokens"]:
+        tokens[added["id"]] = added["content"]
+        kinds[added["id"]] = gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(family.splitter_name)
     writer.add_token_list([tokens.get(number, f"[PAD{number}]") for number in range(size)])
-    writer.add_token_types(
-        [gguf.TokenType.CONTROL if number in added else gguf.TokenType.NORMAL for number in range(size)]
-    )
+    writer.add_token_types([kinds.get(number, gguf.TokenType.NORMAL) for number in range(size)])
     gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(writer, quiet=True)
     writer.add_add_bos_token(False)
 
 
-def _converted(name: str, tensor: LocalTensor, config: dict[str, Any]) -> NDArray[Any]:
+def _converted(name: str, tensor: LocalTensor, kind: Format, config: dict[str, Any]) -> NDArray[Any]:
     stored = _STORED_FORMATS[tensor.dtype]
     raw = np.asarray(tensor.mmap_bytes())
     if len(tensor.shape) != 2:
@@ -99,7 +122,7 @@ def _converted(name: str, tensor: LocalTensor, config: dict[str, Any]) -> NDArra
         rows = rows.reshape(heads, 2, -1, rows.shape[1]).swapaxes(1, 2).reshape(rows.shape)
     return np.concatenate(
         [
-            gguf.quantize(gguf.dequantize(rows[at : at + _ROWS_AT_ONCE], stored), QUANTISATION)
+            gguf.quantize(gguf.dequantize(rows[at : at + _ROWS_AT_ONCE], stored), kind)
             for at in range(0, len(rows), _ROWS_AT_ONCE)
         ]
     )

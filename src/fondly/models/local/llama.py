@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import secrets
 from collections.abc import AsyncGenerator
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 import httpx2
 
 from fondly.errors import ModelFailed, ModelNotConfigured, PromptTooLong
+from fondly.models.local.choice import HEADER_BYTES, architecture_of
 from fondly.models.local.wire import LOOPBACK, HostOptions
 
 LIVE_SLOT, BACKGROUND_SLOT = 0, 1
@@ -19,6 +21,15 @@ _BATCH_TOKENS = 32  # A request can be stopped only between batches.
 _PARKED_PROMPTS_MIB = 1536  # Prompts that leave a slot wait here, and return without being read again.
 _MOST_THREADS = 8  # Beyond this, memory bandwidth is the limit.
 _ZERO_WIDTH_SPACE = "\u200b"
+# llama.cpp reads these as the model's own markers even in plain text.
+_MARKER = re.compile(r"<(?=/?(?:think|tool_call|tool_response)>)")
+# SmolLM3's own template obeys /think and /system_override in the system text, where remembered words go too.
+_SMOLLM3_TEMPLATE = (
+    "{% for message in messages %}{{ '<|im_start|>' + message.role + '\\n' }}"
+    "{% if message.role == 'assistant' %}{{ '<think>\\n\\n</think>\\n' }}{% endif %}"
+    "{{ message.content + '<|im_end|>\\n' }}{% endfor %}"
+    "{% if add_generation_prompt %}{{ '<|im_start|>assistant\\n<think>\\n\\n</think>\\n' }}{% endif %}"
+)
 
 
 def import_library() -> Any:
@@ -71,7 +82,7 @@ class Llama:
                 continue
             if number not in await self._tokens(piece, special=False):
                 text = text.replace(piece, piece[0] + _ZERO_WIDTH_SPACE + piece[1:])
-        return text
+        return _MARKER.sub("<" + _ZERO_WIDTH_SPACE, text)
 
     async def generate(self, body: dict[str, Any], slot: int) -> AsyncGenerator[dict[str, Any]]:
         """Yields `{text}` pieces and then `{done}`. A body has `messages`, or a `prompt` to continue."""
@@ -117,6 +128,9 @@ def _parameters(library: Any, weights: Path, options: HostOptions, key: str) -> 
     parameters.cache_idle_slots = False
     parameters.fit_params = False
     parameters.enable_reasoning = 0
+    with weights.open("rb") as file:
+        if architecture_of(file.read(HEADER_BYTES)) == "smollm3":
+            parameters.chat_template = _SMOLLM3_TEMPLATE
     parameters.hostnames = [LOOPBACK]
     parameters.api_keys = [key]
     parameters.ui = parameters.endpoint_slots = False

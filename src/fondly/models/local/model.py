@@ -33,7 +33,7 @@ class LocalModel:
         spec = parse_spec(name)
         if spec.is_file:
             spec = spec._replace(model=str(Path(spec.model).expanduser().absolute()))
-        self._copies_tags = "smollm2" in spec.model.lower()
+        self._copies_tags = "smollm" in spec.model.lower()
         options = HostOptions(
             spec=spec,
             data_dir=settings.data_dir.expanduser().absolute(),

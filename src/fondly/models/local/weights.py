@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -17,6 +18,8 @@ from fondly.models.specs import ModelSpec
 from fondly.models.status import ModelState
 
 Report = Callable[[ModelState, float | None], None]
+
+_SHARD = re.compile(r"model(?:-\d+-of-(?P<count>\d+))?\.safetensors")
 
 
 def find_weights(spec: ModelSpec, cache_dir: Path, report: Report) -> Path:
@@ -61,55 +64,97 @@ def _alone(target: Path, report: Report) -> Iterator[Report]:
 def _fetch(repository: str, target: Path, report: Report) -> None:
     partial = target.with_suffix(".partial")
     partial.unlink(missing_ok=True)
+    report("downloading", 0)
+    source = _Source(repository, target.with_suffix(".download"), report)
     try:
-        report("downloading", 0)
-        source = _download(repository, report)
-        if source.is_dir():
-            from fondly.models.local.convert import convert
-
-            _need_room(partial.parent, (source / "model.safetensors").stat().st_size * 0.55)
-            convert(source, partial, lambda progress: report("converting", progress))
+        if ready := choose_gguf(source.files, lambda name: hub.read_start(repository, name, HEADER_BYTES)):
+            source.copy(ready, partial)
         else:
-            _need_room(partial.parent, source.stat().st_size)
-            shutil.copyfile(source, partial)
+            source.convert(partial)
         with partial.open("rb+") as written:
             os.fsync(written.fileno())
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+    source.discard()
 
 
-def _download(repository: str, report: Report) -> Path:
-    """A ready GGUF file, or the folder of a checkpoint that can be converted."""
-    from fondly.models.local.convert import CHECKPOINT_FILES, is_convertible
+class _Source:
+    """A repository's files. What the hub's cache has is only read, and the rest goes to a folder of our own."""
 
-    shown = 0.0
+    def __init__(self, repository: str, folder: Path, report: Report) -> None:
+        self._repository, self._folder, self._report = repository, folder, report
+        self.files = _cached_checkpoint(repository) or hub.list_files(repository)
 
-    def on_progress(done: int, size: int) -> None:
-        nonlocal shown
-        if (share := round(done / size, 3)) != shown:
-            shown = share
-            report("downloading", share)
+    def copy(self, name: str, target: Path) -> None:
+        theirs = hub.cached(self._repository, name)
+        [path] = self._download([name], room_after=self.files[name] if theirs else 0)
+        if theirs:
+            shutil.copyfile(path, target)
+        else:
+            path.replace(target)
 
-    *descriptions, weights = CHECKPOINT_FILES
+    def convert(self, target: Path) -> None:
+        from fondly.models.local.convert import DESCRIPTIONS, convert, family_of
 
-    def described() -> Path:
-        """Fetching one file can move the cache to a later commit, which lacks the others."""
-        return [hub.download(repository, name) for name in descriptions * 2][-1].parent
+        shards = sorted(filter(_SHARD.fullmatch, self.files))
+        family = None
+        if shards and set(DESCRIPTIONS) <= set(self.files):
+            self._folder.mkdir(exist_ok=True)
+            for name in DESCRIPTIONS:
+                shutil.copyfile(self._get(name, lambda *_: None), self._folder / name)
+            family = family_of(self._folder)
+        if not family:
+            self.discard()
+            raise ModelNotConfigured(
+                f"{self._repository} has no chat model in a single GGUF file, and is not a SmolLM checkpoint: "
+                "name a GGUF repository, or a file as local:FILE.gguf."
+            )
+        paths = self._download(
+            shards, room_after=sum(self.files[each] for each in shards) * family.size_share
+        )
+        convert(self._folder, paths, family, target, lambda progress: self._report("converting", progress))
 
-    if all(hub.cached(repository, each) for each in CHECKPOINT_FILES):
-        files = dict.fromkeys(CHECKPOINT_FILES, 0)
-    else:
-        files = hub.list_files(repository)
-    if ready := choose_gguf(files, lambda name: hub.read_start(repository, name, HEADER_BYTES)):
-        return hub.download(repository, ready, on_progress)
-    if set(CHECKPOINT_FILES) <= set(files) and is_convertible(described()):
-        hub.download(repository, weights, on_progress)
-        return described()
-    raise ModelNotConfigured(
-        f"{repository} has no chat model in a single GGUF file, and is not a SmolLM checkpoint: "
-        "name a GGUF repository, or a file as local:FILE.gguf."
+    def discard(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _download(self, names: list[str], room_after: float) -> list[Path]:
+        """Begins only if there is room for what is still to come, and for `room_after` bytes more."""
+        wanted = sum(self.files[name] for name in names if not hub.cached(self._repository, name))
+        arrived = sum(each.stat().st_size for each in self._folder.glob("models--*/**/*") if each.is_file())
+        _need_room(self._folder.parent, max(wanted - arrived, 0) + room_after)
+        total, before, shown, paths = sum(self.files[name] for name in names), 0, 0.0, []
+
+        def on_progress(done: int, _size: int) -> None:
+            nonlocal shown
+            if (share := round((before + done) / max(total, before + done, 1), 3)) != shown:
+                shown = share
+                self._report("downloading", share)
+
+        for name in names:
+            paths.append(self._get(name, on_progress))
+            before += self.files[name]
+        return paths
+
+    def _get(self, name: str, on_progress: hub.OnProgress) -> Path:
+        return hub.cached(self._repository, name) or hub.download(
+            self._repository, name, on_progress, self._folder
+        )
+
+
+def _cached_checkpoint(repository: str) -> dict[str, int]:
+    """Each file's size, if the hub's cache has a whole checkpoint, which then needs no network."""
+    from fondly.models.local.convert import DESCRIPTIONS
+
+    config = hub.cached(repository, "config.json")
+    files = (
+        {each.name: each.stat().st_size for each in config.parent.iterdir() if each.is_file()}
+        if config
+        else {}
     )
+    shards = [found for name in files if (found := _SHARD.fullmatch(name))]
+    whole = shards and len(shards) == int(shards[0]["count"] or 1) and set(DESCRIPTIONS) <= set(files)
+    return {name: files[name] for name in (*DESCRIPTIONS, *(each[0] for each in shards))} if whole else {}
 
 
 def _need_room(folder: Path, size: float) -> None:
