@@ -44,7 +44,9 @@ def read(path: Path) -> list[Case]:
 def _from_json(line: str) -> Case:
     case = json.loads(line)
     going = [case["facts"].pop(case["forget"])]
-    return Case(case["id"], case["language"], case["messages"], going, case["facts"], case["gone"], case["kept"])
+    return Case(
+        case["id"], case["language"], case["messages"], going, case["facts"], case["gone"], case["kept"]
+    )
 
 
 def _from_block(name: str, block: str) -> Iterator[Case]:

@@ -30,6 +30,7 @@ from fondly.models.chat import Usage
 from fondly.recall.types import RecallRecord
 from fondly.relations.types import Relation
 from fondly.storage.paging import Page, Paging
+from fondly.text.passages import closed_up, outside
 
 
 class NewConversation(Input):
@@ -258,11 +259,17 @@ class StoredMessage(NamedTuple):
 
     @property
     def unforgotten_text(self) -> str:
-        """The content with forgotten passages blanked, so that offsets into it still hold."""
+        """The content with forgotten clauses blanked, so that offsets into it still hold."""
         text = self.content
         for start, end in self.forgotten_spans or ():
             text = text[:start] + " " * len(text[start:end]) + text[end:]
         return text
+
+    @property
+    def remembered_text(self) -> str:
+        """The same with the gaps closed, for a model to read."""
+        kept = outside((0, len(self.content)), self.forgotten_spans or ())
+        return closed_up(self.content[start:end] for start, end in kept)
 
     @property
     def unforgotten_tool_calls(self) -> list[ToolCall]:

@@ -121,7 +121,7 @@ def next_unread(
         connection, conversation.id, conversation.forgotten_seq, read_seq, newest_first=True, words_only=True
     )
     context = [
-        _as_context(each, clip(each.unforgotten_text, _CONTEXT_TOKENS))
+        _as_context(each, clip(each.remembered_text, _CONTEXT_TOKENS))
         for each in reversed(list(islice(earlier, _CONTEXT_MESSAGES)))
         if each.private == private and not each.refused
     ]
@@ -164,4 +164,4 @@ def _with_tool_results(message: StoredMessage) -> str:
         f"{clip(json.dumps(call.error or call.result, ensure_ascii=False), _CONTEXT_TOKENS)})\n"
         for call in message.unforgotten_tool_calls
     ]
-    return "".join(calls) + message.unforgotten_text.strip()
+    return "".join(calls) + message.remembered_text

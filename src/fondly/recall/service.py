@@ -122,6 +122,13 @@ class Recall(Service):
         """Deletes the memories that overlap these spans, given by message id."""
         store.remove_passages(connection, person_id, spans)
 
+    def replace_passages(
+        self, connection: sa.Connection, person_id: str, items: Sequence[tuple[Placement, EncodedMessage]]
+    ) -> None:
+        """Rewrites these messages' memories under their ids and in their order, and deletes those they now lack."""
+        store.replace_passages(connection, person_id, items)
+        self.require_encoder(connection)
+
     def invalidate(self, connection: sa.Connection, person_id: str) -> None:
         """To be called after deleting messages or conversations."""
         people.advance(connection, person_id, "index_epoch")

@@ -84,6 +84,19 @@ def remove_passages(connection: sa.Connection, person_id: str, spans: Mapping[st
         people.advance(connection, person_id, "index_epoch")
 
 
+def replace_passages(
+    connection: sa.Connection, person_id: str, items: Sequence[tuple[Placement, EncodedMessage]]
+) -> None:
+    for placement, encoded in items:
+        rows = dict(zip(encoded.traits["start"].tolist(), memory_rows(placement, encoded), strict=True))
+        stored = sa.select(memories.c.seq, memories.c.traits).filter_by(message_id=placement.message_id)
+        for seq, packed in connection.execute(stored).all():
+            row = rows.get(int(np.frombuffer(packed, TRAITS)[0]["start"]))
+            change = memories.delete() if row is None else memories.update().values(row)
+            connection.execute(change.filter_by(end_user_id=person_id, seq=seq))
+    people.advance(connection, person_id, "index_epoch")
+
+
 def remove_everything(connection: sa.Connection, person_id: str) -> None:
     for table in (memories, fact_memories):
         connection.execute(table.delete().where(table.c.end_user_id == person_id))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from fondly._base.values import Span
+from fondly.text.passages import merged
 from fondly.text.secret_labels import labelled_secrets
 from fondly.text.secret_shapes import shaped_secrets
 from fondly.text.sentences import last_question
@@ -15,13 +16,7 @@ _MOST_BARE_WORDS = 6
 
 def find_secrets(text: str) -> list[Span]:
     """Where the secret values are, in order and without overlaps."""
-    merged: list[Span] = []
-    for start, end in sorted([*labelled_secrets(text), *shaped_secrets(text)]):
-        if merged and start <= merged[-1][1]:
-            merged[-1] = merged[-1][0], max(end, merged[-1][1])
-        else:
-            merged.append((start, end))
-    return merged
+    return merged([*labelled_secrets(text), *shaped_secrets(text)])
 
 
 def looks_secret(text: str) -> bool:

@@ -215,7 +215,7 @@ def _history(
     for message in message_store.walk(
         connection, session.id, session.covered_seq, session.last_seq, newest_first=True, words_only=not tools
     ):
-        text = message.unforgotten_text.strip()
+        text = message.remembered_text
         if message.seq == answering_seq or message.refused or not text:
             continue
         as_data = wording.typed_by_user if message.role == "user" else defuse

@@ -80,7 +80,7 @@ class Retriever(Service):
             or len(content_terms(said)) > _FOLLOW_UP_TERMS
         ):
             return said
-        return f"{clip(before.unforgotten_text.strip(), _EARLIER_TOKENS)} {said}".strip()
+        return f"{clip(before.remembered_text, _EARLIER_TOKENS)} {said}".strip()
 
 
 def quoted(

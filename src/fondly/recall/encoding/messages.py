@@ -15,7 +15,7 @@ from fondly.recall.emotion.inference import infer_emotions
 from fondly.recall.encoding.embeddings import Embedder, Embedding
 from fondly.recall.encoding.traits import ASSISTANT, TRAITS, Traits, days_spoken_of, marks_of, wording_of
 from fondly.recall.types import Utterance
-from fondly.text.passages import overlaps, split_passages
+from fondly.text.passages import closed_up, outside, overlaps, split_passages
 from fondly.text.secrets import MASK, find_secrets
 
 
@@ -53,9 +53,11 @@ def _message(
 ) -> EncodedMessage:
     texts, codes = [text for _, text in passages], [code for code, _ in coded]
     read = [(text, vectors) for text, (_, vectors) in zip(texts, coded, strict=True)]
-    emotions = (
-        infer_emotions(embedder.encoder, read) if utterance.emotions is None else list(utterance.emotions)
-    )
+    given = utterance.emotions
+    if given and utterance.forgotten_spans:
+        # Those that were inferred came from the forgotten words too.
+        given = [each for each in given if not each.inferred] or None
+    emotions = infer_emotions(embedder.encoder, read) if given is None else list(given)
 
     felt = np.rint(255 * feeling(emotions, partial(nearest_family, embedder.encoder)))
     today = utterance.created_at.astimezone(zone).date()
@@ -69,12 +71,14 @@ def _message(
 
 
 def recallable_passages(content: str, forgotten: Sequence[Span] = ()) -> list[tuple[Span, str]]:
-    """Each passage that isn't blank or forgotten, with its secrets masked."""
+    """Each passage without what is forgotten of it, and with its secrets masked. None is blank."""
     # Found in the whole text, since a cut may part a secret from the words that give it away.
     secrets = find_secrets(content)
     passages = []
     for span in split_passages(content):
-        if not overlaps(span, forgotten) and (text := _masked(content, span, secrets).strip()):
+        text = closed_up(_masked(content, part, secrets) for part in outside(span, forgotten))
+        # A forgotten clause may leave only its full stop in the next passage.
+        if any(map(str.isalnum, text)) if overlaps(span, forgotten) else text:
             passages.append((span, text))
     return passages
 
