@@ -27,7 +27,7 @@ from fondly.errors import (
     Unauthorized,
     UnusableSummary,
 )
-from fondly.facts.types import Fact, FactSource
+from fondly.facts.types import Fact, FactSource, KnownPerson, RefusedFact
 from fondly.identity.types import EndUser, EphemeralKey, MintedKey, Organization
 from fondly.knowledge.types import KnowledgeEntry
 from fondly.learning.types import Compaction, FactsRead
@@ -59,6 +59,7 @@ __all__ = [
     "ForgottenMeanwhile",
     "InvalidInput",
     "KnowledgeEntry",
+    "KnownPerson",
     "Limits",
     "Memory",
     "Message",
@@ -71,6 +72,7 @@ __all__ = [
     "Organization",
     "OutOfCredit",
     "RateLimited",
+    "RefusedFact",
     "Relation",
     "ServerUnreachable",
     "SessionTranscript",

@@ -46,6 +46,7 @@ ROWS = {
     "POST /v1/agent/sessions/{session_id}/extract": own("agents memory"),
     "GET /v1/agent/relations": own("agents"),
     "GET /v1/agent/facts": own("memory"),
+    "GET /v1/agent/people": own("memory"),
     "POST /v1/agent/facts": own("memory", TEXT),
     "DELETE /v1/agent/facts": own("memory"),
     "PATCH /v1/agent/facts/{fact_id}": own("memory", TEXT),

@@ -20,6 +20,7 @@ from fondly.storage.database import upsert
 from fondly.storage.leases import lapsed
 from fondly.storage.paging import Page, Paging, fetch_page
 from fondly.storage.records import Query, first, records
+from fondly.storage.schema import derived_tables
 
 # A turn's statements are built once: building one costs more than running it.
 _BY_ID = joins.CONVERSATIONS_WITH_PERSON.where(conversations.c.id == sa.bindparam("id"))
@@ -257,6 +258,8 @@ def drop_calls(connection: sa.Connection, message_id: str) -> None:
 def advance_forget_epoch(connection: sa.Connection, person_id: str) -> None:
     """Called by whatever forgets something: work that began before it writes nothing."""
     people.advance(connection, person_id, "forget_epoch")
+    for table in derived_tables():
+        connection.execute(table.delete().where(table.c.end_user_id == person_id))
     # Calls kept from an earlier epoch are never shown again, and belong to no transcript.
     theirs = sa.select(conversations.c.id).where(conversations.c.end_user_id == person_id)
     connection.execute(unanswered_calls.delete().where(unanswered_calls.c.conversation_id.in_(theirs)))

@@ -10,8 +10,9 @@ from fondly.agents import store as agents
 from fondly.conversations import message_store
 from fondly.conversations import store as conversations
 from fondly.errors import InvalidInput, NotFound
-from fondly.facts import store
-from fondly.facts.types import Fact, FactPaging, FactSource, NewFact
+from fondly.facts import listing, store
+from fondly.facts.topics import classify
+from fondly.facts.types import Fact, FactPaging, FactSource, KnownPerson, NewFact, RefusedFact
 from fondly.identity import store as people
 from fondly.recall.service import Recall
 from fondly.resources import Resources, Service
@@ -25,7 +26,7 @@ class Facts(Service):
 
     @runs_on("encoding")
     def state(self, access: Access, user_id: str | None, new: NewFact) -> Upserted[Fact]:
-        encoded = self._recall.encode_fact(new.text)
+        encoded, filing = self._recall.encode_fact(new.text), classify(new.text)
         with self.database.write() as connection:
             if new.agent_id is not None:
                 try:
@@ -36,22 +37,34 @@ class Facts(Service):
             store.unforget(connection, person, new.text, new.agent_id)
             known = store.same_words(connection, person, new.text, new.agent_id)
             columns = store.stated(access, known) | store.FactColumns(everyone=new.agent_id is None)
+            columns |= store.shaped(new)
             if known:
                 self._recall.facts_changed(connection, person.id)
-                return Upserted(store.update(connection, known.id, **columns).public(), created=False)
+                known = store.update(connection, known.id, **columns)
+                return Upserted(listing.one(connection, access, known), created=False)
             columns.update(
                 {"text": new.text, "scope": "agent" if new.agent_id else "person", "agent_id": new.agent_id}
             )
+            columns = store.FactColumns(topic=filing.topic, weighty=filing.weighty) | columns
             fact = store.insert(connection, person.id, self.now(), **columns)
             self._recall.store_fact(connection, person.id, fact.id, encoded)
-            return Upserted(fact.public(), created=True)
+            return Upserted(listing.one(connection, access, fact), created=True)
 
     def list(self, access: Access, user_id: str | None, wanted: FactPaging) -> Page[Fact]:
-        replaced_after = self._kept_since() if wanted.include_replaced else None
         with self.database.read() as connection:
-            return store.page(
-                connection, access, people.find(connection, access, user_id).id, replaced_after, wanted
-            )
+            person = people.find(connection, access, user_id)
+            return listing.page(connection, access, person.id, self._kept_since(), wanted)
+
+    def known_people(self, access: Access, user_id: str | None) -> Page[KnownPerson]:
+        with self.database.read() as connection:
+            found = listing.known_people(connection, access, people.find(connection, access, user_id).id)
+        return Page(data=found, next_cursor=None)
+
+    def refused(self, access: Access, user_id: str) -> Page[RefusedFact]:
+        """Only for callers who reach every conversation: a proposal may draw on any of them."""
+        with self.database.read() as connection:
+            found = store.refused(connection, people.find(connection, access, user_id).id)
+        return Page(data=found, next_cursor=None)
 
     def sources(self, access: Access, fact_id: str) -> Page[FactSource]:
         with self.database.snapshot() as connection:

@@ -3,29 +3,31 @@
 import hmac
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Set
+from collections.abc import Collection, Sequence, Set
 from datetime import datetime
 from functools import lru_cache
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack, cast
 
 import sqlalchemy as sa
 
 from fondly._base.access import Access
 from fondly._base.audience import Viewer
 from fondly._base.ids import new_id
-from fondly._base.values import StatedBy
+from fondly._base.values import StatedBy, made_storable
 from fondly.errors import NotFound
-from fondly.facts.tables import fact_sources, facts, forgotten_facts
-from fondly.facts.types import Citation, Fact, ForgottenFact, StoredFact
+from fondly.facts.tables import fact_sources, facts, forgotten_facts, refused_facts
+from fondly.facts.types import LONGEST_FACT, Citation, FactShape, ForgottenFact, RefusedFact, StoredFact
 from fondly.identity import store as people
 from fondly.identity.types import StoredPerson
 from fondly.storage.database import upsert
-from fondly.storage.paging import Page, Paging, fetch_page
 from fondly.storage.records import Query, first, records
+from fondly.text.secrets import mask_secrets
+from fondly.text.words import words
 
 _STANDING = facts.c.replaced_at.is_(None)
 _FRESHEST_FIRST = (sa.func.coalesce(facts.c.confirmed_at, facts.c.updated_at).desc(), facts.c.seq.desc())
 _MOST_IN_A_PROMPT = 500
+_MOST_REFUSED = 200
 
 
 class FactColumns(TypedDict, total=False):
@@ -34,6 +36,11 @@ class FactColumns(TypedDict, total=False):
     text: str
     digest: str
     topic: str | None
+    about: str | None
+    occurs_at: datetime | None
+    pinned: bool
+    weighty: bool | None
+    disputed_by: str | None
     scope: Literal["person", "agent"]
     agent_id: str | None
     source: Literal["conversation", "customer"]
@@ -49,14 +56,23 @@ class FactColumns(TypedDict, total=False):
 
 def digest(person: StoredPerson, text: str) -> str:
     """Equal for the same words, whatever their case, spacing or final full stop."""
-    words = " ".join(unicodedata.normalize("NFKC", text).casefold().replace("’", "'").split()).rstrip(".。 ")
-    return hmac.new(person.digest_key.encode(), words.encode(), "sha256").hexdigest()
+    plain = " ".join(unicodedata.normalize("NFKC", text).casefold().replace("’", "'").split()).rstrip(".。 ")
+    return hmac.new(person.digest_key.encode(), plain.encode(), "sha256").hexdigest()
 
 
 def stated(access: Access, same_words: StoredFact | None = None) -> FactColumns:
     """The columns of a fact that this caller states. Words that the application has vouched for stay its own."""
     vouched = not access.is_ephemeral or (same_words is not None and same_words.stated_by == "application")
     return FactColumns(source="customer", stated_by="application" if vouched else "end_user")
+
+
+def shaped(given: FactShape) -> FactColumns:
+    """The columns that a caller has set. Only `about` and `occurs_at` can be cleared."""
+    sent = given.model_dump(include=set(FactShape.model_fields), exclude_unset=True)
+    kept = {
+        name: value for name, value in sent.items() if value is not None or name in ("about", "occurs_at")
+    }
+    return cast(FactColumns, kept)
 
 
 def is_reachable(access: Access, fact: StoredFact) -> bool:
@@ -147,18 +163,6 @@ def replaced_before(connection: sa.Connection, moment: datetime) -> list[StoredF
     return records(StoredFact, connection.execute(facts.select().where(facts.c.replaced_at <= moment)))
 
 
-def page(
-    connection: sa.Connection, access: Access, person_id: str, replaced_after: datetime | None, paging: Paging
-) -> Page[Fact]:
-    """The standing ones that the caller may reach and, with `replaced_after`, those replaced since."""
-    query = _theirs(
-        person_id, _STANDING if replaced_after is None else _STANDING | (facts.c.replaced_at > replaced_after)
-    )
-    if access.agent_ids is not None:
-        query = query.where(_in_scope(None) | facts.c.agent_id.in_(access.agent_ids))
-    return fetch_page(connection, query, [facts.c.seq], paging, Fact)
-
-
 def people_of_agent(connection: sa.Connection, agent_id: str) -> set[str]:
     return set(connection.scalars(sa.select(facts.c.end_user_id).where(facts.c.agent_id == agent_id)))
 
@@ -186,16 +190,48 @@ def update(connection: sa.Connection, fact_id: str, **columns: Unpack[FactColumn
     return records(StoredFact, connection.execute(statement))[0]
 
 
+def outdate_shape(connection: sa.Connection, fact: StoredFact, new_text: str) -> None:
+    """For a correction that takes the old words back: what was read off them goes with them."""
+    named = set(words(fact.about or "")) & set(words(fact.text))
+    about = fact.about if named <= set(words(new_text)) else None
+    update(connection, fact.id, about=about, occurs_at=None)
+    end_disputes(connection, fact.end_user_id, [fact.id])
+
+
+def retire(connection: sa.Connection, fact: StoredFact, successor_id: str | None, now: datetime) -> None:
+    """Replaces it. Its successor takes over its pin, and its disputes with any other fact."""
+    update(connection, fact.id, replaced_at=now, updated_at=now, replaced_by=successor_id)
+    if successor_id:
+        if fact.pinned:
+            update(connection, successor_id, pinned=True)
+        passed_on = _disputed_by(fact.end_user_id, [fact.id]).where(facts.c.id != successor_id)
+        connection.execute(passed_on.values(disputed_by=successor_id))
+    end_disputes(connection, fact.end_user_id, [fact.id])
+
+
+def end_disputes(connection: sa.Connection, person_id: str, disputing_ids: Collection[str]) -> None:
+    connection.execute(_disputed_by(person_id, disputing_ids).values(disputed_by=None))
+
+
+def _disputed_by(person_id: str, ids: Collection[str]) -> sa.Update:
+    return facts.update().where(facts.c.end_user_id == person_id, facts.c.disputed_by.in_(ids))
+
+
 def delete(connection: sa.Connection, person_id: str, ids: Collection[str] | None = None) -> int:
     """These, or all of the person's. Returns how many there were."""
     statement = facts.delete().where(facts.c.end_user_id == person_id).returning(facts.c.id)
     deleted = connection.scalars(statement if ids is None else statement.where(facts.c.id.in_(ids))).all()
+    if ids:
+        end_disputes(connection, person_id, ids)
     people.record_deleted(connection, person_id, deleted)
     people.advance(connection, person_id, "facts_version")
     return len(deleted)
 
 
 def delete_kept_to(connection: sa.Connection, agent_id: str) -> None:
+    going = sa.select(facts.c.id).where(_in_scope(agent_id))
+    theirs = facts.c.end_user_id.in_(going.with_only_columns(facts.c.end_user_id))
+    connection.execute(facts.update().where(theirs, facts.c.disputed_by.in_(going)).values(disputed_by=None))
     connection.execute(facts.delete().where(_in_scope(agent_id)))
 
 
@@ -228,6 +264,46 @@ def cite(connection: sa.Connection, citation: Citation) -> None:
 
 def drop_citations(connection: sa.Connection, fact_id: str) -> None:
     connection.execute(fact_sources.delete().where(fact_sources.c.fact_id == fact_id))
+
+
+# Refused proposals
+
+
+def note_refused(
+    connection: sa.Connection,
+    person_id: str,
+    message_id: str,
+    now: datetime,
+    *,
+    text: str | None,
+    quote: str | None,
+    reason: str,
+) -> None:
+    """The message must still be there. `text` and `quote` may be just as a model wrote them."""
+    text, quote = (each and mask_secrets(made_storable(each))[:LONGEST_FACT] for each in (text, quote))
+    refusal = RefusedFact(
+        id=new_id("ref"), message_id=message_id, text=text, quote=quote, reason=reason, created_at=now
+    )
+    keep_refused(connection, person_id, [refusal])
+
+
+def keep_refused(connection: sa.Connection, person_id: str, refusals: Sequence[RefusedFact]) -> None:
+    """Only a person's newest are kept."""
+    if refusals:
+        rows = [{"end_user_id": person_id, **vars(each)} for each in refusals]
+        connection.execute(upsert(connection, refused_facts).on_conflict_do_nothing(), rows)
+        older = _refused(person_id).with_only_columns(refused_facts.c.id).offset(_MOST_REFUSED)
+        connection.execute(refused_facts.delete().where(refused_facts.c.id.in_(older)))
+
+
+def refused(connection: sa.Connection, person_id: str) -> list[RefusedFact]:
+    """Oldest first."""
+    return records(RefusedFact, connection.execute(_refused(person_id)))[::-1]
+
+
+def _refused(person_id: str) -> Query:
+    theirs = refused_facts.select().where(refused_facts.c.end_user_id == person_id)
+    return theirs.order_by(refused_facts.c.created_at.desc(), refused_facts.c.id.desc())
 
 
 # What is left of forgotten facts

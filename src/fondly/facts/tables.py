@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from fondly.storage.columns import Instant, Key
-from fondly.storage.schema import metadata, owner, required
+from fondly.storage.schema import DERIVED, metadata, owner, required
 
 facts = sa.Table(
     "facts",
@@ -16,6 +16,14 @@ facts = sa.Table(
     # Equal for facts in the same words.
     required("digest", Key),
     sa.Column("topic", sa.Text),
+    # Someone in the person's life. Null for the person themself.
+    sa.Column("about", sa.Text),
+    sa.Column("occurs_at", Instant),
+    required("pinned", sa.Boolean, False),
+    # Null until `topics.classify` has seen the text.
+    sa.Column("weighty", sa.Boolean),
+    # The standing fact, said later, that contradicts this stated one. The store keeps it true.
+    sa.Column("disputed_by", Key),
     required("scope", sa.Text),
     sa.Column("agent_id", Key, sa.ForeignKey("agents.id", ondelete="SET NULL"), index=True),
     required("source", sa.Text),
@@ -41,6 +49,19 @@ fact_sources = sa.Table(
     owner("message_id", "messages", primary_key=True, index=True),
     sa.Column("span_start", sa.Integer, primary_key=True),
     required("span_end", sa.Integer),
+)
+
+refused_facts = sa.Table(
+    "refused_facts",
+    metadata,
+    sa.Column("id", Key, primary_key=True),
+    owner("end_user_id", "end_users", index=True),
+    owner("message_id", "messages", index=True),
+    sa.Column("text", sa.Text),
+    sa.Column("quote", sa.Text),
+    required("reason", sa.Text),
+    required("created_at", Instant),
+    info=DERIVED,
 )
 
 forgotten_facts = sa.Table(

@@ -3,12 +3,19 @@
 from datetime import datetime
 from typing import Annotated, Literal, NamedTuple
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from fondly._base.audience import Audience
-from fondly._base.values import Input, Record, Reference, Span, StatedBy, Words
+from fondly._base.values import Flag, Input, Moment, Record, Reference, Span, StatedBy, Words
 from fondly.storage.paging import PageSize, Paging
 from fondly.text.secrets import looks_secret
+
+Topic = Literal[
+    "name", "age", "home", "origin", "job", "study", "partner", "family", "pet", "health", "diet",
+    "like", "dislike", "hobby", "language", "vehicle", "preference", "plan", "event", "other",
+]  # fmt: skip
+LONGEST_FACT = 500
+LONGEST_ABOUT = 80
 
 
 def _fit_to_keep(text: str) -> str:
@@ -22,25 +29,73 @@ def _fit_to_keep(text: str) -> str:
     return text.strip()
 
 
-class FactText(Input):
-    text: Annotated[Words, Field(max_length=500), AfterValidator(_fit_to_keep)]
+Statement = Annotated[Words, Field(max_length=LONGEST_FACT), AfterValidator(_fit_to_keep)]
+Someone = Annotated[Words, Field(max_length=LONGEST_ABOUT), AfterValidator(_fit_to_keep)]
+
+
+class FactShape(Input):
+    topic: Topic | None = None
+    """By default it is worked out from the text."""
+    about: Someone | None = None
+    """The name, or else the relation, of someone in the person's life. Null for the person themself."""
+    occurs_at: Moment | None = None
+    """When it happened or will happen."""
+    pinned: Flag | None = None
+    """A pinned fact goes into prompts first."""
+
+
+class NewFact(FactShape):
+    text: Statement
     """One plain statement about the person, such as "Is learning Portuguese." It may not hold a secret."""
-
-
-class NewFact(FactText):
     agent_id: Reference | None = None
     """Keeps it to this agent. Otherwise every agent recalls it."""
+
+
+class FactChange(FactShape):
+    """What is left out stays as it is. Null clears `about` or `occurs_at`."""
+
+    text: Statement | None = None
+    """Corrects the fact. Without it, the fact keeps its words and its `source`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _changes_something(cls, sent: object) -> object:
+        """So that a missing text is refused by its name."""
+        is_empty = isinstance(sent, dict) and ("text" in sent or not sent) and sent.get("text") is None
+        return {**sent, "text": ""} if isinstance(sent, dict) and is_empty else sent
 
 
 class FactPaging(Paging):
     limit: PageSize = 100
     include_replaced: bool = False
     """Also lists replaced facts that have not been purged yet."""
+    topic: Topic | None = None
+    about: Annotated[Words, Field(max_length=LONGEST_ABOUT)] | None = None
+    """Someone in the person's life, by any of the names that their facts use."""
+    pinned: bool | None = None
+    occurs_after: Moment | None = None
+    """Only facts dated at or after this."""
+    occurs_before: Moment | None = None
+    """Only facts dated before this."""
+    source_message_id: Reference | None = None
+    """Only facts learnt from this message."""
 
 
 class Fact(Record):
     id: str
     text: str
+    topic: str | None
+    about: str | None
+    """The name, or else the relation, of someone in the person's life. Null for the person themself."""
+    occurs_at: datetime | None
+    """When it happened or will happen."""
+    pinned: bool
+    weighty: bool
+    """A death, an allergy, a serious illness or the like. After pinned facts, these go into prompts first."""
+    disputed_by: str | None
+    """On a stated or corrected fact: the one, learnt later, that contradicts it."""
+    source_message_ids: list[str]
+    """The messages that it was learnt from and that the caller may read, oldest first."""
     scope: Literal["person", "agent"]
     """`agent` means that only `agent_id` recalls it."""
     agent_id: str | None
@@ -69,6 +124,28 @@ class FactSource(Record):
     created_at: datetime
 
 
+class KnownPerson(Record):
+    """Someone in the person's life, who may be a pet."""
+
+    name: str
+    """Or their relation, where no name is known."""
+    facts: list[Fact]
+    """Oldest first."""
+
+
+class RefusedFact(Record):
+    """What a model proposed to remember, and the checks turned down."""
+
+    id: str
+    message_id: str
+    text: str | None
+    """Null when it only proposed to remove or confirm a fact."""
+    quote: str | None
+    """The words that the model gave as its evidence."""
+    reason: str
+    created_at: datetime
+
+
 class FactsDeleted(Record):
     facts_deleted: int
 
@@ -82,6 +159,11 @@ class StoredFact(NamedTuple):
     text: str
     digest: str
     topic: str | None
+    about: str | None
+    occurs_at: datetime | None
+    pinned: bool
+    weighty: bool | None
+    disputed_by: str | None
     scope: Literal["person", "agent"]
     agent_id: str | None
     source: Literal["conversation", "customer"]
@@ -97,9 +179,6 @@ class StoredFact(NamedTuple):
     @property
     def audience(self) -> Audience:
         return Audience(self.agent_id, private=self.scope == "agent", everyone=self.everyone)
-
-    def public(self) -> Fact:
-        return Fact(**self._asdict())
 
 
 class Citation(NamedTuple):

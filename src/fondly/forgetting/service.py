@@ -6,8 +6,10 @@ from fondly._base.access import Access
 from fondly._base.workers import runs_on
 from fondly.conversations import store as conversations
 from fondly.errors import Conflict
+from fondly.facts import listing
 from fondly.facts import store as facts
-from fondly.facts.types import Fact, FactText, ForgottenFact, StoredFact
+from fondly.facts.topics import classify
+from fondly.facts.types import Fact, FactChange, ForgottenFact, StoredFact
 from fondly.forgetting.corrections import adds_detail
 from fondly.forgetting.fact_marks import FactMarks
 from fondly.forgetting.matching import FactMatcher
@@ -15,6 +17,11 @@ from fondly.identity import store as people
 from fondly.identity.types import StoredPerson
 from fondly.recall.service import Recall
 from fondly.resources import Resources, Service
+
+
+def _require_standing(fact: StoredFact) -> None:
+    if fact.replaced_at is not None:
+        raise Conflict("A later conversation replaced this fact. Correct the one that took its place.")
 
 
 class FactForgetting(Service):
@@ -37,7 +44,11 @@ class FactForgetting(Service):
                     return
 
     @runs_on("encoding")
-    def correct(self, access: Access, fact_id: str, new: FactText) -> Fact:
+    def correct(self, access: Access, fact_id: str, new: FactChange) -> Fact:
+        if new.text is None:
+            return self._reshape(access, fact_id, new)
+        topic, weighty = classify(new.text)
+        shape = facts.FactColumns(topic=topic, weighty=weighty, disputed_by=None) | facts.shaped(new)
         while True:
             seen, marks = self._search(access, fact_id, new.text)
             encoded = self._recall.encode_fact(new.text)
@@ -45,9 +56,19 @@ class FactForgetting(Service):
                 person = people.lock(connection, seen.end_user_id)
                 fact = facts.find(connection, access, fact_id)
                 if fact.text == seen.text:
-                    corrected = self._rewrite(connection, access, person, fact, new.text, marks)
+                    self._rewrite(connection, access, person, fact, new.text, marks)
                     self._recall.store_fact(connection, person.id, fact_id, encoded)
-                    return corrected.public()
+                    return listing.one(connection, access, facts.update(connection, fact_id, **shape))
+
+    def _reshape(self, access: Access, fact_id: str, new: FactChange) -> Fact:
+        with self.database.write() as connection:
+            person = people.lock(connection, facts.find(connection, access, fact_id).end_user_id)
+            fact = facts.find(connection, access, fact_id)
+            _require_standing(fact)
+            if columns := facts.shaped(new):
+                fact = facts.update(connection, fact_id, **columns)
+                self._recall.facts_changed(connection, person.id)
+            return listing.one(connection, access, fact)
 
     def _rewrite(
         self,
@@ -58,8 +79,7 @@ class FactForgetting(Service):
         text: str,
         marks: FactMarks | None,
     ) -> StoredFact:
-        if fact.replaced_at is not None:
-            raise Conflict("A later conversation replaced this fact. Correct the one that took its place.")
+        _require_standing(fact)
         twin = facts.same_words(connection, person, text, fact.audience.kept_to)
         if twin is not None and twin.id != fact.id:
             raise Conflict(f"Another fact, {twin.id}, already says that.")
@@ -67,6 +87,7 @@ class FactForgetting(Service):
             self._forget_words(connection, fact, marks)
             if marks:
                 facts.drop_citations(connection, fact.id)
+                facts.outdate_shape(connection, fact, text)
         now = self.now()
         words = facts.FactColumns(text=text, digest=facts.digest(person, text), said_at=now, updated_at=now)
         return facts.update(connection, fact.id, **words | facts.stated(access, twin))

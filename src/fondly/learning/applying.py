@@ -95,7 +95,4 @@ class FactWriter:
             self._retire(new, old)
 
     def _retire(self, fact: StoredFact, successor: StoredFact | None) -> None:
-        replaced_by = None if successor is None else successor.id
-        facts.update(
-            self.connection, fact.id, replaced_at=self.now, updated_at=self.now, replaced_by=replaced_by
-        )
+        facts.retire(self.connection, fact, None if successor is None else successor.id, self.now)

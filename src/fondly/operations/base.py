@@ -18,6 +18,10 @@ R = TypeVar("R")
 Emotions = Sequence[Emotion | Mapping[str, Any]] | None
 
 
+def given(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
 class Backend(ABC):
     _page_size: ClassVar[int]
 

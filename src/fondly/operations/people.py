@@ -7,13 +7,9 @@ from fondly._base.values import parse
 from fondly.forgetting.deletion import Deletion
 from fondly.identity.service import People
 from fondly.identity.types import PERSON_PREFIX, EndUser, EndUserChanges, EndUserSearch, NewEndUser
-from fondly.operations.base import Backend
+from fondly.operations.base import Backend, given
 from fondly.operations.routing import route
 from fondly.transfer.exporter import Exporter
-
-
-def _given(**fields: Any) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value is not None}
 
 
 class PeopleOperations(Backend):
@@ -40,9 +36,7 @@ class PeopleOperations(Backend):
         Raises:
             InvalidInput: The id or the time zone isn't valid.
         """
-        new = parse(
-            NewEndUser, external_id=user_id, **_given(name=name, timezone=timezone, metadata=metadata)
-        )
+        new = parse(NewEndUser, external_id=user_id, **given(name=name, timezone=timezone, metadata=metadata))
         return (await self._call(People.create, new)).record
 
     @route("GET", "/end-users/{user_id}", People.get, name="get_end_user")
@@ -96,7 +90,7 @@ class PeopleOperations(Backend):
             NotFound: No person has that `eu_` id.
             InvalidInput: The time zone is unknown.
         """
-        fields = _given(name=name, timezone=timezone, metadata=metadata)
+        fields = given(name=name, timezone=timezone, metadata=metadata)
         changes = parse(EndUserChanges, **fields)
         if not str(user_id).startswith(PERSON_PREFIX):
             await self.create_user(user_id, **fields)

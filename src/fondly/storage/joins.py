@@ -52,6 +52,14 @@ OWNER_OF = {
     for name, table in {"conversation_id": conversations, "message_id": messages, "fact_id": facts}.items()
 }
 
+# For facts
+
+SOURCES_WITH_AGENT = (
+    sa.select(*fact_sources.c["fact_id", "message_id"], conversations.c.agent_id)
+    .select_from(fact_sources.join(facts).join(messages).join(conversations))
+    .order_by(messages.c.created_at, messages.c.seq)
+)
+
 # For relations
 
 RELATIONS_WITH_AGENT = (

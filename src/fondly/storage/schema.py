@@ -2,6 +2,7 @@
 
 import importlib
 import secrets
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +52,16 @@ def all_tables() -> sa.MetaData:
     for module in Path(__file__).parents[1].glob("*/tables.py"):
         importlib.import_module(f"fondly.{module.parent.name}.tables")
     return metadata
+
+
+DERIVED = {"derived": True}
+"""The `info` of a table of what a model wrote about a person, which may hold anything that they said."""
+
+
+@cache
+def derived_tables() -> list[sa.Table]:
+    """A person's rows in these go whenever anything of theirs is forgotten."""
+    return [table for table in all_tables().sorted_tables if table.info == DERIVED]
 
 
 store_info = sa.Table(

@@ -120,6 +120,11 @@ class ExportedFact(Input):
     sources: list[ExportedSource] = Field(fail_fast=True)
     stated_by: StatedBy | None = None
     everyone: Flag | None = None
+    about: Text | None = None
+    occurs_at: Moment | None = None
+    pinned: Flag = False
+    weighty: Flag | None = None
+    disputed_by: Id | None = None
 
     @model_validator(mode="after")
     def _fill_in_format_0005(self) -> Self:
@@ -130,6 +135,15 @@ class ExportedFact(Input):
         stated = self.source == "customer"
         everyone = stated and self.scope == "person" and not corrected
         return self.model_copy(update={"stated_by": "application" if stated else None, "everyone": everyone})
+
+
+class ExportedRefusal(Input):
+    id: Id
+    message_id: Id
+    text: Text | None
+    quote: Text | None
+    reason: Text
+    created_at: Moment
 
 
 class ExportedDigest(Input):

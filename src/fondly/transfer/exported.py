@@ -20,6 +20,7 @@ from fondly.transfer.export_format import (
     ExportedDigest,
     ExportedFact,
     ExportedPerson,
+    ExportedRefusal,
     ExportedRelation,
     Id,
 )
@@ -57,6 +58,9 @@ class ExportFile:
         self.relations = listed("relations", list[ExportedRelation])
         self.imported = listed("imported", list[Digest])
         self.deleted = listed("deleted", list[Id]) if "deleted" in parts else []
+        self.refused_facts = (
+            listed("refused_facts", list[ExportedRefusal]) if "refused_facts" in parts else []
+        )
         named = {each.agent_id for each in self.facts} | {each.agent_id for each in self.relations}
         self.message_count = 0
         for conversation in self.conversations():

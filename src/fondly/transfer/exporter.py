@@ -49,6 +49,7 @@ class Exporter(Service):
                     for fact in known
                 ],
                 "forgotten_facts": [each._asdict() for each in facts.forgotten(connection, person.id)],
+                "refused_facts": facts.refused(connection, person.id),
                 "deleted": sorted(people.deleted_ids(connection, person.id)),
                 "relations": [_as(shapes.ExportedRelation, each._asdict()) for each in standings],
                 # The other marks are ids from an export, which would mean nothing in the next one.

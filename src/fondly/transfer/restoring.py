@@ -1,6 +1,6 @@
 """Restores Fondly's own export. It adds what is missing, and changes nothing that is already there."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,7 +12,7 @@ from fondly.conversations.service import placement
 from fondly.conversations.types import ReplyDetails, StoredConversation, StoredMessage
 from fondly.errors import Conflict
 from fondly.facts import store as facts
-from fondly.facts.types import Citation, ForgottenFact
+from fondly.facts.types import Citation, ForgottenFact, RefusedFact
 from fondly.identity import store as people
 from fondly.identity.types import StoredPerson
 from fondly.recall.service import Recall
@@ -142,6 +142,7 @@ class Restoration(Service):
                 return 0
             message_store.insert(connection, new)
             stored = {each.id: each for each in new}
+            self._restore_refusals(connection, stored.keys())
             for made in exported.unanswered_calls:
                 if (message_id := self._to.id_for(made.message_id)) in stored:
                     conversations.keep_calls(connection, conversation, message_id, made.calls)
@@ -163,6 +164,15 @@ class Restoration(Service):
                 updated_at=max(conversation.updated_at, exported.updated_at),
             )
         return len(new)
+
+    def _restore_refusals(self, connection: sa.Connection, new_message_ids: Set[str]) -> None:
+        """Only with their messages, so that those which forgetting has dropped here stay dropped."""
+        refusals = [
+            RefusedFact(**vars(each) | {"id": self._to.id_for(each.id), "message_id": message_id})
+            for each in self._export.refused_facts
+            if (message_id := self._to.id_for(each.message_id)) in new_message_ids
+        ]
+        facts.keep_refused(connection, self._to.person.id, refusals)
 
     def _as_stored(
         self, connection: sa.Connection, conversation: StoredConversation, batch: Sequence[ExportedMessage]
@@ -205,10 +215,13 @@ class Restoration(Service):
                     self._recall.store_fact(connection, person.id, id, code)
                     added[id] = fact
             people.update(connection, person.id, facts_version=version)
-            theirs = {fact.id for fact in facts.of_person(connection, person.id)}
+            theirs = {fact.id: fact for fact in facts.of_person(connection, person.id)}
+            standing = {id for id, fact in theirs.items() if fact.replaced_at is None}
             for id, fact in added.items():
                 if fact.replaced_by and (successor := self._to.id_for(fact.replaced_by)) in theirs:
                     facts.update(connection, id, replaced_by=successor)
+                if fact.disputed_by and (newer := self._to.id_for(fact.disputed_by)) in standing:
+                    facts.update(connection, id, disputed_by=newer)
         return len(added)
 
     def _is_wanted(self, connection: sa.Connection, person: StoredPerson, fact: ExportedFact) -> bool:
@@ -235,6 +248,7 @@ class Restoration(Service):
             "seq": seq,
             "agent_id": self._to.agent_ids.get(fact.agent_id or ""),
             "replaced_by": None,
+            "disputed_by": None,
         }
         facts.insert(connection, person_id, self.now(), **fact.model_dump(exclude={"sources"}) | here)
         for source in fact.sources:

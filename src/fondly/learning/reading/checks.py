@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from fondly._base.ids import new_id
 from fondly._base.values import made_storable
 from fondly._base.workers import runs_on
+from fondly.facts.topics import TOPICS
 from fondly.learning.reading.claims import Claim
 from fondly.learning.reading.comparing import (
     contradicts,
@@ -21,7 +22,6 @@ from fondly.learning.reading.dating import dated
 from fondly.learning.reading.grounding import EvidenceFinder, SupportingClauses
 from fondly.learning.reading.own_words import Clause, own_clauses, secret_spans
 from fondly.learning.reading.splitting import parts
-from fondly.learning.reading.vocabulary import TOPICS
 from fondly.learning.types import Change, Evidence, KnownFact, Proposal, TranscriptMessage
 from fondly.text.secrets import MASK, looks_secret
 

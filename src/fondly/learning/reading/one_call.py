@@ -6,11 +6,11 @@ from typing import Any
 
 from fondly._base.workers import Workers, runs_on
 from fondly.errors import PromptTooLong, UnreadableAnswer
+from fondly.facts.topics import TOPICS
 from fondly.learning.reading.answers import parse_answer
 from fondly.learning.reading.checks import FactChecker
 from fondly.learning.reading.summaries import DATA_RULE, earlier_summary, finished_summary, summary_rules
 from fondly.learning.reading.transcript import as_data, fenced, transcript_lines
-from fondly.learning.reading.vocabulary import TOPICS
 from fondly.learning.types import KnownFact, Reading, SummaryRequest, TranscriptMessage
 from fondly.models.chat import ChatMessage, ChatModel, ChatRequest, ask, estimate_prompt_tokens
 from fondly.text.tokens import estimate_tokens

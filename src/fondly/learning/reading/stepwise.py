@@ -3,13 +3,14 @@
 import re
 
 from fondly._base.workers import Workers
+from fondly.facts.topics import TOPICS
 from fondly.learning.reading.checks import FactChecker
 from fondly.learning.reading.examples import FILING, REWRITING
 from fondly.learning.reading.own_words import Clause
 from fondly.learning.reading.restating import as_answer, as_statement, introduction, restated
 from fondly.learning.reading.screening import answers_a_personal_question, is_plainly_lasting, may_hold_a_fact
 from fondly.learning.reading.splitting import statements
-from fondly.learning.reading.vocabulary import TOPICS, names_capitalised, roots
+from fondly.learning.reading.vocabulary import names_capitalised, roots
 from fondly.learning.types import Proposal
 from fondly.models.chat import Answer, EmbeddedModel, Usage
 

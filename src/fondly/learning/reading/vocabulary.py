@@ -7,12 +7,6 @@ from fondly.languages import ENGLISH, word_list
 from fondly.text.patterns import PERSON, any_of, word_pattern
 from fondly.text.words import STOP_WORDS, fold, stem, words
 
-TOPICS = (
-    *("name", "age", "home", "origin", "job", "study", "partner", "family", "pet", "health", "diet"),
-    *("like", "dislike", "hobby", "language", "vehicle", "preference", "plan", "event", "other"),
-)
-
-
 ANIMAL = any_of(word_list("pets"))
 KIN = any_of([*word_list("parents", "grandparents", "spouses"), "widow(?:er)?"])
 RELATION = any_of([PERSON, ANIMAL, *word_list("professional_contacts")])

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from fondly.facts.types import Fact, FactPaging, FactsDeleted, FactSource, FactText, NewFact
+from fondly.facts.types import Fact, FactChange, FactPaging, FactsDeleted, FactSource, KnownPerson, NewFact
 from fondly.identity.types import OwnEndUser
 from fondly.server.http.auth import Caller, TheCore, guarded_router
 from fondly.server.http.errors import documented
@@ -43,6 +43,12 @@ async def forget_own_end_user(
     return await core.workers.run(core.deletion.forget_person, caller, named.end_user_id)
 
 
+@router.get("/agent/people")
+async def list_own_people(core: TheCore, caller: Caller) -> Page[KnownPerson]:
+    """Who is in the person's life, with the facts on each."""
+    return await core.workers.run(core.facts.known_people, caller, None)
+
+
 @router.get("/agent/facts/{fact_id}/sources")
 async def list_own_fact_sources(core: TheCore, caller: Caller, fact_id: str) -> Page[FactSource]:
     """The person's words that a fact was learnt from."""
@@ -50,8 +56,11 @@ async def list_own_fact_sources(core: TheCore, caller: Caller, fact_id: str) -> 
 
 
 @router.patch("/agent/facts/{fact_id}", responses=documented(409))
-async def correct_own_fact(core: TheCore, caller: Caller, fact_id: str, new: FactText) -> Fact:
-    """Its old words are forgotten, unless the new ones only add detail. It then counts as stated by the person."""
+async def correct_own_fact(core: TheCore, caller: Caller, fact_id: str, new: FactChange) -> Fact:
+    """Its old words are forgotten, unless the new ones only add detail. It then counts as stated by the person.
+
+    Without `text`, it is only pinned or filed anew.
+    """
     return await core.workers.run(core.fact_forgetting.correct, caller, fact_id, new)
 
 
