@@ -15,6 +15,8 @@ from fondly.models.onnx import session_per_process
 
 Floats = NDArray[np.float32]
 
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
 _MODEL_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _TOKENIZER_FILE = "tokenizer.json"
 _MOST_TOKENS = 512
@@ -43,25 +45,28 @@ class Encoder:
         self._session = session_per_process(str(model))
         self._inputs = [each.name for each in self._session.get().get_inputs()]
         self._output = next(each.name for each in self._session.get().get_outputs() if len(each.shape) == 3)
-        self._counter = Tokenizer.from_file(str(tokenizer))
-        self._counter.no_padding()
-        self._counter.no_truncation()
-        self._tokenizer = Tokenizer.from_str(self._counter.to_str())
-        self._tokenizer.enable_truncation(_MOST_TOKENS)
-        self.counts_add_up = isinstance(self._counter.model, models.WordPiece)
+        self._tokenizer = Tokenizer.from_file(str(tokenizer))
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        self._most_own_tokens = _MOST_TOKENS - self._tokenizer.num_special_tokens_to_add(False)
+        self.counts_add_up = isinstance(self._tokenizer.model, models.WordPiece)
         """Whether texts joined by white space count as the sum of their parts."""
         self.dimensions = int(self.encode("a").vectors.shape[1])
 
     def encode(self, text: str) -> Tokens:
         """One text a call: batching an int8 model gains little, and makes a vector depend on its batch."""
         encoding = self._tokenizer.encode(text)
+        if len(encoding) > _MOST_TOKENS:
+            encoding = self._tokenizer.encode(text, add_special_tokens=False)
+            encoding.truncate(self._most_own_tokens)
+            encoding = self._tokenizer.post_process(encoding)
         ids = np.array([encoding.ids], dtype=np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         vectors = self._session.get().run([self._output], {name: feed[name] for name in self._inputs})[0][0]
         return Tokens(vectors, encoding.offsets)
 
     def count_tokens(self, text: str) -> int:
-        return len(self._counter.encode(text, add_special_tokens=False))
+        return len(self._tokenizer.encode(text, add_special_tokens=False))
 
 
 def encoder_identity(name: str) -> str:
@@ -96,7 +101,7 @@ def _in_folder(folder: Path) -> tuple[Path, Path]:
 
 
 def _from_hub(repository: str) -> tuple[Path, Path]:
-    from fondly.models import hub
+    from fondly.models import hub, installing
 
     def fetch(files: tuple[str, ...]) -> Path:
         for file in files:
@@ -108,6 +113,8 @@ def _from_hub(repository: str) -> tuple[Path, Path]:
         raise _incomplete(repository)
 
     try:
+        if repository == MULTILINGUAL:
+            return _in_folder(installing.as_onnx(repository))
         return fetch(_MODEL_FILES), fetch((_TOKENIZER_FILE,))
     except hub.DownloadFailed as error:
         raise type(error)(
