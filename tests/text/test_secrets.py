@@ -52,6 +52,14 @@ SECRETS = [
     "⟦482913⟧ is your verification code",
     "The code for the garage is ⟦7731⟧.",
     "Door code ⟦4471⟧.",
+    "The shed code is ⟦4471⟧.",
+    "The verification code for my order is ⟦482913⟧.",
+    "The locker code for my parcel is ⟦482913⟧.",
+    "My booking PIN is ⟦4821⟧.",
+    "The card for the order is ⟦4111 1111 1111 1111⟧.",
+    "La tarjeta del pedido es ⟦4111 1111 1111 1111⟧.",
+    "El código de verificación del pedido es ⟦552901⟧.",
+    "確認コードは⟦839201⟧です",
     "Alarm code is ⟦C4471X⟧.",
     "the code they texted me is ⟦993 201⟧",
     "The safe combination is ⟦12-34-56⟧.",
@@ -131,13 +139,43 @@ ORDINARY = [
     "Flight BA2490 leaves at 14:05 from gate 22.",
 ]
 
+REFERENCES = [
+    "The RMA code is 88213.",
+    "The code for my return is 88213.",
+    "My reservation code is 448812.",
+    "The booking confirmation code is 448812.",
+    "Claim code: 55120",
+    "My order ID number is 55120931.",
+    "RMA no. 123-45-6789",
+    "The booking reference is AB123456C.",
+    "El código de devolución es 88213.",
+    "La clave de rastreo es 88213.",
+    "Mi número de pedido es 4111111111111111.",
+    "Le code de retour est 88213.",
+    "Le numéro de commande est 4111111111111111.",
+    "Der RMA-Code ist 88213.",
+    "Der Code für die Rücksendung lautet 88213.",
+    "Meine Bestellnummer ist 4111111111111111.",
+    "Il codice di prenotazione è 88213.",
+    "O código de rastreio é 88213.",
+    "Mijn bestelnummer is 4111111111111111.",
+    "Numer przesyłki: 4111111111111111",
+    "Код заказа: 88213",
+    "Sipariş numaram 4111111111111111",
+    "رقم الطلب هو 4111111111111111",
+    "ऑर्डर नंबर 4111111111111111 है",
+    "我的订单号是4111111111111111。",
+    "予約確認コードは88213です",
+    "주문번호는 4111111111111111입니다",
+]
+
 
 @pytest.mark.parametrize("text", CASES["refuse"])
 def test_a_secret_is_recognised(text):
     assert looks_secret(text)
 
 
-@pytest.mark.parametrize("text", CASES["accept"] + ORDINARY)
+@pytest.mark.parametrize("text", CASES["accept"] + ORDINARY + REFERENCES)
 def test_ordinary_text_is_left_alone(text):
     assert mask_secrets(text) == text
 

@@ -17,6 +17,27 @@ CASES = [
     ["**Good news.**", "It shipped."],
     ["Ask Mrs. J. Smith, e.g. by phone.", "She knows."],
     ["It costs $4.50.", "2 are left."],
+    ["I am 12.", "That is young."],
+    ["We live in San Jose, CA.", "It is warm."],
+    ["He said “go.”", "“Why?” she asked."],
+]
+ABROAD = [
+    ["Der Kurs beginnt am 12. Oktober.", "Es dauert ca. 40 Minuten."],
+    ["Wir sehen uns Montag, 3. Mai.", "Sie wohnt im 2. Hinterhaus."],
+    ["Nimm z. B. Kaffee bzw. Tee.", "Er wurde 12.", "Dann ging er."],
+    ["Sie rief: „Warte hier.“", "Niemand kam."],
+    ["Er ging.", "»Warte hier!«", "Niemand kam."],
+    ["La Dra. Ruiz llega hoy.", "¿Viene la Sra. Paz?"],
+    ["Я живу в г. Казань.", "Мы переехали в 2020 г.", "Это ул. Ленина, д. 5."],
+    ["Его написал А. С. Пушкин.", "Это я.", "Привет."],
+    ["Elle a crié : « Attends ici. »", "Personne ne bouge."],
+    ["«\u00a0Viens\u202f!\u00a0» dit-elle.", "Voici M. Dupont et Mme. Roy."],
+    ["Il dott. Rossi è qui.", "Entri pure."],
+    ["Mieszkam na ul. Długiej.", "To ok. 40 minut."],
+    ["میں ٹھیک ہوں۔", "آپ کا شکریہ۔"],
+    ["Τι κάνεις;", "Καλά."],
+    ["Բարեւ։", "Լավ եմ։"],
+    ["ሰላም ነው።", "ደህና ነኝ።"],
 ]
 
 
@@ -30,11 +51,17 @@ def cut(text, places):
     return [text[start:end] for start, end in pairwise(bounds)]
 
 
-@pytest.mark.parametrize("sentences", CASES, ids=lambda case: case[0][:20])
+@pytest.mark.parametrize("sentences", CASES + ABROAD, ids=lambda case: case[0][:20])
 def test_sentences_are_the_same_however_the_text_is_cut(sentences):
     text = ("" if "。" in sentences[0] else " ").join(sentences)
     for deltas in [[text], list(text), *(cut(text, [at]) for at in range(len(text)))]:
         assert [each.text for each in split(deltas)] == sentences
+
+
+@pytest.mark.parametrize("unfinished", ["Es dauert ca.", "Der Kurs beginnt am 12.", "La Dra.", "Я живу в г."])
+def test_a_pause_after_an_abbreviation_ends_no_sentence(unfinished):
+    splitter = SentenceSplitter()
+    assert not splitter.feed(unfinished) and splitter.patience(spaced=True) is None
 
 
 def test_lines_of_a_list_are_sentences_with_their_numbers():
@@ -51,9 +78,7 @@ def test_text_with_no_stops_is_still_cut():
 
 @settings(max_examples=300)
 @given(
-    st.lists(
-        st.sampled_from(["Dr", "It", "so", "3", ".", "!", " ", " ", "\n", '"', ")", "。", "晴"]), max_size=30
-    ),
+    st.lists(st.sampled_from(["Dr", "It", "so", "Mai", "am", *'3.!  \n")。晴»“']), max_size=30),
     st.data(),
 )
 def test_any_text_splits_the_same_in_any_deltas(parts, data):
@@ -75,6 +100,7 @@ def test_any_text_splits_the_same_in_any_deltas(parts, data):
         ["what??", "no way"],
         ["我住在北京。", "你呢？"],
         ["Broken \ud800 text 😀.", "Still cut."],
+        *ABROAD,
     ],
 )
 def test_a_whole_text_is_cut_into_sentences(sentences):

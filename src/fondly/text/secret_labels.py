@@ -11,7 +11,8 @@ from fondly.text.words import STOP_WORDS
 _DESCRIPTION = word_pattern(word_list("descriptions"))
 _AFTERTHOUGHT = word_pattern(word_list("afterthoughts"))
 _SECRET_CODE = word_pattern(word_list("secret_codes"))
-_OTHER_CODE = word_pattern(word_list("other_codes"))
+_OTHER_CODE = word_pattern(word_list("other_codes", "references"))
+_REFERENCE_BEFORE = re.compile(in_any_language("references") + "[ -]$")
 _OTHER_KEY = word_pattern(word_list("other_keys"))
 _OTHER_ACCOUNT = word_pattern(word_list("other_accounts"))
 _VAGUE_CODE = word_pattern(word_list("vague_code_labels"))
@@ -184,12 +185,22 @@ def _around(label: re.Match[str], at: int) -> str:
     return " ".join([*before, label.string[label.end() : at]])
 
 
+def _is_another_code(label: re.Match[str], at: int) -> bool:
+    """The nearest word decides: a "verification code for my order" is a secret, and a "bank error code" isn't."""
+    before = label.string[max(0, label.start() - 30) : label.start()].replace("_", " ").split()[-2:]
+    after = label.string[label.end() : at].split()
+    for word in [*before[-1:], *after[:2], *before[:-1], *after[2:]]:
+        if (other := _OTHER_CODE.search(word)) or _SECRET_CODE.search(word):
+            return bool(other)
+    return bool(_OTHER_CODE.search(" ".join(before)))
+
+
 def _code(label: re.Match[str], text: str, at: int, linked: bool) -> Span | None:
     around = _around(label, at)
     guarding = bool(_SECRET_CODE.search(around))
     if _VAGUE_CODE.fullmatch(label[0]):
         spoken = linked and not re.search("[=\"']", around)
-        if _OTHER_CODE.search(around) or not (guarding or spoken):
+        if _is_another_code(label, at) or not (guarding or spoken):
             return None
         if not guarding:
             span = _number(text, at, 4)
@@ -206,7 +217,10 @@ def _code(label: re.Match[str], text: str, at: int, linked: bool) -> Span | None
 
 def _identifying_number(label: re.Match[str], text: str, at: int, linked: bool) -> Span | None:
     vague = _VAGUE_NUMBER.fullmatch(label[0])
-    if _OTHER_ACCOUNT.search(_around(label, at)):
+    of_a_reference = (vague or label[0].startswith("id")) and _REFERENCE_BEFORE.search(
+        label.string, max(0, label.start() - 30), label.start()
+    )
+    if of_a_reference or _OTHER_ACCOUNT.search(_around(label, at)):
         return None
     return _number(text, at, 8 if vague else 5)
 

@@ -12,7 +12,7 @@ from stdnum.it import codicefiscale
 
 from fondly._base.values import Span
 from fondly.languages import word_list
-from fondly.text.patterns import any_of
+from fondly.text.patterns import any_of, in_any_language
 
 _DIGIT = re.compile(r"\d")
 _UNBROKEN = re.compile(r"(?<!\S)\S{16,}")
@@ -37,10 +37,9 @@ _CARD = re.compile(
 _ISSUER = re.compile(r"(?:4|5[0-8]|2[2-7]|6|35)\d+|3[47]\d{13}|3[068]\d{12}")
 _IBAN = re.compile(r"(?<![A-Za-z\d])[A-Za-z]{2}\d\d(?:[ -]?[A-Za-z\d]{4}){2,7}(?:[ -]?[A-Za-z\d]{1,3})?")
 _SHORTEST_IBAN = 15
-_NOT_PERSONAL = any_of(word_list("other_numbers"))
-_OTHER_LABEL = re.compile(
-    rf"\b{_NOT_PERSONAL}(?: (?:number|no|id|code|is|was)){{0,2}}\W{{1,4}}$", re.IGNORECASE
-)
+_NOT_PERSONAL = in_any_language("references", "other_numbers", after="")
+_LINKING = any_of(word_list("reference_labels", "is_words"))
+_OTHER_LABEL = re.compile(rf"{_NOT_PERSONAL}(?:\.?[ -]?{_LINKING}){{0,3}}\W{{0,4}}$", re.IGNORECASE)
 _IDENTITY_NUMBERS: dict[str, Callable[[str], bool]] = {
     r"(?!000|666)\d{3}-(?!00)\d\d-\d{4}": bool,  # US social security numbers have no check digit,
     r"[A-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D]": bool,  # nor have UK national insurance numbers.
@@ -97,4 +96,4 @@ def _numbers(text: str) -> Iterator[Span]:
 
 
 def _is_called_something_else(match: re.Match[str]) -> bool:
-    return bool(_OTHER_LABEL.search(match.string, max(0, match.start() - 40), match.start()))
+    return bool(_OTHER_LABEL.search(match.string, max(0, match.start() - 50), match.start()))

@@ -10,24 +10,42 @@ from fondly._base.values import Span
 from fondly.languages import word_list
 from fondly.text.patterns import any_of
 
-_CLOSERS = "\"'”’»)\\]*_」』）"
-_STOP = rf"(?<![.!?…।؟])(?P<stop>[.!?…।؟]+)[{_CLOSERS}]*"
-_WIDE_STOP = rf"[。！？]+[{_CLOSERS}]*+"
+_CLOSERS = "\"'”’»›)\\]*_」』）"
+_STOPS = ".!?…‼⁇⁈⁉।॥؟۔։።፧။។\u037e"
+# German closes a quotation with the marks that open one elsewhere, and French puts a space before its own.
+_CLOSING = rf"[{_CLOSERS}“‘«‹]*+(?:[^\S\n][»›](?!\w)[{_CLOSERS}]*)?+"
+# Greek asks with a semicolon.
+_STOP = rf"(?<![{_STOPS}])(?P<stop>[{_STOPS}]+|(?<=[ά-ώ]);){_CLOSING}"
+_WIDE_STOP = rf"[。｡！？]+[{_CLOSERS}]*+"
 # A place where a sentence may end, once the first character after it is known.
-_CANDIDATE = re.compile(rf"{_STOP}(?=[^\S\n]+\S)|{_WIDE_STOP}(?=[^。！？])|\n")
+_CANDIDATE = re.compile(rf"{_STOP}(?=[^\S\n]+\S)|{_WIDE_STOP}(?=[^。｡！？])|\n")
 _AT_REST = re.compile(rf"(?:{_STOP}|{_WIDE_STOP})\s*\Z")
 _NEXT_WORD = re.compile(r"\s*(\S+?)(\W|\Z)")
 _LIST_NUMBER = re.compile(r"[\s#*>-]*\d+\.\s*")
-_ONLY_PUNCTUATION = re.compile(rf"[\s.!?…。！？`#={_CLOSERS}-]*")
+_ONLY_PUNCTUATION = re.compile(rf"[\s{_STOPS}。｡！？`#={_CLOSERS}-]*")
 # sentencex takes "me." and "no." for abbreviations, which in conversation they hardly ever are.
-_PLAIN_WORD = rf"\s(?!{any_of(word_list('abbreviations'))}\.)[a-z]{{2,}}\."
+_PLAIN_WORD = r"\s(?!st\.)[a-z]{2,}\."
 _PLAIN_LAST_WORD = re.compile(rf"{_PLAIN_WORD}\Z")
 _MISSED_END = re.compile(rf"{_PLAIN_WORD}(?= +(?:[A-Z]|i\b))|(?:\.\.\.|…)(?= +[Ii]\b)|[?!]{{2}}(?= )")
+_FOREIGN_END = re.compile(rf"(?=[^.!?…]|[.!?…]+(?:[“‘«‹]|[^\S\n][»›])){_STOP}(?=[^\S\n]+(?P<next>\S))")
+_STRAY_CLOSER = re.compile(r"[“‘«‹]|\s*[»›](?!\w)")
 _WORD_AND_STOP = re.compile(r"(?<!\S)\w+\.(?= +\w)")
 _LINE = re.compile(r"[^\n\0]+")
 _TO_QUESTION_MARK = re.compile(r".*(?:\?(?!\w)|[？؟])")
 _LONGEST = 600
 _LOOKBACK = 60
+
+
+def _listed(name: str) -> str:
+    """The list's entries as whole words, with or without a capital. "CA" is a state, where "ca." is "about"."""
+    entries = word_list(name)
+    return r"(?<![\w'’°/-])" + any_of([*entries, *(each[0].upper() + each[1:] for each in entries)])
+
+
+_ABBREVIATED = re.compile(rf"(?:{_listed('abbreviations')}|{_listed('before_ordinals')} \d{{1,3}})\.\Z")
+_BEFORE_A_NUMBER = re.compile(rf"{_listed('abbreviations_before_numbers')}\.\Z")
+_NUMBER = re.compile(r"(?<![\w.,:])\d{1,3}\.\Z")
+_AFTER_AN_ORDINAL = re.compile(rf"\s*{_listed('after_ordinals')}\b")
 
 
 def sentence_spans(text: str) -> list[Span]:
@@ -39,11 +57,29 @@ def sentence_spans(text: str) -> list[Span]:
         ends.update(found.end() for found in _MISSED_END.finditer(line[0]))
         # It cuts nothing within quotes or brackets, which ":(" opens, so each stop is also judged alone.
         ends.update(found.end() for found in _WORD_AND_STOP.finditer(line[0]) if _splits(found[0], "Xavier"))
+        ends.update(found.end() for found in _FOREIGN_END.finditer(line[0]) if not found["next"].islower())
+        ends = {end for end in ends if _may_end_at(line[0], end)}
         for start, end in pairwise(sorted({0, *ends, len(line[0])})):
             if sentence := line[0][start:end].lstrip():
                 first = line.start() + end - len(sentence)
                 spans.append((first, first + len(sentence.rstrip())))
     return spans
+
+
+def _may_end_at(line: str, end: int) -> bool:
+    before, after = line[max(0, end - _LOOKBACK) : end], line[end : end + _LOOKBACK]
+    closes = _STRAY_CLOSER.match(after) and not (before[-1:].isspace() and after[0] in "“‘«‹")
+    return not (closes and before.rstrip()[-1:] in _STOPS) and not _runs_on(before.rstrip(), after)
+
+
+def _runs_on(sentence: str, following: str) -> bool:
+    """Whether its last full stop belongs to an abbreviation or an ordinal, in any language."""
+    last_words = sentence[-_LOOKBACK:]
+    return bool(
+        _ABBREVIATED.search(last_words)
+        or (following.lstrip()[:1].isdigit() and _BEFORE_A_NUMBER.search(last_words))
+        or (_AFTER_AN_ORDINAL.match(following) and _NUMBER.search(last_words))
+    )
 
 
 def split_sentences(text: str) -> list[str]:
@@ -71,9 +107,9 @@ class SentenceSpan:
 class SentenceSplitter:
     """The sentences depend on the text alone, never on how it was cut into deltas."""
 
-    def __init__(self) -> None:
+    def __init__(self, offset: int = 0) -> None:
         self._pending = ""
-        self._offset = 0
+        self._offset = offset
 
     def feed(self, delta: str) -> list[SentenceSpan]:
         self._pending += delta
@@ -95,15 +131,15 @@ class SentenceSplitter:
             return None
         if ending["stop"] == ".":
             sentence = self._pending[: ending.end("stop")]
-            if not _ends_before_any_word(sentence):
+            if _runs_on(sentence, "") or not _ends_before_any_word(sentence):
                 return None
             if not spaced and sentence[-2:-1].isdigit():
                 return 1.5
-        return (
-            1.5
-            if self._pending.count('"') % 2 or self._pending.count("(") > self._pending.count(")")
-            else 0.3
+        count = self._pending.count
+        is_open = count('"') % 2 or any(
+            count(opening) > count(closing) for opening, closing in ("()", "«»", "„“")
         )
+        return 1.5 if is_open else 0.3
 
     def _first_end(self) -> int | None:
         for candidate in _CANDIDATE.finditer(self._pending):
@@ -130,6 +166,11 @@ class SentenceSplitter:
             return not (lower_case and candidate.end() > candidate.end("stop"))
         if lower_case:
             return False
+        if candidate.end() == candidate.end("stop"):
+            if not following[2] and _NUMBER.search(sentence[-_LOOKBACK:]):
+                return None
+            if _runs_on(sentence, following[1]):
+                return False
         if _ends_before_any_word(sentence):
             return True
         # After an abbreviation it depends on the word: "at 3 p.m. Then" but "Dr. Okafor".
