@@ -5,9 +5,12 @@ from hypothesis import strategies as st
 from fondly.models.reasoning import ReasoningFilter, strip_reasoning
 
 
-def filtered(pieces):
-    reasoning = ReasoningFilter()
-    return "".join(reasoning.feed(piece) for piece in pieces) + reasoning.flush()
+def filtered(pieces, wary=False):
+    reasoning, shown = ReasoningFilter(wary=wary), ""
+    for delta in map(reasoning.feed, pieces):
+        assert not (wary and delta.retracts and shown)
+        shown = delta.text if delta.retracts else shown + delta.text
+    return shown + reasoning.flush()
 
 
 @pytest.mark.parametrize(
@@ -20,16 +23,20 @@ def filtered(pieces):
         ("<think>cut short</thi", ""),
         ("</think>\nHello.", "Hello."),
         ("<thought>a</thought>It is <reasoning>b</reasoning>[42].[THINK]c[/THINK]", "It is [42]."),
+        ("They want a `number`. Six sevens.</think>\n\nIt is 42.", "It is 42."),
+        ("Six sevens.[/THINK]It is 42.</think>", "It is 42."),
+        ("<|START_THINKING|>Six sevens.<|END_THINKING|>It is 42.", "It is 42."),
+        ("Open with `<think>` and end with `</think>`.", "Open with `<think>` and end with `</think>`."),
         ("1 < 2, <b>so</b> <thin", "1 < 2, <b>so</b> <thin"),
         (" I <3 you <", " I <3 you <"),
     ],
 )
 def test_reasoning_goes_wherever_the_text_is_cut(text, shown):
     assert {filtered([text[:cut], text[cut:]]) for cut in range(len(text))} == {shown}
-    assert filtered(text) == shown
+    assert filtered(text) == filtered(text, wary=True) == shown
 
 
-@given(st.lists(st.sampled_from(["<think>", "</think>", "<", "</", "thi", "nk", "ing>", ">", " ", "a"])))
+@given(st.lists(st.sampled_from(["<think>", "</think>", "<", "</", "thi", "nk", "ing>", ">", " ", "a", "`"])))
 def test_the_cuts_never_change_the_result(pieces):
     assert filtered(pieces) == filtered(["".join(pieces)]) == filtered("".join(pieces))
 

@@ -71,6 +71,8 @@ class ChatRequest:
 @dataclass(frozen=True)
 class TextDelta:
     text: str
+    retracts: bool = False
+    """The stream's earlier text has turned out to be reasoning."""
 
 
 @dataclass(frozen=True)
@@ -140,6 +142,8 @@ async def ask(model: ChatModel, request: ChatRequest) -> Answer:
     async with aclosing(model.stream(request)) as events:
         async for event in events:
             if isinstance(event, TextDelta):
+                if event.retracts:
+                    parts.clear()
                 parts.append(event.text)
             elif isinstance(event, Finished):
                 finished = event

@@ -18,9 +18,21 @@ from fondly.models.chat import (
     ToolRequest,
 )
 
-_NAMES = ("think", "thinking", "thought", "thoughts", "reasoning", "antthinking", "seed:think")
-_OPENING = (*(f"<{name}>" for name in _NAMES), "[think]", "◁think▷", "<|begin_of_thought|>")
-_CLOSING = (*(f"</{name}>" for name in _NAMES), "[/think]", "◁/think▷", "<|end_of_thought|>")
+_NAMES = ("think", "thinking", "thought", "thoughts", "reasoning", "antthinking", "seed:think", "scratchpad")
+_OPENING = (
+    *(f"<{name}>" for name in _NAMES),
+    "[think]",
+    "◁think▷",
+    "<|begin_of_thought|>",
+    "<|start_thinking|>",
+)
+_CLOSING = (
+    *(f"</{name}>" for name in _NAMES),
+    "[/think]",
+    "◁/think▷",
+    "<|end_of_thought|>",
+    "<|end_thinking|>",
+)
 _TAGS = _OPENING + _CLOSING
 _BEGINNINGS = {tag[:length] for tag in _TAGS for length in range(1, len(tag))}
 _TAG = re.compile("|".join(map(re.escape, _TAGS)), re.IGNORECASE | re.ASCII)
@@ -30,6 +42,7 @@ _CODE_OR_TAG = re.compile(
     re.IGNORECASE | re.ASCII | re.DOTALL,
 )
 _FOLD_END = re.compile("</details>")
+_REPLIES_HELD_BACK = 5  # Without a closing tag, before a model is trusted to stream again.
 
 
 def strip_reasoning(text: str) -> str:
@@ -55,30 +68,51 @@ def strip_reasoning(text: str) -> str:
 
 
 class ReasoningFilter:
-    """Drops `<think>…</think>` and its like from text that arrives in pieces, cut anywhere."""
+    """Drops `<think>…</think>` and its like from text that arrives in pieces, cut anywhere.
 
-    def __init__(self) -> None:
+    A chat template may hold the opening tag, so a first tag that closes takes back all before it.
+    A `wary` filter shows nothing until it has seen a tag, or the end.
+    """
+
+    def __init__(self, *, wary: bool = False) -> None:
         self._held = ""
+        self._withheld = ""
+        self._wary = wary
+        self._tagged = False
         self._thinking = False
+        self._in_code = False
         self._between_words = True
         self._trimming = False
 
-    def feed(self, text: str) -> str:
-        rest, shown = self._held + text, ""
+    def feed(self, text: str) -> TextDelta:
+        rest, shown, retracts = self._held + text, self._withheld, False
         while tag := _TAG.search(rest):
             shown += self._show(rest[: tag.start()])
-            self._thinking = tag[0].lower() in _OPENING
-            self._trimming = self._between_words
             rest = rest[tag.end() :]
+            if self._in_code:
+                shown += self._show(tag[0])
+                continue
+            self._thinking = tag[0].lower() in _OPENING
+            if not (self._thinking or self._tagged):
+                shown = ""
+                self._between_words = retracts = True
+            self._tagged, self._trimming = True, self._between_words
         begun = (at for at in map(rest.rfind, "<[◁") if at >= 0 and rest[at:].lower() in _BEGINNINGS)
         cut = min(begun, default=len(rest))
         self._held = rest[cut:]
-        return shown + self._show(rest[:cut])
+        shown += self._show(rest[:cut])
+        self._withheld, shown = (shown, "") if self._wary and not self._tagged else ("", shown)
+        return TextDelta(shown, retracts)
 
     def flush(self) -> str:
-        """What looked like the start of a tag and never became one."""
-        held, self._held = self._held, ""
-        return self._show(held)
+        """What was withheld, and what looked like the start of a tag and never became one."""
+        rest = self._withheld + self._show(self._held)
+        self._withheld = self._held = ""
+        return rest
+
+    @property
+    def is_withholding(self) -> bool:
+        return bool(self._withheld)
 
     def _show(self, text: str) -> str:
         if self._thinking:
@@ -87,6 +121,7 @@ class ReasoningFilter:
             text = text.lstrip()
         if text:
             self._trimming = False
+            self._in_code ^= text.count("`") % 2 == 1
             self._between_words = text[-1].isspace()
         return text
 
@@ -94,6 +129,7 @@ class ReasoningFilter:
 class _Filtered:
     def __init__(self, model: ChatModel) -> None:
         self._model = model
+        self._wary_for = 0
 
     @property
     def name(self) -> str:
@@ -104,13 +140,21 @@ class _Filtered:
         return self._model.context_window
 
     async def stream(self, request: ChatRequest) -> AsyncGenerator[ModelEvent]:
-        reasoning = ReasoningFilter()
+        reasoning = ReasoningFilter(wary=self._wary_for > 0)
         async with aclosing(self._model.stream(request)) as events:
             async for event in events:
                 if isinstance(event, TextDelta):
-                    if text := reasoning.feed(made_storable(event.text)):
-                        yield TextDelta(text)
+                    delta = reasoning.feed(made_storable(event.text))
+                    if delta.retracts:
+                        self._wary_for = _REPLIES_HELD_BACK
+                    if delta.text or delta.retracts:
+                        yield delta
                 elif isinstance(event, Finished):
+                    # A schema leaves a model no room to reason, so such an answer shows nothing of its habits.
+                    if reasoning.is_withholding and not request.json_schema:
+                        self._wary_for = max(self._wary_for - 1, 0)
+                        if event.truncated:
+                            reasoning.flush()  # It was cut short while it reasoned.
                     if text := reasoning.flush():
                         yield TextDelta(text)
                     yield event
@@ -134,7 +178,7 @@ class _FilteredEmbedded(_Filtered):
     ) -> Answer:
         answer = await self._embedded.continue_text(prompt, grammar=grammar, max_tokens=max_tokens, stop=stop)
         reasoning = ReasoningFilter()
-        return replace(answer, text=reasoning.feed(made_storable(answer.text)) + reasoning.flush())
+        return replace(answer, text=reasoning.feed(made_storable(answer.text)).text + reasoning.flush())
 
 
 def without_reasoning(model: ChatModel) -> ChatModel:

@@ -59,7 +59,7 @@ class Generator(Service):
                 async with aclosing(model.stream(request)) as stream:
                     async for event in stream:
                         if isinstance(event, chat.TextDelta):
-                            text += event.text
+                            text = event.text if event.retracts else text + event.text
                             report(event)
                         elif isinstance(event, ToolRequest):
                             calls.append(event)

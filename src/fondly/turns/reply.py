@@ -38,6 +38,7 @@ class Reply:
         self.mood: events.Mood | None = None
         self.relation_change: RelationChange | None = None
         self._sentence_ends: list[int] = []
+        self._settled = 0  # How much of the text earlier calls of the model wrote.
         self._complete = False
         self._interrupted = False
         self._tool_calls: dict[str, ToolCall] = {}
@@ -59,6 +60,8 @@ class Reply:
     def add(self, part: ReplyPart) -> None:
         match part:
             case chat.TextDelta():
+                if part.retracts:
+                    self._retract()
                 shown = self._tags.feed(part.text)
                 if self._tags.mood:
                     self.add(self._tags.mood)
@@ -69,6 +72,7 @@ class Reply:
                 self._deliver(self._tags.flush())
                 self._announce_rest()
                 self._space = self._space or " "
+                self._settled = len(self.text)
             case chat.Usage():
                 self.usage += part
             case events.Mood() if self._reports_mood and self.mood is None:
@@ -126,6 +130,14 @@ class Reply:
         return ReplyDetails(
             **{name: value for name, value in produced.items() if value}, mood_intensity=intensity
         )
+
+    def _retract(self) -> None:
+        """Sentences that were announced keep their numbers, since the client counts what it has heard."""
+        self.stop()
+        self.text, self._space = self.text[: self._settled], " "
+        self._sentence_ends = [min(end, self._settled) for end in self._sentence_ends]
+        self._splitter = sentences.SentenceSplitter(self._settled)
+        self._tags = MoodFilter(expected=self._reports_mood)
 
     def _deliver(self, shown: str) -> None:
         if not shown:
