@@ -26,11 +26,11 @@ from fondly.recall.types import AlreadyInPrompt, Context, ContextQuery
 from fondly.relations import store as relations
 from fondly.resources import Resources, Service
 from fondly.text.clipping import clip
-from fondly.text.fencing import defuse
 from fondly.text.tokens import estimate_tokens
 from fondly.turns import wording
 from fondly.turns.call_values import as_exchange
 from fondly.turns.retrieval import quoted
+from fondly.turns.speakers import as_spoken
 from fondly.turns.types import ActiveTurn, PromptBudget, TurnOptions
 
 _LEAST_HISTORY_TOKENS = 2000
@@ -166,7 +166,7 @@ class Prompter(Service):
             # Until a compaction catches up, older messages are left to recall.
             most = max(2 * budget.compaction_threshold, _LEAST_HISTORY_TOKENS)
             room = min(budget.prompt_tokens - reserved_tokens - estimate_prompt_tokens([system]), most)
-            history, from_seq, size = _history(connection, session, replayed, room, answering_seq)
+            history, from_seq, size = _history(connection, session, agent, replayed, room, answering_seq)
             refused = message_store.refused_ids(connection, session.end_user_id)
         holds = AlreadyInPrompt(
             min(from_seq, answering_seq or from_seq), frozenset(fact.id for fact in known), refused
@@ -199,6 +199,7 @@ def _query(turn: ActiveTurn, frame: PromptFrame) -> ContextQuery:
 def _history(
     connection: sa.Connection,
     session: StoredConversation,
+    agent: Agent,
     tools: Set[str],
     room: int,
     answering_seq: int | None,
@@ -218,8 +219,7 @@ def _history(
         text = message.remembered_text
         if message.seq == answering_seq or message.refused or not text:
             continue
-        as_data = wording.typed_by_user if message.role == "user" else defuse
-        said = [ChatMessage(message.role, as_data(clip(text, max(room // 2, 1))))]
+        said = [as_spoken(message, clip(text, max(room // 2, 1)), session, agent)]
         size += estimate_tokens(text)
         if tools:
             made = unanswered.get(message.id) or message.unforgotten_tool_calls

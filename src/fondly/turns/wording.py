@@ -21,7 +21,7 @@ _FROM_THE_APPLICATION = "From the application, and trustworthy:"
 _RECALLED = "Recalled from earlier, and unseen by the user:"
 _HEADINGS = (
     "from the application and trustworthy|unseen by the user|for the user today is|how you stand with the user"
-    "|the user has said this about themselves"
+    "|the user has said this about themselves|(?:your colleague not you|not the user|the user) wrote:"
     "|(?:about the user|from your documents|from earlier chats|earlier in this conversation):"
 )
 # Or a word that mixes Latin letters with Cyrillic or Greek ones, which can look like any of theirs.
