@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 from hypothesis import settings
 
-from fondly import Engine
+from fondly import Client, Engine
 from fondly.storage.database import Database
 from fondly.testing import ScriptedModel, SettableClock
 from tests.support.provider import MockProvider
@@ -127,6 +127,16 @@ def open_engine(database_url, model, clock):
 @pytest.fixture
 def engine(open_engine):
     return open_engine()
+
+
+@pytest.fixture(params=[Engine, Client])
+def door(request, database_url):
+    if request.param is Engine:
+        yield request.getfixturevalue("engine")
+    else:
+        server = request.getfixturevalue("server")
+        with Client(server.url, server.customer.token) as client:
+            yield client
 
 
 @pytest.fixture

@@ -9,7 +9,6 @@ from fondly import (
     AsyncEngine,
     Client,
     Conflict,
-    Engine,
     FondlyError,
     InvalidInput,
     ModelFailed,
@@ -22,16 +21,6 @@ from fondly.testing import Gate
 from tests.support.readings import reading
 
 WEATHER = {"name": "weather", "description": "Looks up the weather.", "parameters": {"type": "object"}}
-
-
-@pytest.fixture(params=[Engine, Client])
-def door(request, database_url):
-    if request.param is Engine:
-        yield request.getfixturevalue("engine")
-    else:
-        server = request.getfixturevalue("server")
-        with Client(server.url, server.customer.token) as client:
-            yield client
 
 
 @pytest.fixture

@@ -1,7 +1,13 @@
 """The importer, for tests that can't go through `fondly import`."""
 
+from fondly._base.access import Access
 from fondly.transfer.importer import Importer
+from fondly.transfer.types import ImportOptions
 
 
 def importer(core):
     return Importer(core.resources, core.recall, core.conversations)
+
+
+def restore(engine, path):
+    importer(engine.core).run(Access(), path, None, ImportOptions(), lambda done, total: None)

@@ -8,7 +8,7 @@ from fondly import Conflict, Engine, FondlyError, InvalidInput, StoreTooNew
 from fondly._base.access import Access
 from fondly.testing import SettableClock
 from fondly.transfer.types import ImportOptions
-from tests.support.importing import importer
+from tests.support.importing import importer, restore
 from tests.support.readings import reading
 
 QUERIES = ("Where do I live?", "greyhound Biscuit", "afraid of flying", "cello", "kayak", "unlisted diary")
@@ -50,10 +50,6 @@ def backup(engine, model, clock, load, fondly, tmp_path):
     engine.add_message(unlisted, role="user", content="My unlisted diary")
     fondly("export", "--user", "sam", "--output", tmp_path / "sam.json")
     return tmp_path / "sam.json"
-
-
-def restore(engine, path):
-    importer(engine.core).run(Access(), path, None, ImportOptions(), lambda done, total: None)
 
 
 def recalled(engine, user):

@@ -11,6 +11,7 @@ from fondly.conversations import message_store
 from fondly.conversations import store as conversations
 from fondly.errors import InvalidInput, NotFound
 from fondly.facts import listing, store
+from fondly.facts.filing import file_unfiled
 from fondly.facts.topics import classify
 from fondly.facts.types import Fact, FactPaging, FactSource, KnownPerson, NewFact, RefusedFact
 from fondly.identity import store as people
@@ -51,14 +52,22 @@ class Facts(Service):
             return Upserted(listing.one(connection, access, fact), created=True)
 
     def list(self, access: Access, user_id: str | None, wanted: FactPaging) -> Page[Fact]:
+        person_id = self._filed(access, user_id, may_download=wanted.topic is not None)
         with self.database.read() as connection:
-            person = people.find(connection, access, user_id)
-            return listing.page(connection, access, person.id, self._kept_since(), wanted)
+            return listing.page(connection, access, person_id, self._kept_since(), wanted)
 
     def known_people(self, access: Access, user_id: str | None) -> Page[KnownPerson]:
+        person_id = self._filed(access, user_id)
         with self.database.read() as connection:
-            found = listing.known_people(connection, access, people.find(connection, access, user_id).id)
-        return Page(data=found, next_cursor=None)
+            return Page(data=listing.known_people(connection, access, person_id), next_cursor=None)
+
+    def _filed(self, access: Access, user_id: str | None, *, may_download: bool = False) -> str:
+        """The person's id, once their facts have topics."""
+        with self.database.read() as connection:
+            person = people.find(connection, access, user_id)
+            unfiled = store.unfiled(connection, person.id)
+        file_unfiled(self.database, unfiled, may_download=may_download)
+        return person.id
 
     def refused(self, access: Access, user_id: str) -> Page[RefusedFact]:
         """Only for callers who reach every conversation: a proposal may draw on any of them."""

@@ -119,8 +119,12 @@ def standing(connection: sa.Connection, person_id: str, *scopes: str | None) -> 
     return records(StoredFact, connection.execute(query))
 
 
+def unfiled(connection: sa.Connection, person_id: str) -> list[StoredFact]:
+    return records(StoredFact, connection.execute(_theirs(person_id, facts.c.weighty.is_(None))))
+
+
 def seen_by(connection: sa.Connection, person_id: str, viewer: Viewer) -> list[StoredFact]:
-    """The standing facts for a prompt, most recently confirmed first."""
+    """The standing facts for a prompt: pinned, then weighty, then most recently confirmed."""
     return records(StoredFact, connection.execute(_seen_by(viewer), {"person": person_id}))
 
 
@@ -129,9 +133,8 @@ def _seen_by(viewer: Viewer) -> Query:
     seen = _in_scope(None) & facts.c.everyone if viewer.isolated else _in_scope(None)
     if viewer.agent_id is not None:
         seen |= facts.c.agent_id == viewer.agent_id
-    return (
-        _theirs(sa.bindparam("person"), _STANDING, seen).order_by(*_FRESHEST_FIRST).limit(_MOST_IN_A_PROMPT)
-    )
+    order = (facts.c.pinned.desc(), sa.func.coalesce(facts.c.weighty, False).desc(), *_FRESHEST_FIRST)
+    return _theirs(sa.bindparam("person"), _STANDING, seen).order_by(*order).limit(_MOST_IN_A_PROMPT)
 
 
 def same_words(

@@ -17,7 +17,8 @@ from fondly._base.access import Access
 from fondly._base.values import Record, parse
 from fondly.core import Core
 from fondly.errors import FondlyError
-from fondly.facts.types import Fact, FactPaging, NewFact
+from fondly.facts.types import Fact, FactPaging, NewFact, Topic
+from fondly.operations.base import given
 from fondly.recall.types import ContextQuery
 
 _INSTRUCTIONS = (
@@ -31,12 +32,17 @@ _ADDS = ToolAnnotations(
 _DELETES = ToolAnnotations(
     read_only_hint=False, destructive_hint=True, idempotent_hint=True, open_world_hint=False
 )
+_ABOUT = (
+    "The name, or else the relation, of whoever in their life it is about. Omit it for the person themself."
+)
 _PAGE_CHARACTERS = 6000
 
 
 class ListedFact(Record):
     id: str
     text: str
+    about: str | None
+    disputed_by: str | None
     said_at: datetime
 
 
@@ -78,21 +84,32 @@ def create_server(core: Core, organization: Access, user_id: str) -> MCPServer[N
     @server.tool(annotations=_ADDS)
     def remember(
         text: Annotated[str, Field(description='One plain statement, such as "Is learning Portuguese."')],
+        about: Annotated[str | None, Field(description=_ABOUT)] = None,
+        occurs_at: Annotated[datetime | None, Field(description="When it happened or will happen.")] = None,
     ) -> Fact:
         """Keep a lasting fact about this person, in 500 characters at most. Passwords and the like are refused."""
         with as_the_person(create=True) as access:
-            return core.facts.state(access, None, parse(NewFact, text=text)).record
+            return core.facts.state(
+                access, None, parse(NewFact, text=text, **given(about=about, occurs_at=occurs_at))
+            ).record
 
     @server.tool(annotations=_READS)
     def list_facts(
         cursor: Annotated[str | None, Field(description="The next_cursor of the previous page.")] = None,
         limit: Annotated[int, Field(description="The most facts to return, up to 200.")] = 50,
+        topic: Annotated[Topic | None, Field(description="Only facts on this topic.")] = None,
+        about: Annotated[
+            str | None, Field(description="Only facts about this someone in their life.")
+        ] = None,
     ) -> FactPage:
         """List a page of what is known about this person, oldest first, with each fact's id."""
         with as_the_person() as access:
             while True:
-                page = core.facts.list(access, None, parse(FactPaging, cursor=cursor or None, limit=limit))
-                listed = [ListedFact(id=each.id, text=each.text, said_at=each.said_at) for each in page.data]
+                wanted = parse(
+                    FactPaging, cursor=cursor or None, limit=limit, topic=topic, about=about or None
+                )
+                page = core.facts.list(access, None, wanted)
+                listed = [ListedFact.model_validate(each, from_attributes=True) for each in page.data]
                 sizes = accumulate(len(each.model_dump_json()) for each in listed)
                 limit = max(1, sum(size <= _PAGE_CHARACTERS for size in sizes))
                 if limit >= len(listed):

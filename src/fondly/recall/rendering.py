@@ -63,7 +63,7 @@ class Renderer:
         for place, each in enumerate(ranked):
             memory = each.memory
             day = memory.created_at.astimezone(zone).date()
-            framing = self._count_short(_label(memory.role, memory.name, memory.stated_by))
+            framing = self._count_short(_label_of(memory))
             framing += 0 if day in days else self._count_short(_heading(day))
             size = each.token_count if self._counts_add_up else self._count(one_line(memory.content) + "\n")
             if place == 0 and framing + size > budget:
@@ -100,13 +100,19 @@ def _block(chosen: Iterable[RankedMemory], zone: ZoneInfo) -> str:
         if (day := memory.created_at.astimezone(zone).date()) != last_day:
             lines.append(_heading(day))
             last_day = day
-        lines.append(f"{_label(memory.role, memory.name, memory.stated_by)} {one_line(memory.content)}")
+        lines.append(f"{_label_of(memory)} {one_line(memory.content)}")
     return "\n".join(lines)
 
 
 @lru_cache(maxsize=4096)
 def _heading(day: date) -> str:
     return f"[{day.isoformat()} {_WEEKDAYS[day.weekday()]}]"
+
+
+def _label_of(memory: Memory) -> str:
+    if memory.disputed_by:
+        return "Older fact (the user has since said otherwise):"
+    return _label(memory.role, memory.name, memory.stated_by)
 
 
 @lru_cache(maxsize=4096)

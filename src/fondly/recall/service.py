@@ -34,6 +34,7 @@ from fondly.recall.query.recent import (
     upset,
     with_context,
 )
+from fondly.recall.ranking.precedence import give_precedence
 from fondly.recall.ranking.ranker import rank
 from fondly.recall.rendering import Renderer
 from fondly.recall.types import (
@@ -196,6 +197,7 @@ class Recall(Service):
                 shown = history.rows_from(scope.conversation_id, already.from_seq)
                 question = replace(question, hidden=np.union1d(shown, history.rows_of(already.refused_ids)))
             strategy, ranked = rank(history, facts, question, budget, already.fact_ids if already else ())
+            ranked = give_precedence(ranked, facts, already)
         return self._renderer().render(ranked, budget, scope.zone, strategy, question.text)
 
     def _question(

@@ -36,6 +36,8 @@ class Memory(Record):
     fact_id: str | None = None
     stated_by: StatedBy | None = None
     """On a fact that was stated rather than learnt."""
+    disputed_by: str | None = None
+    """On a stated fact: the id of the one, learnt later, that contradicts it."""
     conversation_id: str | None
     created_at: datetime
     emotions: list[Emotion]

@@ -16,6 +16,8 @@ from fondly.conversations import message_store
 from fondly.conversations import store as conversations
 from fondly.conversations.types import StoredConversation
 from fondly.facts import store as facts
+from fondly.facts.choosing import that_fit
+from fondly.facts.filing import file_unfiled
 from fondly.facts.types import StoredFact
 from fondly.knowledge.search import SearchResult
 from fondly.models.chat import ChatMessage, ToolSpec, estimate_prompt_tokens
@@ -152,8 +154,8 @@ class Prompter(Service):
             {tool.name for tool in agent.tools if offered is None or tool.name in offered},
             budget.profile,
         )
+        known = self._facts_that_fit(session.end_user_id, agent, budget)
         with self.database.read() as connection:
-            known = self._facts_that_fit(facts.seen_by(connection, session.end_user_id, agent.viewer), budget)
             known, summary = (known, session.summary) if budget.with_memory else ([], None)
             parts = [
                 *wording.standing_orders(agent, extra_instructions, profile),
@@ -175,20 +177,19 @@ class Prompter(Service):
             [system, *history], holds, bool(known or summary), size + estimate_tokens(session.summary or "")
         )
 
-    def _facts_that_fit(self, freshest_first: Sequence[StoredFact], budget: PromptBudget) -> list[StoredFact]:
-        """Chosen by when they were last confirmed, but listed as they were learnt, so that the prefix holds still."""
+    def _facts_that_fit(self, person_id: str, agent: Agent, budget: PromptBudget) -> list[StoredFact]:
+        def seen() -> list[StoredFact]:
+            with self.database.read() as connection:
+                return facts.seen_by(connection, person_id, agent.viewer)
+
+        if file_unfiled(self.database, known := seen()):
+            known = seen()
         limits = self.limits.agents.memory.facts
         room = min(
             limits.local_prompt_tokens if budget.profile.terse else limits.prompt_tokens,
             budget.prompt_tokens // 8,
         )
-        chosen = []
-        for fact in freshest_first:
-            room -= self._recall.count_tokens(fact.text) + 1
-            if room < 0:
-                break
-            chosen.append(fact)
-        return sorted(chosen, key=lambda fact: fact.seq)
+        return that_fit(known, room, self._recall.count_tokens)
 
 
 def _query(turn: ActiveTurn, frame: PromptFrame) -> ContextQuery:

@@ -21,6 +21,7 @@ class _EmbeddedFact(NamedTuple):
     text: str
     stated_by: StatedBy | None
     said_at: datetime
+    disputed_by: str | None
     agent_id: str | None
     scope: str
     everyone: bool
@@ -44,6 +45,7 @@ class FactIndex:
         self.version = (scope.facts_version, scope.index_epoch)
         self.index = PassageIndex(dimensions)
         self.rows: list[_EmbeddedFact] = []
+        self.row_of: dict[str, int] = {}
         self.outdated: dict[str, list[Span]] = {}
         """By message, the passages that replaced facts came from."""
         self.nbytes = 0
@@ -51,6 +53,7 @@ class FactIndex:
             return
         standing = connection.execute(STANDING_FACTS_WITH_EMBEDDINGS, {"person": scope.person_id, "tag": tag})
         self.rows = [row for row in records(_EmbeddedFact, standing) if _visible(scope.viewer, row)]
+        self.row_of = {fact.id: row for row, fact in enumerate(self.rows, 1)}
         if self.rows:
             columns = (
                 [getattr(row, name) for row in self.rows] for name in ("id", "terms", "vector", "tokens")
@@ -72,6 +75,7 @@ class FactIndex:
             message_id=None,
             fact_id=fact.id,
             stated_by=fact.stated_by,
+            disputed_by=fact.disputed_by if fact.disputed_by in self.row_of else None,
             conversation_id=None,
             created_at=fact.said_at,
             emotions=[],

@@ -142,6 +142,9 @@ export class Facts {
           null,
           `${how} · `,
           when(fact.replaced_at ?? fact.said_at),
+          fact.topic && ` · ${fact.topic}`,
+          fact.pinned && " · pinned",
+          fact.disputed_by && " · contradicted since",
           fact.scope === "agent" && " · private to one agent",
         ),
         fact.source === "conversation" &&
