@@ -19,8 +19,8 @@ def file_unfiled(database: Database, facts: Sequence[StoredFact], *, may_downloa
         with database.write() as connection:
             people.lock(connection, unfiled[0].end_user_id)
             for fact in store.unfiled(connection, unfiled[0].end_user_id):
-                if filing := filings.get(fact.text):
+                if found := filings.get(fact.text):
                     store.update(
-                        connection, fact.id, topic=fact.topic or filing.topic, weighty=filing.weighty
+                        connection, fact.id, topic=fact.topic or found.topic, weighty=found.weighty
                     )
     return bool(filings)
