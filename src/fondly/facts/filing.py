@@ -20,7 +20,5 @@ def file_unfiled(database: Database, facts: Sequence[StoredFact], *, may_downloa
             people.lock(connection, unfiled[0].end_user_id)
             for fact in store.unfiled(connection, unfiled[0].end_user_id):
                 if found := filings.get(fact.text):
-                    store.update(
-                        connection, fact.id, topic=fact.topic or found.topic, weighty=found.weighty
-                    )
+                    store.update(connection, fact.id, topic=fact.topic or found.topic, weighty=found.weighty)
     return bool(filings)
