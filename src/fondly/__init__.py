@@ -7,6 +7,7 @@ from fondly.client.clients import AsyncClient, Client
 from fondly.client.transport import ServerUnreachable
 from fondly.conversations.types import Conversation, Message, SessionTranscript
 from fondly.engine import AsyncEngine, Engine
+from fondly.episodes.types import Episode
 from fondly.errors import (
     Conflict,
     EncoderMismatch,
@@ -51,6 +52,7 @@ __all__ = [
     "EndUser",
     "Engine",
     "EphemeralKey",
+    "Episode",
     "Fact",
     "FactSource",
     "FactsRead",

@@ -11,6 +11,8 @@ from fondly.agents.service import Agents
 from fondly.conversations.matching import HistoryMatcher
 from fondly.conversations.service import Conversations
 from fondly.conversations.sessions import Sessions
+from fondly.episodes.service import Episodes
+from fondly.episodes.titling import Titling
 from fondly.facts.service import Facts
 from fondly.forgetting.deletion import Deletion
 from fondly.forgetting.service import FactForgetting
@@ -75,10 +77,13 @@ class Core:
         self.sessions = Sessions(resources)
         self.history_matcher = HistoryMatcher(resources)
         self.facts = Facts(resources, self.recall)
+        self.episodes = Episodes(resources, self.recall)
         self.fact_forgetting = FactForgetting(resources, self.recall)
         self.deletion = Deletion(resources, self.recall)
         self.learning = Learning(resources, self.recall, self.models, self.credit)
-        self.background = Background(resources, self.learning, self.facts, self.keys)
+        self.background = Background(
+            resources, self.learning, self.facts, self.keys, Titling(resources, self.models)
+        )
         pages = PageReader(self.web, settings.limits.agents.pages, self.workers)
         retriever = Retriever(resources, self.knowledge_search, pages)
         self.turns = Turns(

@@ -22,6 +22,7 @@ async def test_the_command_remembers_recalls_lists_and_forgets(engine, database_
     async with Client(command) as client:
         assert {tool.name for tool in (await client.list_tools()).tools} == {
             "recall",
+            "timeline",
             "remember",
             "list_facts",
             "forget",
@@ -31,6 +32,7 @@ async def test_the_command_remembers_recalls_lists_and_forgets(engine, database_
         assert (listed["id"], listed["text"]) == (fact["id"], "Plays the cello.")
         recalled = await client.call_tool("recall", {"query": "What is my greyhound called?"})
         assert "Biscuit" in recalled.content[0].text
+        assert "Biscuit" in (await client.call_tool("timeline")).content[0].text
         assert not (await client.call_tool("forget", {"fact_id": fact["id"]})).is_error
     assert engine.list_facts("sam") == []
     assert len(engine.list_conversations("sam")) == 1

@@ -104,7 +104,7 @@ def test_another_process_recalls_only_what_a_restored_person_holds(engine, open_
 
 def test_an_empty_store_gets_everything_back(backup, engine, fondly, new_database, clock):
     first, store = json.loads(backup.read_text()), new_database()
-    assert all(part for name, part in first.items() if name != "refused_facts")
+    assert all(part for name, part in first.items() if name not in ("refused_facts", "episode_titles"))
     assert first["facts"][0]["replaced_by"] and first["facts"][0]["sources"]
     backup.write_text(json.dumps(first, sort_keys=True))
     for _ in range(2):

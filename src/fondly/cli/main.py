@@ -7,7 +7,20 @@ from typing import Annotated
 import typer
 
 import fondly
-from fondly.cli import chat, db, doctor, keys, knowledge, login, mcp, recall, reindex, serve, transfer
+from fondly.cli import (
+    chat,
+    db,
+    doctor,
+    keys,
+    knowledge,
+    login,
+    mcp,
+    recall,
+    reindex,
+    serve,
+    timeline,
+    transfer,
+)
 from fondly.cli.common import err, out, printable
 from fondly.errors import FondlyError
 
@@ -16,6 +29,7 @@ app.command()(serve.serve)
 app.command()(chat.chat)
 app.command()(login.login)
 app.command()(recall.recall)
+app.command()(timeline.timeline)
 app.command("import")(transfer.import_file)
 app.command()(transfer.export)
 app.command()(mcp.mcp)

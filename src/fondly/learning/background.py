@@ -12,6 +12,7 @@ from fondly._base.ids import new_id
 from fondly._base.tasks import renewing, uninterrupted
 from fondly.conversations import store as conversations
 from fondly.conversations.types import StoredConversation
+from fondly.episodes.titling import Titling
 from fondly.errors import (
     Conflict,
     FondlyError,
@@ -31,6 +32,7 @@ from fondly.storage.scrub import is_scrub_owed, scrub
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.5
+_TITLE_POLL_SECONDS = 2
 _PEOPLE_AT_ONCE = 4
 _CANDIDATES = 16
 _FIRST_RETRY_SECONDS = 5
@@ -47,11 +49,14 @@ class _Claim:
 
 
 class Background(Service):
-    """Reads quiet conversations for facts, rewrites dropped summaries, and tidies up."""
+    """Reads quiet conversations for facts, rewrites dropped summaries, titles episodes, and tidies up."""
 
-    def __init__(self, resources: Resources, learning: Learning, facts: Facts, keys: Keys) -> None:
+    def __init__(
+        self, resources: Resources, learning: Learning, facts: Facts, keys: Keys, titling: Titling
+    ) -> None:
         super().__init__(resources)
         self._learning = learning
+        self._titling = titling
         self._lease_seconds = self.limits.agents.turns.lease_seconds
         self._chores: dict[Callable[[], None], timedelta] = {
             facts.purge_replaced: _PURGE_EVERY,
@@ -63,6 +68,7 @@ class Background(Service):
     async def run(self) -> None:
         """Until it is cancelled."""
         async with asyncio.TaskGroup() as workers:
+            workers.create_task(self._title_episodes())
             working: set[asyncio.Task[None]] = set()
             while True:
                 try:
@@ -83,6 +89,17 @@ class Background(Service):
         await self._do_chores()
         while claim := await self.workers.run(self._claim):
             await self._work_for(claim)
+        while await self._titling.write_next():
+            pass
+
+    async def _title_episodes(self) -> None:
+        while True:
+            await asyncio.sleep(_TITLE_POLL_SECONDS)
+            try:
+                while await self._titling.write_next():
+                    pass
+            except Exception as error:
+                _report(error)
 
     def backlog(self) -> int:
         """How many conversations are waiting."""

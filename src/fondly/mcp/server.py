@@ -16,6 +16,7 @@ import fondly
 from fondly._base.access import Access
 from fondly._base.values import Record, parse
 from fondly.core import Core
+from fondly.episodes.types import TimelineQuery
 from fondly.errors import FondlyError
 from fondly.facts.types import Fact, FactPaging, NewFact, Topic
 from fondly.operations.base import given
@@ -80,6 +81,20 @@ def create_server(core: Core, organization: Access, user_id: str) -> MCPServer[N
             asked = parse(ContextQuery, query=query, max_tokens=max_tokens)
             context = core.recall.for_person(access, user_id, asked)
         return context.text or "Nothing relevant is remembered."
+
+    @server.tool(annotations=_READS, structured_output=False)
+    def timeline(
+        since: Annotated[datetime | None, Field(description="Leaves out what ended before this.")] = None,
+        until: Annotated[datetime | None, Field(description="Leaves out what began after this.")] = None,
+        limit: Annotated[int, Field(ge=1, le=200, description="Keeps this many of the weightiest.")] = 20,
+    ) -> str:
+        """List the dated episodes of this person's life, oldest first, each with its weight from 0 to 1."""
+        with as_the_person() as access:
+            found = core.episodes.timeline(
+                access, user_id, parse(TimelineQuery, since=since, until=until)
+            ).data
+        kept = {each.id for each in sorted(found, key=lambda each: -each.weight)[:limit]}
+        return "\n".join(each.as_line() for each in found if each.id in kept) or "There are no episodes."
 
     @server.tool(annotations=_ADDS)
     def remember(

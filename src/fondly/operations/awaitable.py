@@ -2,6 +2,7 @@
 
 from fondly.operations.agents import AgentOperations
 from fondly.operations.conversations import ConversationOperations
+from fondly.operations.episodes import EpisodeOperations
 from fondly.operations.facts import FactOperations
 from fondly.operations.people import PeopleOperations
 from fondly.operations.platform import PlatformOperations
@@ -11,6 +12,7 @@ from fondly.operations.turns import TurnOperations
 class AsyncOperations(
     ConversationOperations,
     FactOperations,
+    EpisodeOperations,
     PeopleOperations,
     AgentOperations,
     TurnOperations,

@@ -81,6 +81,8 @@ class Operations(ABC):
     forget_fact = _blocking(AsyncOperations.forget_fact)
     read_facts = _blocking(AsyncOperations.read_facts)
 
+    timeline = _blocking(AsyncOperations.timeline)
+
     create_user = _blocking(AsyncOperations.create_user)
     get_user = _blocking(AsyncOperations.get_user)
     list_users = _blocking(AsyncOperations.list_users)

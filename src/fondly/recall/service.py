@@ -1,7 +1,7 @@
 """The one door to recall."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import cache, partial
 from zoneinfo import ZoneInfo
@@ -226,6 +226,11 @@ class Recall(Service):
             cosines = history.index.scan(vector)
             rows = sorted(best_rows(cosines, 4 * limit).tolist(), key=lambda row: -cosines[row])
             return list(dict.fromkeys(history.message_ids[row] for row in rows if row))[:limit]
+
+    def history_of(self, scope: RecallScope) -> AbstractContextManager[History]:
+        """Lends the index of what the scope's viewer may recall."""
+        encoder_record.require(scope.encoder, self._encoder)
+        return self._history(scope, scope.viewer)
 
     @contextmanager
     def _history(self, person: RecallScope, viewer: Viewer) -> Iterator[History]:

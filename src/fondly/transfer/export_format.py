@@ -146,6 +146,14 @@ class ExportedRefusal(Input):
     created_at: Moment
 
 
+class ExportedTitle(Input):
+    id: Id
+    message_ids: list[Id] = Field(min_length=1, fail_fast=True)
+    size: PositiveCount
+    title: Text
+    summary: Text | None
+
+
 class ExportedDigest(Input):
     digest: Digest
     kept_to: Text

@@ -22,6 +22,7 @@ from fondly.transfer.export_format import (
     ExportedPerson,
     ExportedRefusal,
     ExportedRelation,
+    ExportedTitle,
     Id,
 )
 from fondly.transfer.files import InputFile
@@ -61,6 +62,7 @@ class ExportFile:
         self.refused_facts = (
             listed("refused_facts", list[ExportedRefusal]) if "refused_facts" in parts else []
         )
+        self.titles = listed("episode_titles", list[ExportedTitle]) if "episode_titles" in parts else []
         named = {each.agent_id for each in self.facts} | {each.agent_id for each in self.relations}
         self.message_count = 0
         for conversation in self.conversations():

@@ -13,6 +13,7 @@ from fondly.agents import store as agents
 from fondly.conversations import message_store
 from fondly.conversations import store as conversations
 from fondly.conversations.types import StoredConversation
+from fondly.episodes import store as episodes
 from fondly.facts import store as facts
 from fondly.identity import store as people
 from fondly.relations import store as relations
@@ -50,6 +51,11 @@ class Exporter(Service):
                 ],
                 "forgotten_facts": [each._asdict() for each in facts.forgotten(connection, person.id)],
                 "refused_facts": facts.refused(connection, person.id),
+                "episode_titles": [
+                    _as(shapes.ExportedTitle, each._asdict())
+                    for each in episodes.of_person(connection, person.id)
+                    if each.title
+                ],
                 "deleted": sorted(people.deleted_ids(connection, person.id)),
                 "relations": [_as(shapes.ExportedRelation, each._asdict()) for each in standings],
                 # The other marks are ids from an export, which would mean nothing in the next one.

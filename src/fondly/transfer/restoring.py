@@ -10,6 +10,8 @@ from fondly.conversations import message_store
 from fondly.conversations import store as conversations
 from fondly.conversations.service import placement
 from fondly.conversations.types import ReplyDetails, StoredConversation, StoredMessage
+from fondly.episodes import store as episodes
+from fondly.episodes.types import StoredTitle
 from fondly.errors import Conflict
 from fondly.facts import store as facts
 from fondly.facts.types import Citation, ForgottenFact, RefusedFact
@@ -35,6 +37,8 @@ class Restoration(Service):
         super().__init__(resources)
         self._recall = recall
         self._export = export
+        self._restored: set[str] = set()
+        """The ids of the messages that this run has made recallable."""
 
     def run(self, access: Access, user_id: str | None, progress: Progress) -> Report:
         with self.database.write() as connection:
@@ -54,6 +58,7 @@ class Restoration(Service):
                     report.already_imported += len(batch) - added
                     progress(report.messages + report.already_imported, total)
             report.facts = self._restore_facts()
+            self._restore_titles()
         except sa.exc.IntegrityError:
             raise Conflict("An id in this export is already used for something else in this store.") from None
         return report
@@ -154,6 +159,7 @@ class Restoration(Service):
             ]
             if conversation.auto_create_memories:
                 self._recall.store_messages(connection, person.id, placed)
+                self._restored.update(where.message_id for where, _ in placed)
             conversations.update(
                 connection,
                 conversation.id,
@@ -200,6 +206,18 @@ class Restoration(Service):
         return ReplyDetails(
             **{name: value for name, value in message.details.as_json().items() if name != "recall"}
         )
+
+    def _restore_titles(self) -> None:
+        """Only with all their messages, so that those which forgetting has dropped here stay dropped."""
+        to = self._to
+        titles = [
+            StoredTitle(to.id_for(each.id), to.person.id, ids, each.size, None, each.title, each.summary)
+            for each in self._export.titles
+            if self._restored.issuperset(ids := [to.id_for(id) for id in each.message_ids])
+        ]
+        with self.database.write() as connection:
+            if people.lock(connection, to.person.id).forget_epoch == to.person.forget_epoch:
+                episodes.insert(connection, titles)
 
     def _restore_facts(self) -> int:
         exported = sorted(self._export.facts, key=lambda fact: fact.seq)

@@ -1,0 +1,1 @@
+"""A person's history as dated episodes. Only what a model writes about them is stored."""
