@@ -153,6 +153,11 @@ def test_pinned_weighty_and_relevant_facts_reach_a_full_prompt(talk, engine, mod
     assert model.requests[-1].messages[0].content == prefix
 
 
+def test_a_fact_about_someone_else_does_not_pass_for_the_persons(talk, engine):
+    engine.add_fact("sam", "Has asthma.", about="Ana")
+    assert "(About Ana) Has asthma." in talk.prompt() and "(About Ana) Has asthma." in talk.recalled("asthma")
+
+
 @pytest.fixture
 def disputed(talk, engine):
     stated = engine.add_fact("sam", "Lives in Leeds.")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from fondly.facts.types import StoredFact
+from fondly.text.words import fold
 
 
 def that_fit(known: Sequence[StoredFact], room: int, count_tokens: Callable[[str], int]) -> list[StoredFact]:
@@ -18,6 +19,8 @@ def that_fit(known: Sequence[StoredFact], room: int, count_tokens: Callable[[str
         for fact in filter(None, [newer, wanted]):
             if fact.id in chosen:
                 continue
+            if fact.about and fold(fact.about) not in fold(fact.text):
+                fact = fact._replace(text=f"(About {fact.about}) {fact.text}")
             if fact.disputed_by in seen:
                 fact = fact._replace(text=f"{fact.text} (Older: the user has since said otherwise.)")
             elif fact.id in disputing:

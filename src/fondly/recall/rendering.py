@@ -16,6 +16,7 @@ import regex
 
 from fondly.recall.encoding.embeddings import keywords, one_line
 from fondly.recall.types import Context, Memory, Strategy, TokenCounter
+from fondly.text.words import fold
 
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _LABELS = {"user": "User", "assistant": "Assistant", None: "Fact"}
@@ -110,9 +111,12 @@ def _heading(day: date) -> str:
 
 
 def _label_of(memory: Memory) -> str:
+    label = _label(memory.role, memory.name, memory.stated_by)
     if memory.disputed_by:
-        return "Older fact (the user has since said otherwise):"
-    return _label(memory.role, memory.name, memory.stated_by)
+        label = "Older fact (the user has since said otherwise):"
+    if memory.about and fold(memory.about) not in fold(memory.content):
+        label += f" (About {one_line(_NOT_OF_A_NAME.sub(' ', memory.about))})"
+    return label
 
 
 @lru_cache(maxsize=4096)

@@ -36,6 +36,8 @@ class Memory(Record):
     fact_id: str | None = None
     stated_by: StatedBy | None = None
     """On a fact that was stated rather than learnt."""
+    about: str | None = None
+    """On a fact about someone in the person's life."""
     disputed_by: str | None = None
     """On a stated fact: the id of the one, learnt later, that contradicts it."""
     conversation_id: str | None

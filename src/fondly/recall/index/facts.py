@@ -21,6 +21,7 @@ class _EmbeddedFact(NamedTuple):
     text: str
     stated_by: StatedBy | None
     said_at: datetime
+    about: str | None
     disputed_by: str | None
     agent_id: str | None
     scope: str
@@ -75,6 +76,7 @@ class FactIndex:
             message_id=None,
             fact_id=fact.id,
             stated_by=fact.stated_by,
+            about=fact.about,
             disputed_by=fact.disputed_by if fact.disputed_by in self.row_of else None,
             conversation_id=None,
             created_at=fact.said_at,

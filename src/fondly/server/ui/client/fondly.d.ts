@@ -70,6 +70,7 @@ export interface Memory {
   name: string | null;
   message_id: string | null;
   fact_id: string | null;
+  about: string | null;
   disputed_by: string | null;
   conversation_id: string | null;
   created_at: string;
