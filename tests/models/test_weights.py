@@ -50,7 +50,7 @@ async def test_a_download_is_shared_shown_to_all_and_then_needs_no_hub(
 
     await first.aclose()
     await hosts_end(first)
-    shutil.rmtree(tmp_path / "hub")
+    assert len(list(tmp_path.rglob("*.gguf"))) == 1
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     await watcher.prepare()
     assert watcher.status().state == "ready"
@@ -116,24 +116,10 @@ async def test_a_data_folder_that_cannot_be_written_is_named(open_models, tmp_pa
         await open_models(model=TINY, data_dir=tmp_path / "file").prepare()
 
 
-def test_a_full_disk_is_named(tmp_path, monkeypatch, tiny_weights):
+def test_a_full_disk_is_named(hub, tmp_path, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
     with pytest.raises(ModelNotConfigured, match=r"needs 0\.1 GB free.*FONDLY_CACHE_DIR"):
-        find_weights(parse_spec(TINY), tmp_path, lambda *_: None)
-
-
-def test_an_interrupted_conversion_leaves_nothing_and_a_whole_one_is_repeatable(tmp_path, tiny_weights):
-    def interrupt(state, progress):
-        if state == "converting" and progress > 0.1:
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        find_weights(parse_spec(TINY), tmp_path, interrupt)
-    assert {path.suffix for path in (tmp_path / "models").iterdir()} <= {".lock"}
-    converted = find_weights(parse_spec(TINY), tmp_path, lambda *_: None)
-    same = converted.read_bytes() == tiny_weights.read_bytes()
-    converted.unlink()
-    assert same
+        find_weights(parse_spec("local:me/model"), tmp_path, lambda *_: None)
 
 
 @pytest.mark.parametrize("terminal", [True, False])

@@ -1,11 +1,11 @@
 """What differs in a turn on the embedded model, with a script in its place."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
 
 from fondly.testing import ScriptedModel
-from fondly.turns.wording import ADMIT_IGNORANCE
 
 
 class SmallScript(ScriptedModel):
@@ -22,22 +22,34 @@ def model():
 
 
 @pytest.mark.parametrize(
-    ("question", "told_to_admit"),
+    ("said", "shown"),
     [
-        ("What car do I drive?", True),
-        ("What's my dog called?", False),
-        ("Where do I live?", False),
-        ("What should I cook?", False),
+        ("I chipped a tooth yesterday.", "a tooth yesterday (28 February 2023)."),
+        ("I chipped a tooth two days ago.", "two days ago (27 February 2023)."),
+        ("Ayer me rompí un diente (tooth).", "Ayer (28 February 2023) me"),
+        ("My tooth comes out on 9 August.", "on 9 August."),
+        ("My tooth comes out on Monday.", "on Monday."),
     ],
 )
-def test_it_is_told_to_admit_ignorance_only_when_nothing_answers(engine, model, question, told_to_admit):
-    session = engine.open_session(engine.create_agent(name="Ada").id, "sam").id
-    engine.add_fact("sam", "Lives in Porto.")
-    engine.reply(session, "I have a beagle called Toast.")
-    engine.reply(session, question)
-    system, *_, last = model.requests[-1].messages
-    assert last.content.endswith(ADMIT_IGNORANCE) == told_to_admit
-    assert "The user lives in Porto." in system.content
+def test_it_is_told_the_date_and_what_an_old_yesterday_meant(engine, model, clock, said, shown):
+    engine.create_user("sam", timezone="Pacific/Auckland")
+    then = datetime(2023, 2, 28, 20, tzinfo=UTC)
+    engine.add_message(engine.create_conversation("sam").id, role="user", content=said, created_at=then)
+    clock.set(datetime(2040, 6, 16, 20, tzinfo=UTC))
+    engine.reply(engine.open_session(engine.create_agent(name="Ada").id, "sam").id, "What about my tooth?")
+    system, last = model.requests[-1].messages
+    assert "today is Sunday 17 June 2040." in system.content
+    assert shown in last.content
+
+
+@pytest.mark.parametrize(("reply", "disclosure"), [("my own life", 0.1), ("refusing to open up", -0.1), ("them", 0)])
+def test_disclosure_follows_what_the_agent_said_of_itself(engine, model, reply, disclosure):
+    agent = engine.create_agent(name="Ada", relation_enabled=True).id
+    model.add("I grew up at sea.", json.dumps({"user": "being kind to me", "me": "quite calm", "reply": reply}))
+    engine.reply(engine.open_session(agent, "sam").id, "Where are you from, dear?")
+    relation = engine.get_relation(agent, "sam")
+    assert (relation.disclosure, relation.warmth, relation.trust) == (disclosure, 0.15, 0.1)
+    assert "I grew up at sea." in model.requests[1].messages[-1].content
 
 
 @pytest.mark.parametrize(

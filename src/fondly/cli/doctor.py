@@ -24,7 +24,7 @@ from fondly.storage.migrate import is_current, revisions
 from fondly.storage.scrub import is_scrub_owed
 
 _LEAST_FREE_BYTES = 200e6
-_DEFAULT_MODEL_BYTES = 5.2e9  # The download, and the file that it is converted to.
+_DEFAULT_MODEL_BYTES = 8.1e9  # The download, and the file that it is converted to.
 _COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
 
 

@@ -77,11 +77,11 @@ class Generator(Service):
         report(finished)
         return ChatMessage("assistant", text, calls)
 
-    async def appraise(self, turn: ActiveTurn, model: ChatModel, report: Report) -> None:
+    async def appraise(self, turn: ActiveTurn, model: ChatModel, replied: str, report: Report) -> None:
         """Asks for the mood and the change of relation, of a model that can't give them as it replies."""
         if not (turn.agent.emotion_enabled or turn.agent.relation_enabled):
             return
-        request = appraisal_request(turn.message.content)
+        request = appraisal_request(turn.message.content, replied)
         # The reply is whole without it.
         with suppress(ModelFailed, OutOfCredit):
             async with self._credit.metered(turn.access, _most_tokens(request)) as bill:

@@ -59,8 +59,10 @@ class PromptFrame:
     """The person's, after what was retrieved for it."""
     memory_tokens: int
     history_tokens: int
-    has_other_sources: bool
-    """Documents, pages or tools may answer the message."""
+
+    def with_memories(self, recalled: Context | None, profile: ModelProfile) -> list[ChatMessage]:
+        last = wording.new_message(self.message, recalled.text if recalled else "", profile)
+        return [*self.prefix.messages, ChatMessage("user", last)]
 
 
 class Prompter(Service):
@@ -99,43 +101,17 @@ class Prompter(Service):
             offered={tool.name for tool in tools},
         )
         history_tokens = prefix.history_tokens + estimate_tokens(said.content)
-        return PromptFrame(prefix, retrieved + text, recall_tokens, history_tokens, bool(retrieved or tools))
+        return PromptFrame(prefix, retrieved + text, recall_tokens, history_tokens)
 
     @runs_on("encoding")
     def recall(self, turn: ActiveTurn, frame: PromptFrame) -> Context | None:
         """The memories that bear on the message, apart from what the frame already holds."""
         if not frame.memory_tokens:
             return None
+        given = [each for each in turn.message.emotions if not each.inferred]
+        query = ContextQuery(query=turn.message.content, max_tokens=frame.memory_tokens, emotions=given or None)
         with self.resources.metrics.recall.time():
-            return self._recall.for_conversation(
-                turn.access, turn.session.id, _query(turn, frame), frame.prefix.holds
-            )
-
-    async def assemble(
-        self, turn: ActiveTurn, frame: PromptFrame, recalled: Context | None, profile: ModelProfile
-    ) -> list[ChatMessage]:
-        text, found_nothing = (
-            frame.message,
-            recalled is not None and not (recalled.memories or frame.has_other_sources),
-        )
-        if (
-            profile.terse
-            and found_nothing
-            and await self.workers.run(self._is_unknown, turn, _query(turn, frame))
-        ):
-            text += wording.ADMIT_IGNORANCE
-        last = wording.new_message(text, recalled.text if recalled else "", profile)
-        return [*frame.prefix.messages, ChatMessage("user", last)]
-
-    @runs_on("encoding")
-    def _is_unknown(self, turn: ActiveTurn, query: ContextQuery) -> bool:
-        """Whether they ask something about themselves that not even the rest of the prompt answers."""
-        if turn.session.user_name or turn.access.context or not wording.asks_about_themselves(query.query):
-            return False
-        only_the_question = AlreadyInPrompt(turn.message.seq, frozenset())
-        return not self._recall.for_conversation(
-            turn.access, turn.session.id, query, only_the_question
-        ).memories
+            return self._recall.for_conversation(turn.access, turn.session.id, query, frame.prefix.holds)
 
     @runs_on("encoding")
     def prefix(
@@ -190,11 +166,6 @@ class Prompter(Service):
             budget.prompt_tokens // 8,
         )
         return that_fit(known, room, self._recall.count_tokens)
-
-
-def _query(turn: ActiveTurn, frame: PromptFrame) -> ContextQuery:
-    given = [each for each in turn.message.emotions if not each.inferred]
-    return ContextQuery(query=turn.message.content, max_tokens=frame.memory_tokens, emotions=given or None)
 
 
 def _history(

@@ -131,7 +131,7 @@ class Turns(Service):
                             turn.emit(await run(self._inspection.recall_event, access, recalled))
 
                     # Prompt.
-                    prompt = await self._prompter.assemble(active, frame, recalled, profile)
+                    prompt = frame.with_memories(recalled, profile)
 
                     # Generate.
                     try:
@@ -150,7 +150,7 @@ class Turns(Service):
                 history = frame.history_tokens + estimate_tokens(reply.text)
                 outgrown = budget.halvings > 0 or history >= budget.compaction_threshold
                 if not profile.reports_feelings:
-                    await self._generator.appraise(active, model, reply.add)
+                    await self._generator.appraise(active, model, reply.text, reply.add)
 
             # Commit.
             reply.stop()
@@ -304,7 +304,7 @@ class Turns(Service):
                 await profile.embedded.warm(prefix.messages)
                 if agent.emotion_enabled or agent.relation_enabled:
                     # So that the first turn's appraisal finds its examples cached.
-                    await ask(model, replace(appraisal_request("Hi."), max_tokens=1))
+                    await ask(model, replace(appraisal_request("Hi.", "Hello."), max_tokens=1))
 
     def refuse_more(self) -> None:
         """Turns that are running go on."""

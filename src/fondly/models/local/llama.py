@@ -6,6 +6,7 @@ import os
 import re
 import secrets
 from collections.abc import AsyncGenerator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from fondly.models.local.wire import LOOPBACK, HostOptions
 LIVE_SLOT, BACKGROUND_SLOT = 0, 1
 
 _BATCH_TOKENS = 32  # A request can be stopped only between batches.
+_GPU_BATCH_TOKENS = 512
 _PARKED_PROMPTS_MIB = 1536  # Prompts that leave a slot wait here, and return without being read again.
 _MOST_THREADS = 8  # Beyond this, memory bandwidth is the limit.
 _ZERO_WIDTH_SPACE = "\u200b"
@@ -54,7 +56,7 @@ class Llama:
         """Blocks until the model is loaded."""
         library, key = import_library(), secrets.token_urlsafe()
         try:
-            self._server = library.Server(_parameters(library, weights, options, key))
+            self._server = _start(library, weights, options, key)
         except RuntimeError as error:
             remedy = "check that it is a whole GGUF chat model" if options.spec.is_file else "delete it"
             raise ModelNotConfigured(
@@ -115,7 +117,17 @@ class Llama:
         return {token["id"]: token["piece"] for token in tokens}
 
 
-def _parameters(library: Any, weights: Path, options: HostOptions, key: str) -> Any:
+def _start(library: Any, weights: Path, options: HostOptions, key: str) -> Any:
+    """On a GPU if this build of the library finds one and the model loads there, and otherwise on the processor."""
+    kinds = library.ggml_backend_dev_type
+    gpus = (kinds.GGML_BACKEND_DEVICE_TYPE_GPU, kinds.GGML_BACKEND_DEVICE_TYPE_IGPU)
+    if any(device["type"] in gpus for device in library.get_device_info()):
+        with suppress(RuntimeError):
+            return library.Server(_parameters(library, weights, options, key, on_gpu=True))
+    return library.Server(_parameters(library, weights, options, key, on_gpu=False))
+
+
+def _parameters(library: Any, weights: Path, options: HostOptions, key: str, *, on_gpu: bool) -> Any:
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     threads = options.threads or min(usable, _MOST_THREADS)
     parameters = library.CommonParams()
@@ -123,10 +135,12 @@ def _parameters(library: Any, weights: Path, options: HostOptions, key: str) -> 
     parameters.cpuparams.n_threads = parameters.cpuparams_batch.n_threads = threads
     parameters.n_parallel = 2
     parameters.n_ctx = 2 * options.context_window
-    parameters.n_batch = parameters.n_ubatch = _BATCH_TOKENS
+    parameters.n_batch = parameters.n_ubatch = _GPU_BATCH_TOKENS if on_gpu else _BATCH_TOKENS
     parameters.cache_ram_mib = _PARKED_PROMPTS_MIB
     parameters.cache_idle_slots = False
-    parameters.fit_params = False
+    # Left at -1 and fitted, as many layers go to the GPU as it has room for.
+    parameters.n_gpu_layers, parameters.fit_params = (-1, True) if on_gpu else (0, False)
+    parameters.no_op_offload = not on_gpu
     parameters.enable_reasoning = 0
     with weights.open("rb") as file:
         if architecture_of(file.read(HEADER_BYTES)) == "smollm3":
