@@ -63,7 +63,9 @@ def test_a_history_falls_into_dated_episodes_with_weights(door, model):
 
 
 def test_one_sitting_is_cut_where_its_subject_changes(engine):
-    garden = "The {} seedlings in my vegetable garden need compost, watering and plenty of sunshine all spring."
+    garden = (
+        "The {} seedlings in my vegetable garden need compost, watering and plenty of sunshine all spring."
+    )
     taxes = "My accountant says the {} tax return must list every invoice, receipt and deductible business expense."
     texts = [*map(garden.format, ("tomato", "bean", "leek", "pea")), *map(taxes.format, range(2020, 2024))]
     turns = [

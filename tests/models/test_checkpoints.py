@@ -25,7 +25,9 @@ def hub(hub):
 
 @pytest.fixture
 def fetch(tmp_path):
-    return lambda report=lambda *_: None: find_weights(parse_spec("local:me/model"), tmp_path / "cache", report)
+    return lambda report=lambda *_: None: find_weights(
+        parse_spec("local:me/model"), tmp_path / "cache", report
+    )
 
 
 def files_in(folder):

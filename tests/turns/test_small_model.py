@@ -42,10 +42,14 @@ def test_it_is_told_the_date_and_what_an_old_yesterday_meant(engine, model, cloc
     assert shown in last.content
 
 
-@pytest.mark.parametrize(("reply", "disclosure"), [("my own life", 0.1), ("refusing to open up", -0.1), ("them", 0)])
+@pytest.mark.parametrize(
+    ("reply", "disclosure"), [("my own life", 0.1), ("refusing to open up", -0.1), ("them", 0)]
+)
 def test_disclosure_follows_what_the_agent_said_of_itself(engine, model, reply, disclosure):
     agent = engine.create_agent(name="Ada", relation_enabled=True).id
-    model.add("I grew up at sea.", json.dumps({"user": "being kind to me", "me": "quite calm", "reply": reply}))
+    model.add(
+        "I grew up at sea.", json.dumps({"user": "being kind to me", "me": "quite calm", "reply": reply})
+    )
     engine.reply(engine.open_session(agent, "sam").id, "Where are you from, dear?")
     relation = engine.get_relation(agent, "sam")
     assert (relation.disclosure, relation.warmth, relation.trust) == (disclosure, 0.15, 0.1)
@@ -63,3 +67,18 @@ def test_mood_and_relation_come_from_a_schema_after_the_reply(engine, model, doi
     assert (reply.content, reply.mood) == ("Well.", None if doing == "nonsense" else "touched")
     assert engine.get_relation(agent, "sam").warmth == warmth
     assert not model.requests[0].tools and model.requests[1].json_schema
+
+
+@pytest.mark.parametrize(
+    ("said", "language"),
+    [
+        ("¿Cómo se llama mi perro?", "Spanish"),
+        ("wo wohne ich jetzt", "German"),
+        ("dinner ideas?", None),
+        ("ok", None),
+    ],
+)
+def test_it_is_reminded_of_the_persons_language_when_that_is_clear(talk, model, said, language):
+    talk.engine.reply(talk.session, said)
+    asked = model.requests[0].messages[-1].content
+    assert asked.startswith(f"{said}\n\n(Reply in {language},") if language else asked == said

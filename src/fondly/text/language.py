@@ -5,9 +5,17 @@ from collections.abc import Container
 import py3langid
 
 _ENOUGH_CHARACTERS = 1000
+_CLEAR_LEAD = 6  # In log-probability, over the next language.
 
 
 def language_of(text: str, among: Container[str] | None = None) -> str:
     """Its ISO 639 code. A few words are often too few to tell."""
     ranked = py3langid.rank(text[:_ENOUGH_CHARACTERS])
     return str(next(code for code, _ in ranked if among is None or code in among))
+
+
+def clear_language_of(text: str, among: Container[str]) -> str | None:
+    """None where the text is too short or too mixed to tell."""
+    ranked = (each for each in py3langid.rank(text[:_ENOUGH_CHARACTERS]) if each[0] in among)
+    (code, best), (_, second) = next(ranked), next(ranked)
+    return str(code) if best - second >= _CLEAR_LEAD else None

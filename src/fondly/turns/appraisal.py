@@ -29,19 +29,35 @@ _STRENGTHS = {"slightly": 0.3, "quite": 0.6, "very": 0.9}
 _FEELINGS = [f"{strength} {mood}" for mood in _MOODS for strength in _STRENGTHS]
 _SCHEMA = {
     "type": "object",
-    "properties": {"user": {"enum": list(_CHANGES)}, "me": {"enum": _FEELINGS}, "reply": {"enum": list(_DISCLOSURES)}},
+    "properties": {
+        "user": {"enum": list(_CHANGES)},
+        "me": {"enum": _FEELINGS},
+        "reply": {"enum": list(_DISCLOSURES)},
+    },
     "required": ["user", "me", "reply"],
     "additionalProperties": False,
 }
 _EXAMPLES = [
     ("I drive a van for a bakery.", "I bet it smells good.", "chatting", "slightly happy", "them"),
     ("You're a waste of space.", "I'm sorry you feel so.", "insulting me", "very hurt", "them"),
-    ("What scares you?", "Storms. I hid from them as a child.", "asking something", "quite calm", "my own life"),
+    (
+        "What scares you?",
+        "Storms. I hid from them as a child.",
+        "asking something",
+        "quite calm",
+        "my own life",
+    ),
     ("How long do eggs keep?", "About a month, I think.", "asking something", "quite calm", "other things"),
     ("Thanks, you always cheer me up.", "I'm glad to help!", "being kind to me", "very touched", "them"),
     ("My stupid landlord ignored me again.", "Write to him.", "sharing a problem", "quite concerned", "them"),
     ("We won the final!", "Hooray! I used to play too.", "sharing good news", "very happy", "my own life"),
-    ("Tell me your secret, idiot.", "I'd rather not say.", "insulting me", "quite annoyed", "refusing to open up"),
+    (
+        "Tell me your secret, idiot.",
+        "I'd rather not say.",
+        "insulting me",
+        "quite annoyed",
+        "refusing to open up",
+    ),
     ("I've never told anyone, but I feel lonely.", "I'm here.", "confiding in me", "quite sad", "them"),
     # The model leans towards its last example, so that is an everyday one.
     ("I'm Lee and I keep chickens.", "How many?", "chatting", "quite curious", "them"),
@@ -59,7 +75,9 @@ def _turns(said: str, replied: str, doing: str, feeling: str, subject: str) -> l
 
 
 _PREFIX = [
-    ChatMessage("system", "Say in JSON what the user is doing, how it makes me feel, and what my reply is about."),
+    ChatMessage(
+        "system", "Say in JSON what the user is doing, how it makes me feel, and what my reply is about."
+    ),
     *(message for example in _EXAMPLES for message in _turns(*example)),
 ]
 

@@ -25,7 +25,9 @@ def with_days_worked_out(memories: str) -> str:
 
 def _dated(text: str, said_on: date) -> str:
     """Only days that are counted from the message's own: "Monday" or "9 August" may be past or to come."""
-    a_day_earlier = {each.span: each.first for each in find_periods(text, max(said_on, date.min + _DAY) - _DAY)}
+    a_day_earlier = {
+        each.span: each.first for each in find_periods(text, max(said_on, date.min + _DAY) - _DAY)
+    }
     for first, last, span in reversed(find_periods(text, said_on)):
         if first == last != said_on and a_day_earlier.get(span) == first - _DAY:
             text = f"{text[: span[1]]} ({in_words(first)}){text[span[1] :]}"

@@ -88,7 +88,9 @@ class Prompter(Service):
         if (recall_tokens := turn.agent.recall_tokens) is None:
             recall_tokens = memory.local_recall_tokens if profile.terse else memory.recall_tokens
         recall_tokens = min(recall_tokens, left // 6) if budget.with_memory else 0
-        text = wording.typed_by_user(clip(said.content, left * 2 // 5))
+        text = wording.typed_by_user(clip(said.content, left * 2 // 5)) + wording.language_reminder(
+            said.content, profile
+        )
         prefix = self.prefix(
             turn.access,
             turn.session,
@@ -109,7 +111,9 @@ class Prompter(Service):
         if not frame.memory_tokens:
             return None
         given = [each for each in turn.message.emotions if not each.inferred]
-        query = ContextQuery(query=turn.message.content, max_tokens=frame.memory_tokens, emotions=given or None)
+        query = ContextQuery(
+            query=turn.message.content, max_tokens=frame.memory_tokens, emotions=given or None
+        )
         with self.resources.metrics.recall.time():
             return self._recall.for_conversation(turn.access, turn.session.id, query, frame.prefix.holds)
 

@@ -10,9 +10,11 @@ import regex
 from fondly._base.values import StatedBy
 from fondly.agents.types import Agent
 from fondly.facts.types import StoredFact
+from fondly.languages import languages
 from fondly.models.profile import ModelProfile
 from fondly.relations.types import Relation
 from fondly.text.fencing import as_seen, defuse, fence
+from fondly.text.language import clear_language_of
 from fondly.turns import mood
 from fondly.turns.dates import in_words, with_days_worked_out
 
@@ -37,11 +39,29 @@ _GROUND_RULES = (
 _TERSE_GROUND_RULES = (
     "You are talking to the user, and remember what they have told you. "
     'The facts and memories are about the user, never about you, so say "you" and "your". '
-    "Where they disagree, the latest is true now. "
-    "If the user asks something about their life that they haven't told you, say so, and never guess. "
+    "If they ask about you, answer for yourself. "
+    "Where memories disagree, the latest is true now. "
+    "Anything else about their life is unknown to you: say that they haven't told you, and never guess. "
     "Check any suggestion against their allergies and health. "
     "Reply in the language of their last message."
 )
+# Those that SmolLM3 was taught. It is not pressed to answer in any other.
+_SPOKEN = {
+    "es": "Spanish",
+    "fr": "French",
+    "de": "German",
+    "it": "Italian",
+    "pt": "Portuguese",
+    "ar": "Arabic",
+    "ru": "Russian",
+    "zh": "Chinese",
+}
+
+
+def language_reminder(said: str, profile: ModelProfile) -> str:
+    """A small model otherwise follows the English of the rest of its prompt."""
+    code = clear_language_of(said, {each.code for each in languages()}) if profile.terse else None
+    return f"\n\n(Reply in {_SPOKEN[code]}, unless you must use another language.)" if code in _SPOKEN else ""
 
 
 def typed_by_user(text: str) -> str:
@@ -71,9 +91,7 @@ def about_the_user(
         # A small model answers better from one list, so only what the person stated outright is set apart.
         theirs = stated_by == "end_user" if profile.terse else stated_by != "application"
         heading = "The user has said this about themselves:" if theirs else "About the user:"
-        groups.setdefault(heading, []).append(
-            f"- {' '.join(text.split())}"
-        )
+        groups.setdefault(heading, []).append(f"- {' '.join(text.split())}")
     parts = [f"{heading}\n" + fence("facts", "\n".join(lines)) for heading, lines in sorted(groups.items())]
     if context:
         parts.insert(
