@@ -30,6 +30,7 @@ _FULL_PASSAGE_TERMS = 12
 _SMALLEST_SCENE = 3.0
 """In full passages."""
 _NEW_SUBJECT, _SAME_SUBJECT = 0.2, 0.36
+_FOR_A_REMARK = 0.14
 _CENTRE_PRIOR = 40
 _LEAST_TERMS = 3
 # The encoder finds what is near one of these, in whatever words or language.
@@ -91,7 +92,7 @@ def episodes_of(history: History, embedder: Embedder, weighty_ids: Collection[st
             typical[rows[scene]] = vectors[scene] @ unit(subject)
             new = _Growing([rows[scene]], subject, int(time[rows[scene][0]]), int(time[rows[scene][-1]]))
             recent = [each for each in recent[-_MOST_OPEN:] if _is_open(each, new)]
-            if not _joins(new, recent):
+            if not _joins(new, float(substance[rows[scene]].sum()), recent):
                 found.append(new)
                 recent.append(new)
 
@@ -139,11 +140,13 @@ def _is_open(episode: _Growing, scene: _Growing) -> bool:
     return scene.first - episode.last <= _LONGEST_SILENCE and scene.first - episode.first <= _LONGEST_EPISODE
 
 
-def _joins(scene: _Growing, recent: list[_Growing]) -> bool:
+def _joins(scene: _Growing, substance: float, recent: list[_Growing]) -> bool:
     if not recent:
         return False
     likeness = unit(np.array([each.total for each in recent])) @ unit(scene.total)
-    if likeness.max() < _SAME_SUBJECT:
+    # A lone remark is a noisy sample of its subject, but the more episodes are open, the likelier a chance match.
+    allowance = max(_FOR_A_REMARK / max(substance, 1) - 0.025 * np.log(len(recent)), 0)
+    if likeness.max() < _SAME_SUBJECT - allowance:
         return False
     episode = recent[int(likeness.argmax())]
     episode.scenes += scene.scenes
