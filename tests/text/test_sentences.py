@@ -119,3 +119,8 @@ def test_a_whole_text_is_cut_into_sentences(sentences):
 )
 def test_the_last_question(text, question):
     assert last_question(text) == question
+
+
+@pytest.mark.parametrize("unit", [".", "!", "۔", "12. "])
+def test_the_longest_repetitive_message_is_cut(unit):
+    assert split_sentences(unit * (200_000 // len(unit)) + "\nThe end.")[-1] == "The end."

@@ -27,7 +27,9 @@ _ONLY_PUNCTUATION = re.compile(rf"[\s{_STOPS}。｡！？`#={_CLOSERS}-]*")
 _PLAIN_WORD = r"\s(?!st\.)[a-z]{2,}\."
 _PLAIN_LAST_WORD = re.compile(rf"{_PLAIN_WORD}\Z")
 _MISSED_END = re.compile(rf"{_PLAIN_WORD}(?= +(?:[A-Z]|i\b))|(?:\.\.\.|…)(?= +[Ii]\b)|[?!]{{2}}(?= )")
-_FOREIGN_END = re.compile(rf"(?=[^.!?…]|[.!?…]+(?:[“‘«‹]|[^\S\n][»›])){_STOP}(?=[^\S\n]+(?P<next>\S))")
+_FOREIGN_END = re.compile(
+    rf"(?<![{_STOPS}])(?=[^.!?…]|[.!?…]++(?:[“‘«‹]|[^\S\n][»›])){_STOP}(?=[^\S\n]+(?P<next>\S))"
+)
 _STRAY_CLOSER = re.compile(r"[“‘«‹]|\s*[»›](?!\w)")
 _WORD_AND_STOP = re.compile(r"(?<!\S)\w+\.(?= +\w)")
 _LINE = re.compile(r"[^\n\0]+")
