@@ -59,9 +59,8 @@ def test_nothing_is_sent_but_the_download_and_the_hubs_client_is_left_alone(hub,
     fetch()
     assert_only_downloads(hub)
     assert not constants.HF_HUB_DISABLE_TELEMETRY and dict(os.environ) == before
-    assert hf_hub_download("me/model", "model.gguf", local_files_only=True) == str(
-        download("me/model", "model.gguf")
-    )
+    ours = download("me/model", "model.gguf")
+    assert hf_hub_download("me/model", "model.gguf", local_files_only=True) == str(ours)
 
 
 def test_the_encoders_cut_download_is_one_line_at_the_command_and_resumes(encoder_files, hub, tmp_path):
@@ -138,7 +137,8 @@ def test_an_encoder_that_cannot_be_had_is_explained(hub, name, cause, monkeypatc
 
 def test_a_cache_that_cannot_be_written_is_named(fetch, tmp_path):
     (tmp_path / "hub").touch()
-    with pytest.raises(FondlyError, match="HF_HOME"):
+    (tmp_path / "cache").touch()
+    with pytest.raises(FondlyError, match=r"hub .*HF_HOME|cache.*FONDLY_CACHE_DIR"):
         fetch()
 
 

@@ -35,6 +35,9 @@ def find_weights(spec: ModelSpec, cache_dir: Path, report: Report) -> Path:
                     _fetch(spec.model, target, shared_report)
         except OSError as error:
             raise _cannot_write(error, target.parent) from error
+    if not spec.is_file:
+        # At every start, in case the process that fetched it was killed before it had tidied up.
+        shutil.rmtree(target.with_suffix(".download"), ignore_errors=True)
     return target
 
 
@@ -76,7 +79,6 @@ def _fetch(repository: str, target: Path, report: Report) -> None:
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
-    source.discard()
 
 
 class _Source:
@@ -105,7 +107,7 @@ class _Source:
                 shutil.copyfile(self._get(name, lambda *_: None), self._folder / name)
             family = family_of(self._folder)
         if not family:
-            self.discard()
+            shutil.rmtree(self._folder, ignore_errors=True)
             raise ModelNotConfigured(
                 f"{self._repository} has no chat model in a single GGUF file, and is not a SmolLM checkpoint: "
                 "name a GGUF repository, or a file as local:FILE.gguf."
@@ -114,9 +116,6 @@ class _Source:
             shards, room_after=sum(self.files[each] for each in shards) * family.size_share
         )
         convert(self._folder, paths, family, target, lambda progress: self._report("converting", progress))
-
-    def discard(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
 
     def _download(self, names: list[str], room_after: float) -> list[Path]:
         """Begins only if there is room for what is still to come, and for `room_after` bytes more."""
