@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 HERE = Path(__file__).parent
-FITTED_ON = [HERE / f"{name}.txt" for name in ("english", "other_languages", "names")]
+FITTED_ON = [HERE / f"{name}.txt" for name in ("english", "other_languages", "plain", "names")]
 _MARKED = re.compile(r"\[(.*?)\]|\{(.*?)\}")
 
 
@@ -39,6 +39,12 @@ def read(path: Path) -> list[Case]:
         return [_from_json(line) for line in text.splitlines() if line.strip()]
     blocks = enumerate(text.strip().split("\n\n"), 1)
     return [case for number, block in blocks for case in _from_block(f"{path.stem}-{number}", block)]
+
+
+def read_corrections() -> list[tuple[bool, str, str]]:
+    """Whether the old words are still true, the old words, and the new."""
+    lines = (HERE / "corrections.tsv").read_text(encoding="utf-8").splitlines()
+    return [(holds == "true", old, new) for holds, old, new in (line.split("\t") for line in lines)]
 
 
 def _from_json(line: str) -> Case:

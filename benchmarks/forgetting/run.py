@@ -48,7 +48,7 @@ def main() -> None:
     rows: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
     cases: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as folder, Engine(Path(folder) / "forget.db", model=model) as engine:
-        for path, case in ((path, case) for path in options.files for case in read(path)):
+        for path, case in [(file, each) for file in options.files for each in read(file)]:
             if options.kind not in (None, case.kind):
                 continue
             everything, said, standing = left_after(engine, model, case)

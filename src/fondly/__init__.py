@@ -29,6 +29,7 @@ from fondly.errors import (
     UnusableSummary,
 )
 from fondly.facts.types import Fact, FactSource, KnownPerson, RefusedFact
+from fondly.forgetting.types import Forgotten, ForgottenSpan
 from fondly.identity.types import EndUser, EphemeralKey, MintedKey, Organization
 from fondly.knowledge.types import KnowledgeEntry
 from fondly.learning.types import Compaction, FactsRead
@@ -58,7 +59,9 @@ __all__ = [
     "FactsRead",
     "FondlyError",
     "Forbidden",
+    "Forgotten",
     "ForgottenMeanwhile",
+    "ForgottenSpan",
     "InvalidInput",
     "KnowledgeEntry",
     "KnownPerson",

@@ -16,6 +16,7 @@ from fondly.episodes.titling import Titling
 from fondly.facts.service import Facts
 from fondly.forgetting.deletion import Deletion
 from fondly.forgetting.service import FactForgetting
+from fondly.forgetting.subjects import SubjectForgetting
 from fondly.identity.credit import Credit
 from fondly.identity.keys import Keys
 from fondly.identity.login import Logins
@@ -79,6 +80,7 @@ class Core:
         self.facts = Facts(resources, self.recall)
         self.episodes = Episodes(resources, self.recall)
         self.fact_forgetting = FactForgetting(resources, self.recall)
+        self.subject_forgetting = SubjectForgetting(resources, self.recall)
         self.deletion = Deletion(resources, self.recall)
         self.learning = Learning(resources, self.recall, self.models, self.credit)
         self.background = Background(

@@ -142,7 +142,10 @@ def test_correcting_a_learnt_fact_shows_it_to_nobody_new(talk, engine, model):
         ("I moved to Denver", "Lives in Denver.", "Lives in central Denver.", True),
         ("我住在北京", "住在北京。", "住在北京朝阳区。", True),
         ("I have cancer", "Has cancer.", "Mother has cancer.", False),
-        ("I have cancer", "Has cancer.", "Has a fear of cancer.", False),
+        ("I have a dog", "Has a dog.", "Tiene un perro llamado Rex.", True),
+        ("I love tea", "Loves coffee and tea.", "Loves tea.", True),
+        ("I love coffee", "Loves coffee and tea.", "Loves tea.", False),
+        ("I work at Acme", "Works at Acme as a nurse.", "Works at Acme as a doctor.", True),
         ("Ich bin schwanger", "Ist schwanger.", "Ist nicht schwanger.", False),
         ("Ich wohne in Köln", "Wohnt in Köln.", "Wohnt in Köln, Ehrenfeld.", True),
         ("Ben vegan", "Vegan.", "Vegan değil.", False),
@@ -152,7 +155,7 @@ def test_correcting_a_learnt_fact_shows_it_to_nobody_new(talk, engine, model):
 )
 def test_a_correction_hides_only_what_it_makes_untrue(talk, engine, said, old, new, stays):
     talk.say(said)
-    [fact] = talk.learn(old) or [engine.add_fact("sam", old)]
+    fact = (talk.learn(old) or [engine.add_fact("sam", old)])[0]
     engine.correct_fact(fact.id, new)
     assert (said in talk.prompt()) == stays
 

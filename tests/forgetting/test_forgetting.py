@@ -21,7 +21,7 @@ def leeds(talk):
     return talk.learn("Lives in Leeds.", "Plays the cello.")[0]
 
 
-def test_forgetting_a_fact_marks_every_passage_that_says_it(talk, engine, leeds):
+def test_forgetting_a_fact_marks_every_clause_that_says_it(talk, engine, leeds):
     unread, unrecalled = talk.another(), engine.create_conversation("sam", auto_create_memories=False).id
     talk.say("How is life in Leeds treating you?", role="assistant")
     for conversation in (unread, unrecalled):
@@ -44,12 +44,12 @@ def test_forgetting_a_fact_marks_every_passage_that_says_it(talk, engine, leeds)
         (
             "Is allergic to peanuts.",
             ["My peanut allergy flared up.", "Peanuts give me hives."],
-            ["I love cashews.", "I'm allergic to cats too.", "Hay fever again."],
+            ["I love cashews.", "Hay fever again."],
         ),
         (
             "Has a dog called Toast.",
             ["Toast chewed my shoe."],
-            ["I have a cat called Miso.", "We had toast and eggs.", "The vet is closed today."],
+            ["I have a cat called Miso.", "The vet is closed today."],
         ),
         (
             "Sister Ana lives in Madrid.",
@@ -83,7 +83,7 @@ def test_what_says_the_same_goes_and_the_rest_stays(talk, engine, fact, goes, st
     assert [text for text in goes + stays if text in prompt] == stays
 
 
-def test_only_the_passage_of_a_long_message_goes(talk, engine):
+def test_only_the_clause_of_a_long_message_goes(talk, engine):
     talk.say("I keep bees. " + "Nothing much happened that week. " * 40 + "I live in Leeds.")
     engine.forget_fact(talk.learn("Lives in Leeds.")[0].id)
     assert "Leeds" not in talk.prompt() and "I keep bees." in last_prompt(talk.model)

@@ -58,6 +58,7 @@ ROWS = {
     "POST /v1/end-users": api({"external_id": "lee"}),
     "PATCH /v1/end-users/{user_id}": api({"name": "Lee"}),
     "POST /v1/end-users/{user_id}/context": api(QUERY),
+    "POST /v1/end-users/{user_id}/forget": api({"about": "the cello"}),
     "POST /v1/end-users/{user_id}/facts": api(TEXT),
     "PATCH /v1/facts/{fact_id}": api(TEXT),
     "POST /v1/ephemeral-keys": api({"end_user_id": "{user_id}"}, 404),

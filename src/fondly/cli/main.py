@@ -11,6 +11,7 @@ from fondly.cli import (
     chat,
     db,
     doctor,
+    forget,
     keys,
     knowledge,
     login,
@@ -30,6 +31,7 @@ app.command()(chat.chat)
 app.command()(login.login)
 app.command()(recall.recall)
 app.command()(timeline.timeline)
+app.command()(forget.forget)
 app.command("import")(transfer.import_file)
 app.command()(transfer.export)
 app.command()(mcp.mcp)

@@ -1,47 +1,51 @@
-"""Tells a correction that only adds detail from one that takes the old words back."""
+"""Tells a correction that only adds detail or rewords from one that takes the old words back."""
 
-from difflib import SequenceMatcher
+import math
+from itertools import pairwise
 
-import regex
+from fondly.forgetting.heads import Signals, chance, load_heads
+from fondly.forgetting.meaning import Meaning, likeness
+from fondly.text.words import words
 
-from fondly.text.patterns import ENDED, NEGATOR
-from fondly.text.words import STOP_WORDS, fold
-
-_TOKEN = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|[\w+#]+(?:[.,'’]\w+)*|[,(，、（]")
-# Or an aside. Chinese has no capitals, but puts no denial last.
-_NAME_OR_NUMBER = regex.compile(r"[\p{Lu}\d,(，、（]|^\p{Han}( \p{Han})+$")
-_ARTICLES = {"a", "an"}
-_MOST_QUALIFIERS = 2
+# By how much a clause must be more like the old words than the new, when some of them were replaced.
+_LEANS = 0.06
 
 
-def adds_detail(old: str, new: str) -> bool:
-    """Whether what said the old words is still true. In doubt it isn't, since kept words undo a correction."""
-    if any(len(sign.findall(new)) != len(sign.findall(old)) for sign in (NEGATOR, ENDED)):
-        return False
-    before, after = _TOKEN.findall(old), _TOKEN.findall(new)
-    # One more word can be a denial, and only English ones are known.
-    is_english = new.isascii() and any(
-        len(word) > 1 and word != "in" for word in STOP_WORDS & {*map(fold, after)}
+def still_holds(old: Meaning, new: Meaning) -> bool:
+    return chance(load_heads()["correction"], correction_signals(old, new)) >= 0.5
+
+
+def correction_signals(old: Meaning, new: Meaning) -> Signals:
+    alike = likeness(new, old)
+    pairs = old.multilingual.tokens @ new.multilingual.tokens.T
+    least = float(pairs.max(1).min())
+    before, after = (each.text.rstrip(".。").split() for each in (old, new))
+    numbers = [{word for word in words(each.text) if word.isdigit()} for each in (old, new)]
+    changed = {name: abs(new.probes[name] - old.probes[name]) for name in ("denial", "past", "wish")}
+    return {
+        **alike,
+        **changed,
+        "least_covered": least,
+        "all_kept": max(least, alike["grams"]),
+        "goes_on": new.text.startswith(old.text.rstrip(".。")),
+        "longer": math.log(len(new.multilingual.tokens) / len(old.multilingual.tokens)),
+        "same_opening": float(pairs[0, 0]),
+        "someone_opens": max(new.probes["opens_with_someone"] - old.probes["opens_with_someone"], 0),
+        "number_lost": not numbers[0] <= numbers[1],
+        # As from York to New York.
+        "name_grows": any(
+            one.istitle() and one not in before and two.istitle() and two in before
+            for one, two in pairwise(after)
+        ),
+    }
+
+
+def says_the_old(clause: Meaning, old: Meaning, new: Meaning) -> bool:
+    """What is as like the new words as the old says only the part that didn't change."""
+    to_old, to_new = likeness(clause, old), likeness(clause, new)
+    leaning = sum(to_old[name] - to_new[name] for name in ("cosine", "english", "terms")) / 3
+    if old.terms <= new.terms:
+        return leaning > 0
+    return leaning > _LEANS and bool(
+        clause.terms & (old.terms - new.terms) or to_old["cosine"] - to_new["cosine"] > 2 * _LEANS
     )
-    edits = SequenceMatcher(None, [*map(fold, before)], [*map(fold, after)], autojunk=False).get_opcodes()
-    for change, start, end, new_start, new_end in edits:
-        added = [word for word in after[new_start:new_end] if fold(word) not in _ARTICLES]
-        if change == "equal":
-            continue
-        # A new opening is a new subject: "Mother has cancer."
-        if start == 0 or not {*map(fold, before[start:end])} <= _ARTICLES:
-            return False
-        if not added:
-            continue
-        if end == len(before):
-            if not (is_english or _NAME_OR_NUMBER.search(" ".join(added))):
-                return False
-        elif not ((is_english or fold(before[start - 1]) in STOP_WORDS) and _qualifies(added, before[end])):
-            return False
-    return True
-
-
-def _qualifies(added: list[str], following: str) -> bool:
-    """As in "an intensive care nurse", but not "a fear of cancer", nor "New York"."""
-    makes_a_name = added[-1][0].isupper() and following[0].isupper()
-    return len(added) <= _MOST_QUALIFIERS and not STOP_WORDS & {*map(fold, added)} and not makes_a_name

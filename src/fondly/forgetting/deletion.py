@@ -6,6 +6,7 @@ from contextlib import suppress
 import sqlalchemy as sa
 
 from fondly._base.access import Access
+from fondly._base.audience import Audience
 from fondly._base.workers import runs_on
 from fondly.agents import store as agents
 from fondly.conversations import message_store
@@ -19,6 +20,8 @@ from fondly.conversations.types import (
 from fondly.errors import NotFound
 from fondly.facts import store as facts
 from fondly.facts.types import FactsDeleted
+from fondly.forgetting.meaning import new_reader
+from fondly.forgetting.reach import Reach
 from fondly.forgetting.repetitions import RepetitionMarks
 from fondly.identity import store as people
 from fondly.recall.service import Recall
@@ -45,9 +48,7 @@ class Deletion(Service):
             ):
                 raise NotFound(_NO_SUCH_MESSAGE)
             conversation = conversations.find(connection, access, message.conversation_id)
-            repetitions = self._find_repetitions(
-                connection, access, conversation, {message_id}, always=message_id
-            )
+        repetitions = self._find_repetitions(access, conversation, only=message_id)
         with self.database.write() as connection:
             conversation = conversations.lock(connection, access, conversation.id)
             self._drop_what_came_of(connection, conversation, {message_id}, repetitions)
@@ -64,9 +65,7 @@ class Deletion(Service):
             access.require("memory")
             with self.database.read() as connection:
                 conversation = conversations.find(connection, access, conversation_id)
-                repetitions = self._find_repetitions(
-                    connection, access, conversation, message_store.ids_in(connection, conversation_id)
-                )
+            repetitions = self._find_repetitions(access, conversation)
         with self.database.write() as connection:
             conversation = conversations.lock(connection, access, conversation_id)
             if wanted.forget_facts:
@@ -116,28 +115,26 @@ class Deletion(Service):
             scrub(self.database)
 
     def _find_repetitions(
-        self,
-        connection: sa.Connection,
-        access: Access,
-        conversation: StoredConversation,
-        going: Set[str],
-        always: str | None = None,
+        self, access: Access, conversation: StoredConversation, only: str | None = None
     ) -> list[RepetitionMarks]:
-        """Of each message that a fact goes with, and of the message `always`. This is the slow part."""
-        sources = facts.learnt_only_from(connection, conversation.end_user_id, going)
-        lost, found = facts.by_id(connection, sources), []
-        for message in message_store.by_id(
-            connection, {always} if always else set[str]().union(*sources.values())
-        ):
-            if message.role == "user":
-                known = facts.standing(
-                    connection, message.end_user_id, None, conversation.agent_id if message.private else None
-                )
-                taught = [fact.text for fact in lost if message.id in sources[fact.id]]
-                staying = [fact.text for fact in known if fact.id not in sources]
-                found.append(
-                    RepetitionMarks(access, conversation, message, taught, staying, self._recall.embed)
-                )
+        """Of the message `only`, or else of each that a fact goes with. This is the slow part."""
+        person_id, read, found = conversation.end_user_id, new_reader(), []
+        with self.database.read() as connection:
+            going = {only} if only else message_store.ids_in(connection, conversation.id)
+            sources = facts.learnt_only_from(connection, person_id, going)
+            lost = facts.by_id(connection, sources)
+            known = facts.standing(connection, person_id, None, conversation.agent_id)
+            messages = message_store.by_id(connection, going if only else set[str]().union(*sources.values()))
+        for message in (each for each in messages if each.role == "user"):
+            taught = [fact.text for fact in lost if message.id in sources[fact.id]]
+            staying = [
+                each.text
+                for each in known
+                if each.id not in sources and (message.private or each.scope == "person")
+            ]
+            reach = Reach(access, person_id, Audience(conversation.agent_id, message.private))
+            found.append(RepetitionMarks(self._recall, reach, message, taught, staying, read))
+            with self.database.read() as connection:
                 found[-1].find(connection)
         return found
 
@@ -149,8 +146,7 @@ class Deletion(Service):
         repetitions: Sequence[RepetitionMarks],
     ) -> None:
         for each in repetitions:
-            each.find(connection)
-            each.apply(connection, self._recall)
+            each.apply(connection)
         person_id = conversation.end_user_id
         facts.delete(connection, person_id, facts.learnt_only_from(connection, person_id, going))
 

@@ -1,66 +1,65 @@
-"""Finds the passages that a forgotten fact came from, or that say the same."""
+"""Finds the clauses that a forgotten or corrected fact came from, or that give it away."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from fondly._base.access import Access
-from fondly.conversations import message_store
+from fondly._base.values import Span
 from fondly.conversations.types import StoredMessage
 from fondly.facts import store as facts
-from fondly.facts.types import StoredFact
-from fondly.forgetting.marks import Marks, unforgotten_passages
-from fondly.forgetting.matching import FactMatcher
-from fondly.text.passages import overlaps, split_passages
+from fondly.facts.types import Citation
+from fondly.forgetting.corrections import says_the_old
+from fondly.forgetting.judging import Judge, Said
+from fondly.forgetting.marks import Marks
+from fondly.forgetting.meaning import Meaning
+from fondly.forgetting.reach import Reach
+from fondly.recall.service import Recall
+from fondly.text.passages import overlaps
+
+# A quotation may run on into other news. Its likeliest clause goes, and any other with this chance.
+_IF_QUOTED = 0.1
 
 
 class FactMarks(Marks):
     def __init__(
-        self,
-        access: Access,
-        fact: StoredFact,
-        matcher: FactMatcher,
-        close_messages: Collection[str],
-        *,
-        with_predecessors: bool,
+        self, recall: Recall, reach: Reach, judges: Sequence[Judge], sources: dict[str, Judge]
     ) -> None:
-        super().__init__(access, fact.end_user_id, fact.audience, [matcher])
-        self._fact_id = fact.id
-        self._matcher = matcher
-        self._close_messages = close_messages
-        self._with_predecessors = with_predecessors
-        self._evidence: set[str] = set()
-        self._source_ids: set[str] = set()
+        """`sources` has, by fact id, the judge of what that fact was learnt from."""
+        super().__init__(recall, reach, judges)
+        self._sources = sources
+        self._cited: dict[str, list[Citation]] = {}
 
-    def find(self, connection: sa.Connection) -> None:
-        # With the current state gone, the words of an old one would pass for current.
-        ids = (
-            facts.with_predecessors(connection, self._fact_id) if self._with_predecessors else [self._fact_id]
+    def _catch_up(self, connection: sa.Connection) -> None:
+        cited: dict[str, list[Citation]] = {}
+        for each in facts.citations(connection, self._sources):
+            cited.setdefault(each.message_id, []).append(each)
+        if cited != self._cited:
+            # A reading has cited a message that may have been passed over.
+            self._cited = cited
+            self._start_again()
+        super()._catch_up(connection)
+
+    def _is_needed(self, message: StoredMessage) -> bool:
+        return message.id in self._cited
+
+    def _is_sure(self, judge: Judge, said: Said, span: Span) -> bool:
+        for citation in self._cited.get(said.id, ()):
+            if overlaps(span, [citation.span]):
+                own = self._sources[citation.fact_id]
+                best = max(
+                    own.alone(said.clause(each)) for each in said.clauses if overlaps(each, [citation.span])
+                )
+                if own.alone(said.clause(span)) >= min(best, _IF_QUOTED):
+                    return True
+        return False
+
+
+class CorrectionMarks(FactMarks):
+    def __init__(self, recall: Recall, reach: Reach, fact_id: str, judge: Judge, new: Meaning) -> None:
+        super().__init__(recall, reach, [judge], {fact_id: judge})
+        self._new = new
+
+    def _goes(self, judge: Judge, said: Said, span: Span, chance: float) -> bool:
+        return super()._goes(judge, said, span, chance) and says_the_old(
+            judge.read(said.clause(span)), judge.target, self._new
         )
-        cited = facts.citations(connection, ids)
-        for message in message_store.by_id(connection, {each.message_id for each in cited}):
-            spans = [each.span for each in cited if each.message_id == message.id]
-            self._source_ids.add(message.id)
-            self._evidence.update(message.content[start:end] for start, end in spans)
-            self._found[message.id].update(
-                span for span in split_passages(message.content) if overlaps(span, spans)
-            )
-        super().find(connection)
-
-    def _search(self, said: Iterator[StoredMessage]) -> None:
-        previous_id = ""
-        for message in said:
-            is_reply = message.role == "assistant"
-            answers_it, close = is_reply and previous_id in self._found, message.id in self._close_messages
-            in_tool_calls = self._is_in_tool_calls(message)
-            for span, passage in unforgotten_passages(message):
-                if (
-                    in_tool_calls
-                    or self._matcher.is_said_in(passage, answers_it=answers_it, seems_close=close)
-                    or self._matcher.repeats(passage, self._evidence)
-                ):
-                    self._found[message.id].add(span)
-            if is_reply and previous_id in self._source_ids:
-                # The first reaction gives it away in any words: "When is the baby due?"
-                self._found[message.id].add(split_passages(message.content)[0])
-            previous_id = message.id

@@ -1,25 +1,20 @@
 """Finds where agents have repeated a message that is being deleted."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Sequence
 
-import sqlalchemy as sa
-
-from fondly._base.access import Access
-from fondly._base.audience import Audience
 from fondly._base.values import Span
-from fondly.conversations.types import StoredConversation, StoredMessage
-from fondly.forgetting.marks import Marks, unforgotten_passages
-from fondly.forgetting.matching import Embed, FactMatcher
-from fondly.languages import word_list
-from fondly.text.passages import split_passages
-from fondly.text.sentences import split_sentences
-from fondly.text.words import STOP_WORDS, fold, words
+from fondly.conversations.types import StoredMessage
+from fondly.forgetting.judging import Judge, Said, judges_of
+from fondly.forgetting.marks import Marks
+from fondly.forgetting.meaning import Read
+from fondly.forgetting.reach import Reach
+from fondly.recall.service import Recall
+from fondly.text.clauses import clause_spans
+from fondly.text.words import words
 
 # Each costs a pass over the later replies, and a pasted document is known by its opening.
-_PASSAGES_COMPARED = 8
-_COMMON = STOP_WORDS | {fold(word) for word in word_list("function_words")}
+_CLAUSES_COMPARED = 12
 _NUMBER = re.compile(r"\d(?:[ .,/-]?\d){4,}")
 _PLEASANTRIES = (
     "Hello there",
@@ -29,9 +24,11 @@ _PLEASANTRIES = (
     "Okay, sounds good",
     "See you later",
 )
-# Cosines: of a message with a pleasantry, and of a word with a sentence that is about it.
+# Cosines: of a clause with a pleasantry, and of a first reply with what it reacts to.
 _PLEASANT = 0.6
-_ABOUT = 0.35
+_REACTS = 0.15
+# Higher than for a fact, since a message may be mere chat, and later talk of the like took nothing from it.
+_REPEATS = 0.5
 
 
 class RepetitionMarks(Marks):
@@ -39,102 +36,70 @@ class RepetitionMarks(Marks):
 
     def __init__(
         self,
-        access: Access,
-        conversation: StoredConversation,
+        recall: Recall,
+        reach: Reach,
         message: StoredMessage,
         taught: Sequence[str],
-        still_known: Sequence[str],
-        embed: Embed,
+        staying: Sequence[str],
+        read: Read,
     ) -> None:
         """`taught` are the facts that go with the message."""
-        spans = islice(split_passages(message.content), _PASSAGES_COMPARED)
-        passages = [message.content[start:end] for start, end in spans]
-        # Replies that merely say "ok" or "thanks" too have taken nothing from it.
-        telling = [*taught, *passages * _tells_something(message.content, embed)]
-        audience = Audience(conversation.agent_id, message.private)
-        super().__init__(
-            access, message.end_user_id, audience, [FactMatcher(text, still_known, embed) for text in telling]
-        )
+        clauses = [
+            message.content[start:end] for start, end in clause_spans(message.content)[:_CLAUSES_COMPARED]
+        ]
+        telling = [*taught, *(each for each in clauses if _tells_something(each, read))]
+        super().__init__(recall, reach, judges_of(telling, staying, read))
         self._deleted = message
+        self._clauses = [*map(read, clauses)]
         self._taught = bool(taught)
-        self._embed = embed
-        self._whole = [FactMatcher(text, still_known, embed) for text in passages]
         self._numbers = _numbers(message.content)
-        self._subjects = {word for text in telling for word in _subjects(text, embed)}
-        """The words that it is about, until they turn out to have come from somewhere else as well."""
-        self._note_said_elsewhere(" ".join(still_known))
-        self._mentions: list[tuple[str, Span, str]] = []
+        self._read = read
 
-    def find(self, connection: sa.Connection) -> None:
-        super().find(connection)
-        for message_id, span, word in self._mentions:
-            if word in self._subjects:
-                self._found[message_id].add(span)
+    def _may_go(self, message: StoredMessage) -> bool:
+        here = message.conversation_id == self._deleted.conversation_id
+        is_later = message.seq > self._deleted.seq if here else message.created_at >= self._deleted.created_at
+        return message.role == "assistant" and is_later
 
-    def _search(self, said: Iterator[StoredMessage]) -> None:
-        deleted, answered = self._deleted, False
-        for message in said:
-            here = message.conversation_id == deleted.conversation_id
-            is_later = message.seq > deleted.seq if here else message.created_at >= deleted.created_at
-            if message.role != "assistant" or not is_later:
-                if message.id != deleted.id:
-                    self._note_said_elsewhere(message.unforgotten_text)
-                continue
-            passages = dict(unforgotten_passages(message))
-            is_its_reply = here and (message.answers_seq == deleted.seq or not answered)
-            answered |= here
-            if self._is_in_tool_calls(message) or (is_its_reply and self._reacts(message, passages.values())):
-                self._found[message.id].update(passages)
-                continue
-            for span, passage in passages.items():
-                if self._numbers & _numbers(passage) or any(
-                    each.is_said_in(passage) for each in self._matchers
-                ):
-                    self._found[message.id].add(span)
-                else:
-                    self._mentions += [(message.id, span, word) for word in self._taken_up(passage)]
+    def _is_needed(self, message: StoredMessage) -> bool:
+        return self._answers_it(message) or not self._numbers.isdisjoint(_numbers(message.content))
 
-    def _reacts(self, reply: StoredMessage, passages: Iterable[str]) -> bool:
+    def _is_sure(self, judge: Judge, said: Said, span: Span) -> bool:
+        return not self._numbers.isdisjoint(_numbers(said.clause(span)))
+
+    def _goes(self, judge: Judge, said: Said, span: Span, chance: float) -> bool:
+        return max(chance, judge.alone(said.clause(span), by_agent=True)) >= _REPEATS
+
+    def _takes_whole(self, message: StoredMessage) -> bool:
+        return super()._takes_whole(message) or (self._answers_it(message) and self._reacts(message))
+
+    def _answers_it(self, reply: StoredMessage) -> bool:
+        deleted = self._deleted
+        answered = reply.seq - 1 if reply.answers_seq is None else reply.answers_seq
+        return reply.conversation_id == deleted.conversation_id and answered == deleted.seq
+
+    def _reacts(self, reply: StoredMessage) -> bool:
         """A first reaction gives news away in any words, so the slightest link is enough."""
-        if reply.answers_seq not in (None, self._deleted.seq) or reply.seq > self._deleted.seq + 1:
-            return any(
-                each.is_said_in(passage, answers_it=True) for passage in passages for each in self._matchers
+        if self._taught or reply.unforgotten_tool_calls:
+            return True
+        text = reply.unforgotten_text
+        return any(
+            clause.terms & own.terms or clause.multilingual.whole @ own.multilingual.whole >= _REACTS
+            for clause in (
+                self._read(text[start:end]) for start, end in clause_spans(text)[:_CLAUSES_COMPARED]
             )
-        return (
-            self._taught
-            or bool(reply.unforgotten_tool_calls)
-            or any(each.bears_on(passage) for passage in passages for each in self._whole)
+            for own in self._clauses
         )
 
-    def _note_said_elsewhere(self, text: str) -> None:
-        if any(word in fold(text) for word in self._subjects):
-            self._subjects -= set(words(text))
 
-    def _taken_up(self, passage: str) -> Iterator[str]:
-        """The message's subjects that a sentence of this passage is about, perhaps with another ending."""
-        folded = fold(passage)
-        for word in (each for each in self._subjects if each in folded):
-            for sentence in split_sentences(passage):
-                forms = [each for each in words(sentence) if each.startswith(word)]
-                if forms and self._embed(forms[0]) @ self._embed(sentence) >= _ABOUT:
-                    yield word
-
-
-def _tells_something(text: str, embed: Embed) -> bool:
+def _tells_something(text: str, read: Read) -> bool:
+    """Replies that merely say "ok" or "thanks" too have taken nothing from it."""
     if any(map(str.isdigit, text)):
         return True
     # One word, or up to three characters of a script without spaces.
     if len(words(text)) < 2 or sum(map(str.isalpha, text)) < 4:
         return False
-    return len(text.split()) > 4 or all(embed(text) @ embed(each) < _PLEASANT for each in _PLEASANTRIES)
-
-
-def _subjects(text: str, embed: Embed) -> Iterator[str]:
-    for sentence in split_sentences(text):
-        vector = embed(sentence)
-        for word in set(words(sentence)) - _COMMON:
-            if len(word) >= (3 if word.isascii() else 2) and embed(word) @ vector >= _ABOUT:
-                yield word
+    vector = read(text).multilingual.whole
+    return all(vector @ read(each).multilingual.whole < _PLEASANT for each in _PLEASANTRIES)
 
 
 def _numbers(text: str) -> set[str]:

@@ -10,13 +10,19 @@ from fondly.facts import listing
 from fondly.facts import store as facts
 from fondly.facts.topics import classify
 from fondly.facts.types import Fact, FactChange, ForgottenFact, StoredFact
-from fondly.forgetting.corrections import adds_detail
-from fondly.forgetting.fact_marks import FactMarks
-from fondly.forgetting.matching import FactMatcher
+from fondly.forgetting.corrections import still_holds
+from fondly.forgetting.fact_marks import CorrectionMarks, FactMarks
+from fondly.forgetting.judging import judges_of
+from fondly.forgetting.marks import Marks
+from fondly.forgetting.meaning import new_reader
+from fondly.forgetting.reach import Reach
 from fondly.identity import store as people
 from fondly.identity.types import StoredPerson
 from fondly.recall.service import Recall
 from fondly.resources import Resources, Service
+
+# Of a fact that has changed often, the older states go only where they were learnt.
+_LATEST_STATES = 4
 
 
 def _require_standing(fact: StoredFact) -> None:
@@ -25,7 +31,7 @@ def _require_standing(fact: StoredFact) -> None:
 
 
 class FactForgetting(Service):
-    """The slow search for passages comes before the transaction, and again if the fact changed meanwhile."""
+    """The slow search for clauses comes before the transaction, and again if the fact changed meanwhile."""
 
     def __init__(self, resources: Resources, recall: Recall) -> None:
         super().__init__(resources)
@@ -77,7 +83,7 @@ class FactForgetting(Service):
         person: StoredPerson,
         fact: StoredFact,
         text: str,
-        marks: FactMarks | None,
+        marks: Marks | None,
     ) -> StoredFact:
         _require_standing(fact)
         twin = facts.same_words(connection, person, text, fact.audience.kept_to)
@@ -92,25 +98,35 @@ class FactForgetting(Service):
         words = facts.FactColumns(text=text, digest=facts.digest(person, text), said_at=now, updated_at=now)
         return facts.update(connection, fact.id, **words | facts.stated(access, twin))
 
-    def _search(self, access: Access, fact_id: str, *new_words: str) -> tuple[StoredFact, FactMarks | None]:
-        """The fact, and its passages unless `new_words` leave them all true."""
+    def _search(
+        self, access: Access, fact_id: str, new: str | None = None
+    ) -> tuple[StoredFact, Marks | None]:
+        """The fact, and its clauses unless the `new` words leave them all true."""
         with self.database.read() as connection:
             fact = facts.find(connection, access, fact_id)
             known = facts.standing(connection, fact.end_user_id, None, fact.audience.kept_to)
-        if any(adds_detail(fact.text, new) for new in new_words):
+            # With the current state gone, the words of an old one would pass for current.
+            ids = [fact_id] if new else facts.with_predecessors(connection, fact_id)
+            going = {each.id: each.text for each in facts.by_id(connection, ids)} | {fact_id: fact.text}
+        read, reach = new_reader(), Reach(access, fact.end_user_id, fact.audience)
+        if new and still_holds(read(fact.text), read(new)):
             return fact, None
-        others = [each.text for each in known if each.digest != fact.digest]
-        matcher = FactMatcher(fact.text, [*others, *new_words], self._recall.embed)
-        close = set(self._recall.similar_messages(fact.end_user_id, fact.text))
-        marks = FactMarks(access, fact, matcher, close, with_predecessors=not new_words)
+        staying = [each.text for each in known if each.digest != fact.digest]
+        judges = dict(zip(going, judges_of([*going.values()], staying, read), strict=True))
+        marks = (
+            CorrectionMarks(self._recall, reach, fact_id, judges[fact_id], read(new))
+            if new
+            else FactMarks(
+                self._recall, reach, [judges[id] for id in ids[:_LATEST_STATES] if id in judges], judges
+            )
+        )
         with self.database.read() as connection:
             marks.find(connection)
         return fact, marks
 
-    def _forget_words(self, connection: sa.Connection, fact: StoredFact, marks: FactMarks | None) -> None:
+    def _forget_words(self, connection: sa.Connection, fact: StoredFact, marks: Marks | None) -> None:
         if marks:
-            marks.find(connection)
-            marks.apply(connection, self._recall)
+            marks.apply(connection)
         facts.delete(connection, fact.end_user_id, facts.replaced_copies(connection, fact))
         gone = ForgottenFact(fact.digest, fact.audience.kept_to or "", self.now())
         facts.note_forgotten(connection, fact.end_user_id, gone)

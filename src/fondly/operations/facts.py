@@ -195,7 +195,7 @@ class FactOperations(Backend):
 
     @route("DELETE", "/facts/{fact_id}", FactForgetting.forget)
     async def forget_fact(self, fact_id: str) -> None:
-        """Deletes a fact, and takes the passages that say it out of recall and prompts. Transcripts stay.
+        """Deletes a fact, and takes the clauses that give it away out of recall and prompts. Transcripts stay.
 
         Args:
             fact_id: The fact.

@@ -5,6 +5,8 @@ from typing import Any
 
 from fondly._base.values import parse
 from fondly.forgetting.deletion import Deletion
+from fondly.forgetting.subjects import SubjectForgetting
+from fondly.forgetting.types import Forgotten, Subject
 from fondly.identity.service import People
 from fondly.identity.types import PERSON_PREFIX, EndUser, EndUserChanges, EndUserSearch, NewEndUser
 from fondly.operations.base import Backend, given
@@ -110,6 +112,26 @@ class PeopleOperations(Backend):
             NotFound: There is no such person.
         """
         return await self._call(Exporter.export, user_id)
+
+    @route("POST", "/end-users/{user_id}/forget", SubjectForgetting.forget, name="forget_subject")
+    async def forget(self, user_id: str, *, about: str, dry_run: bool = False) -> Forgotten:
+        """Forgets the facts, and the clauses of messages, that are about a name or a subject. Transcripts stay.
+
+        Args:
+            user_id: The person.
+            about: Such as "Tobias" or "my divorce", in any language.
+            dry_run: Changes nothing, and only shows what would go.
+
+        Returns:
+            The facts, and each stretch of a message.
+
+        Raises:
+            NotFound: There is no such person.
+            InvalidInput: `about` is empty.
+        """
+        return await self._call(
+            SubjectForgetting.forget, user_id, parse(Subject, about=about, dry_run=dry_run)
+        )
 
     @route("DELETE", "/end-users/{user_id}/facts", Deletion.forget_person, name="forget_end_user")
     async def forget_user(self, user_id: str) -> int:

@@ -14,11 +14,11 @@ from fondly._base.audience import Audience, Viewer
 from fondly._base.values import Span
 from fondly._base.workers import runs_on
 from fondly.identity import store as people
-from fondly.models.encoder import Floats, encoder_identity
+from fondly.models.encoder import encoder_identity
 from fondly.recall import reindexing, store
 from fondly.recall.emotion.families import feeling, listed_family, nearest_family
 from fondly.recall.encoding import encoder_record
-from fondly.recall.encoding.embeddings import Embedder, clipped_query, load_embedder, unit
+from fondly.recall.encoding.embeddings import Embedder, clipped_query, load_embedder
 from fondly.recall.encoding.messages import EncodedFact, EncodedMessage, encode_messages
 from fondly.recall.index.cache import IndexCache
 from fondly.recall.index.columns import best_rows
@@ -99,9 +99,6 @@ class Recall(Service):
 
     def count_tokens(self, text: str) -> int:
         return (self._own_counter or self.embedder.encoder.count_tokens)(text)
-
-    def embed(self, text: str) -> Floats:
-        return unit(self.embedder.encoder.encode(text).vectors.mean(0))
 
     def locate(self, label: str) -> int | None:
         """For `trajectory`: the family of any emotion label."""

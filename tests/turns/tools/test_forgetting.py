@@ -83,3 +83,12 @@ def test_a_call_is_on_record_before_it_is_made_and_once_it_has_answered(
     assert ([call.result for call in reply.tool_calls], on_record()) == (["sent"], [])
     gate.open()
     assert list(stalled)[-1].type == "error"
+
+
+def test_a_stored_call_leaves_prompts_if_it_gives_a_forgotten_fact_away(engine, model, chat):
+    for number, city in enumerate(("Lisbon", "Cairo"), 1):
+        model.add(order(number), "It is on its way.")
+        engine.reply(chat, "Where is it?", tools={"find_order": lambda number, city=city: {"address": city}})
+    engine.forget_fact(engine.add_fact("sam", "Lives in Lisbon").id)
+    engine.reply(chat, "Thanks.", tools=TOOLS)
+    assert "Lisbon" not in last_prompt(model) and "Cairo" in last_prompt(model)

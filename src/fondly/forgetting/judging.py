@@ -1,0 +1,171 @@
+"""Judges which clauses give something away: each by itself first, and then in the light of those around it."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from fondly._base.values import Span
+from fondly.forgetting.heads import Head, Signals, chance, load_heads
+from fondly.forgetting.meaning import Meaning, Read, likeness
+from fondly.text.words import content_terms
+
+Kind = Literal["fact", "subject", "name"]
+
+# A clause that is kept undoes the forgetting, so one goes at less than even odds.
+GOES = 0.4
+_RIVALS = 16
+# The cosine that unrelated facts reach, so that having none counts for nothing.
+_UNRELATED = 0.25
+_LIKELIEST = 8
+_ATTENTION = 8
+
+
+@dataclass(frozen=True)
+class Said:
+    """A message, with those of its clauses that are to be judged."""
+
+    id: str
+    text: str
+    clauses: Sequence[Span]
+    by_agent: bool = False
+    follows: str | None = None
+    """The id of the message before it."""
+
+    def clause(self, span: Span) -> str:
+        return self.text[span[0] : span[1]]
+
+
+Sure = Callable[["Judge", Said, Span], bool]
+
+
+@dataclass
+class Judge:
+    target: Meaning
+    """A fact, a name or a subject."""
+    rivals: Sequence[Meaning]
+    """Facts that stay. What is more like one of them, such as a sister's job, is no sign of the target."""
+    read: Read
+    kind: Kind = "fact"
+    heads: dict[str, Head] = field(default_factory=load_heads)
+    _signals: dict[tuple[str, bool], Signals] = field(default_factory=dict)
+
+    @property
+    def telling(self) -> frozenset[str]:
+        """The target's terms that no rival has."""
+        return self.target.terms.difference(*(each.terms for each in self.rivals)) or self.target.terms
+
+    def signals(self, text: str, by_agent: bool = False) -> Signals:
+        if (text, by_agent) not in self._signals:
+            self._signals[text, by_agent] = self._measure(self.read(text), by_agent)
+        return self._signals[text, by_agent]
+
+    def alone(self, text: str, by_agent: bool = False) -> float:
+        """The chance that a clause gives the target away."""
+        return chance(self.heads[f"{self.kind} alone"], self.signals(text, by_agent))
+
+    def in_context(self, messages: Sequence[Said], sure: Sure) -> Iterator[tuple[Said, Span, float]]:
+        """The same for each clause of each message. Those that are `sure` to go vouch for their neighbours."""
+        head = self.heads[f"{self.kind} in context"]
+        for said, span, signals in self.context_signals(messages, sure):
+            yield said, span, 1.0 if sure(self, said, span) else chance(head, signals)
+
+    def context_signals(self, messages: Sequence[Said], sure: Sure) -> Iterator[tuple[Said, Span, Signals]]:
+        judged = {
+            said.id: [
+                _Judged(
+                    self.read(text := said.clause(span)),
+                    self.signals(text, said.by_agent),
+                    1.0 if sure(self, said, span) else self.alone(text, said.by_agent),
+                )
+                for span in said.clauses
+            ]
+            for said in messages
+        }
+        every = (each for row in judged.values() for each in row)
+        likeliest = sorted(every, key=lambda each: -each.chance)[:_LIKELIEST]
+        for said in messages:
+            previous = judged.get(said.follows or "", [])
+            for place, span in enumerate(said.clauses):
+                yield said, span, _in_context(judged[said.id], place, previous, likeliest)
+
+    def _measure(self, clause: Meaning, by_agent: bool) -> Signals:
+        own = likeness(clause, self.target)
+        others = [likeness(clause, each) for each in self.rivals]
+        beaten = {
+            name: max([0, *(each[name] - max(own[name], _UNRELATED) for each in others)]) for name in own
+        }
+        telling = self.telling
+        probes, asked = clause.probes, self.target.probes
+        someone = probes["someone"] * (
+            1 - float((self.target.multilingual.tokens @ clause.someone).max()) ** 2 * asked["someone"]
+        )
+        return {
+            **own,
+            **{f"beaten_{name}": value for name, value in beaten.items()},
+            "rivalled": max([_UNRELATED, *((each["cosine"] + each["english"]) / 2 for each in others)]),
+            "telling_name": not clause.terms.isdisjoint(telling & self.target.names),
+            "name_alone": bool(self.target.names & clause.terms) * len(self.target.names - clause.terms) > 0,
+            "least_covers": float(
+                (clause.multilingual.tokens @ self.target.multilingual.tokens.T).max(0).min()
+            ),
+            "telling": len(clause.terms & telling) / max(len(telling), 1),
+            **{name: probes[name] for name in ("first", "second", "third")},
+            "someone_else": someone,
+            "someone_opens": max(probes["opens_with_someone"] - asked["someone"], 0),
+            "someone_alike": someone * own["cosine"],
+            "someone_surplus": max(probes["someone"] - asked["someone"], 0) * own["cosine"],
+            "first_alike": probes["first"] * own["cosine"] * (1 - by_agent),
+            "second_alike": probes["second"] * own["cosine"] * by_agent,
+            "third_alike": probes["third"] * own["cosine"],
+            "foreign": clause.english is None or self.target.english is None,
+            "by_agent": by_agent,
+            "length": math.log(min(len(clause.multilingual.tokens), 12)),
+        }
+
+
+def judges_of(targets: Sequence[str], staying: Sequence[str], read: Read, kind: Kind = "fact") -> list[Judge]:
+    """Of many facts that stay, the rivals are those that share most words, and then the first."""
+    terms = {each: set(content_terms(each)) for each in staying}
+    judges = []
+    for target in map(read, targets):
+        closest = sorted((-len(terms[each] & target.terms), at) for at, each in enumerate(staying))[:_RIVALS]
+        judges.append(Judge(target, [read(staying[at]) for _, at in closest], read, kind))
+    return judges
+
+
+@dataclass(frozen=True, eq=False)
+class _Judged:
+    meaning: Meaning
+    signals: Signals
+    chance: float
+
+    def cosine(self, other: "_Judged") -> float:
+        return float(self.meaning.multilingual.whole @ other.meaning.multilingual.whole)
+
+
+def _in_context(
+    message: Sequence[_Judged], place: int, previous: Sequence[_Judged], likeliest: Sequence[_Judged]
+) -> Signals:
+    clause = message[place]
+    by_agent, third = clause.signals["by_agent"], clause.meaning.probes["third"]
+    answers = 0.0
+    if previous:
+        # A reply takes up the clause that it is most like.
+        attention = np.exp([_ATTENTION * clause.cosine(each) for each in previous])
+        answers = float(attention @ [each.chance for each in previous] / attention.sum())
+    before = message[place - 1] if place else None
+    beside = [message[at] for at in (place - 1, place + 1) if 0 <= at < len(message)]
+    lately = max((each.chance for each in (message[max(place - 2, 0) : place] or previous)), default=0)
+    return clause.signals | {
+        "answers": answers * by_agent,
+        "goes_on": answers * (1 - by_agent) * previous[0].signals["by_agent"] if previous else 0,
+        "refers_back": lately * third,
+        "like_neighbour": max((each.chance * max(clause.cosine(each), 0) for each in beside), default=0),
+        "like_likeliest": max(
+            (each.chance * clause.cosine(each) for each in likeliest if each is not clause), default=0
+        ),
+        "after_someone_else": before.signals["someone_else"] if before else 0,
+    }

@@ -1,0 +1,122 @@
+"""Forgetting everything about a name or a subject."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from fondly._base.access import Access
+from fondly._base.audience import Audience
+from fondly._base.values import Span
+from fondly._base.workers import runs_on
+from fondly.conversations import store as conversations
+from fondly.conversations.types import StoredMessage
+from fondly.facts import listing, names
+from fondly.facts import store as facts
+from fondly.facts.types import ForgottenFact, StoredFact
+from fondly.forgetting.fact_marks import FactMarks
+from fondly.forgetting.heads import chance
+from fondly.forgetting.judging import Judge, Said, judges_of
+from fondly.forgetting.meaning import Meaning, Read, new_reader
+from fondly.forgetting.mentions import holds, mentions
+from fondly.forgetting.reach import Reach
+from fondly.forgetting.types import Forgotten, ForgottenSpan, Subject
+from fondly.identity import store as people
+from fondly.recall.service import Recall
+from fondly.resources import Resources, Service
+
+_FACT_GOES = 0.4
+
+
+def facts_about(subject: Meaning, known: Sequence[StoredFact], read: Read) -> list[StoredFact]:
+    labels = names.same_as(subject.text, {each.about for each in known if each.about})
+    judge = Judge(subject, [], read, "subject")
+    return [
+        each
+        for each in known
+        if each.about in labels
+        or mentions(each.text, subject, read)
+        or (
+            not subject.is_name
+            and chance(judge.heads["subject of a fact"], judge.signals(each.text)) >= _FACT_GOES
+        )
+    ]
+
+
+class SubjectMarks(FactMarks):
+    def __init__(self, recall: Recall, reach: Reach, judge: Judge, sources: dict[str, Judge]) -> None:
+        super().__init__(recall, reach, [judge], sources)
+        self._subject = judge.target
+
+    def _is_needed(self, message: StoredMessage) -> bool:
+        return super()._is_needed(message) or holds(message.unforgotten_text, self._subject.text)
+
+    def _is_sure(self, judge: Judge, said: Said, span: Span) -> bool:
+        return mentions(said.clause(span), judge.target, judge.read) or super()._is_sure(judge, said, span)
+
+
+class SubjectForgetting(Service):
+    def __init__(self, resources: Resources, recall: Recall) -> None:
+        super().__init__(resources)
+        self._recall = recall
+
+    @runs_on("encoding")
+    def forget(self, access: Access, user_id: str, wanted: Subject) -> Forgotten:
+        read = new_reader()
+        while True:
+            with self.database.read() as connection:
+                person_id = people.find(connection, access, user_id).id
+                known = facts.of_person(connection, person_id)
+            going = facts_about(read(wanted.about), known, read)
+            marks = self._marks(
+                Reach(access, person_id, Audience(everyone=True)), wanted.about, known, going, read
+            )
+            with self.database.read() as connection:
+                marks.find(connection)
+                if wanted.dry_run:
+                    return _report(connection, access, going, marks)
+            with self.database.write() as connection:
+                people.lock(connection, person_id)
+                # Only a fact that has been learnt meanwhile is encoded here.
+                now_going = facts_about(read(wanted.about), facts.of_person(connection, person_id), read)
+                if [(each.id, each.text) for each in now_going] == [(each.id, each.text) for each in going]:
+                    marks.apply(connection)
+                    report = _report(connection, access, now_going, marks)
+                    self._delete(connection, person_id, now_going)
+                    return report
+
+    def _marks(
+        self, reach: Reach, about: str, known: Sequence[StoredFact], going: Sequence[StoredFact], read: Read
+    ) -> SubjectMarks:
+        ids = {each.id for each in going}
+        staying = [each.text for each in reversed(known) if each.id not in ids and each.replaced_at is None]
+        [judge] = judges_of([about], staying, read, "name" if read(about).is_name else "subject")
+        # With the current state gone, the words of an old one would pass for current.
+        while earlier := {each.id for each in known if each.replaced_by in ids} - ids:
+            ids |= earlier
+        texts = {each.id: each.text for each in known if each.id in ids}
+        sources = dict(zip(texts, judges_of([*texts.values()], staying, read), strict=True))
+        return SubjectMarks(self._recall, reach, judge, sources)
+
+    def _delete(self, connection: sa.Connection, person_id: str, going: Sequence[StoredFact]) -> None:
+        for fact in going:
+            gone = ForgottenFact(fact.digest, fact.audience.kept_to or "", self.now())
+            facts.note_forgotten(connection, person_id, gone)
+        facts.delete(connection, person_id, [each.id for each in going])
+        conversations.advance_forget_epoch(connection, person_id)
+
+
+def _report(
+    connection: sa.Connection, access: Access, going: Sequence[StoredFact], marks: SubjectMarks
+) -> Forgotten:
+    spans = [
+        ForgottenSpan(
+            message_id=message.id,
+            conversation_id=message.conversation_id,
+            start=start,
+            end=end,
+            text=message.content[start:end],
+        )
+        for message, stretches in marks.found(connection)
+        for start, end in stretches
+    ]
+    return Forgotten(facts=listing.public(connection, access, going), spans=spans)

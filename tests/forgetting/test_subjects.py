@@ -1,0 +1,77 @@
+"""Forgetting a name or a subject."""
+
+import pytest
+
+from fondly import InvalidInput, NotFound
+from tests.support.talk import Talk
+
+
+def said(door, *texts):
+    chat = door.create_conversation("sam").id
+    return chat, door.add_messages(chat, [{"role": "user", "content": text} for text in texts])
+
+
+def test_a_preview_changes_nothing_and_shows_what_then_goes(door):
+    chat, messages = said(
+        door, "🙂 I keep bees. I saw tobias, he looked tired. I bake bread.", "Tobias's van broke down"
+    )
+    tobias = door.add_fact("sam", "Has a friend called Tobias.")
+    door.add_fact("sam", "Keeps bees.")
+    before = door.export_user("sam")
+    preview = door.forget("sam", about="Tobias", dry_run=True)
+    assert door.export_user("sam") == before
+    assert [fact.id for fact in preview.facts] == [tobias.id]
+    assert [span.text for span in preview.spans] == [
+        "I saw tobias, he looked tired.",
+        "Tobias's van broke down",
+    ]
+    for span, message in zip(preview.spans, messages, strict=True):
+        assert (span.conversation_id, span.message_id) == (chat, message.id)
+        assert message.content[span.start : span.end] == span.text
+
+    assert door.forget("sam", about="Tobias") == preview
+    assert [fact.text for fact in door.list_facts("sam")] == ["Keeps bees."]
+    recalled = door.get_context(door.create_conversation("sam").id, query="Tobias, bees and bread").text
+    assert "I keep bees. I bake bread." in recalled and "obias" not in recalled
+    assert door.get_messages(chat) == messages
+    again = door.forget("sam", about="Tobias")
+    assert (again.facts, again.spans) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("about", "goes", "stays"),
+    [
+        ("my divorce", "Me divorcié el año pasado", "Tengo una bicicleta"),
+        ("Will", "Will is my boss", "I will bake a cake"),
+        ("小王", "小王今天迟到了", "周末我去爬山"),
+        ("Марина", "Я поругался с Мариной", "Я играю в шахматы"),
+    ],
+)
+def test_a_name_or_a_subject_in_any_language(engine, about, goes, stays):
+    said(engine, stays, goes)
+    assert [span.text for span in engine.forget("sam", about=about, dry_run=True).spans] == [goes]
+
+
+def test_replaced_facts_and_every_agents_words_go_too(talk, engine, model):
+    private = Talk(engine, model, facts_scope="agent")
+    private.say("Tobias owes me money.")
+    talk.say("I live with Tobias.")
+    talk.learn("Lives with Tobias.")
+    talk.say("I live alone now.")
+    talk.learn(("Lives alone.", "Lives with Tobias."))
+    talk.feel(warmth=0.1, note="Fell out with Tobias.")
+    assert [fact.text for fact in engine.forget("sam", about="tobias").facts] == ["Lives with Tobias."]
+    assert [fact.text for fact in engine.list_facts("sam", include_replaced=True)] == ["Lives alone."]
+    assert "Tobias" not in talk.prompt() + private.prompt()
+
+
+@pytest.mark.parametrize("about", ["", "  ", "?!", "x" * 201, None])
+def test_a_subject_that_names_nothing_is_refused(engine, about):
+    said(engine, "I keep bees.")
+    with pytest.raises(InvalidInput, match="about"):
+        engine.forget("sam", about=about)
+
+
+def test_an_unknown_person_is_not_created(engine):
+    with pytest.raises(NotFound):
+        engine.forget("nobody", about="Tobias")
