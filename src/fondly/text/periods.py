@@ -10,6 +10,8 @@ from dateutil.relativedelta import relativedelta
 
 from fondly._base.values import Span
 from fondly.languages import ENGLISH, word_list
+from fondly.text.date_words import date_phrases
+from fondly.text.passages import overlaps
 from fondly.text.patterns import any_of, in_any_language
 
 
@@ -43,8 +45,6 @@ _UNIT = rf"(?P<unit>{'|'.join(_UNIT_DAYS)})s?"
 _WHICH = r"(?P<which>last|this past|past|previous|this|next|coming)"
 _FULL_WEEKDAY = any_of(WEEKDAYS)
 _OPEN_END = re.compile(r"\b(since|after|before|until|between|from) $")
-_BARE_WEEKDAY = re.compile(_FULL_WEEKDAY)
-_BARE_MONTH = re.compile(rf"(?:\d\d?\w* (?:of )?)?{_MONTH}(?: \d\d?(?:st|nd|rd|th)?)?")
 _JOINED = re.compile(r" (?:and|to|until|through) ")
 # Most text has none of these, and is spared the patterns.
 _CLUE = re.compile(
@@ -53,21 +53,30 @@ _CLUE = re.compile(
 )
 
 
-def find_periods(text: str, today: date, *, asked: bool = False) -> list[Period]:
-    """In the order they are said. A month or weekday with nothing to place it is the latest one."""
+def find_periods(text: str, today: date, *, loose: bool = False, ahead: bool = False) -> list[Period]:
+    """In the order they are said. A month or weekday with nothing to place it is the latest one, or with `ahead`
+    the next. With `loose`, the text is known to name a time, so a lone "May" or "2024" is one."""
     text = text.lower()
-    if not _CLUE.search(text):
-        return []
+    candidates = list(_candidates(text, today, _LOOSE_PATTERNS if loose else _PATTERNS, ahead))
+    for english, span, vague in date_phrases(text):
+        if loose or not vague:
+            candidates += [each._replace(span=span) for each in _read_phrase(english, today, ahead)]
     found: list[Period] = []
-    for period in _candidates(text, today, _ASKED_PATTERNS if asked else _PATTERNS):
+    # The longest reading is the fullest.
+    for period in sorted(candidates, key=lambda each: each.span[0] - each.span[1]):
         if not any(period.span[0] < each.span[1] and each.span[0] < period.span[1] for each in found):
             found.append(period)
     return sorted(found, key=lambda period: period.span)
 
 
-def asked_periods(text: str, today: date) -> list[Period]:
+def _read_phrase(english: str, today: date, ahead: bool) -> list[Period]:
+    found = list(_candidates(english, today, _LOOSE_PATTERNS, ahead))[:1]
+    return [each._replace(last=max(each.last, today)) for each in found] if english[:5] == "since" else found
+
+
+def asked_periods(text: str, today: date, *, loose: bool = False, ahead: bool = False) -> list[Period]:
     """As `find_periods`, with "since March" and "between May and July" stretched to what they cover."""
-    periods, text = find_periods(text, today, asked=True), text.lower()
+    periods, text = find_periods(text, today, loose=loose, ahead=ahead), text.lower()
     word = _OPEN_END.search(text, 0, periods[0].span[0]) if periods else None
     if word is None:
         return periods
@@ -88,18 +97,6 @@ def asked_periods(text: str, today: date) -> list[Period]:
     return [Period(first, last, (word.start(), end)), *periods[1:]]
 
 
-def next_occurrences(text: str, periods: list[Period], today: date) -> list[Period]:
-    """ "What's on Monday?" and "What is planned in May?" may mean the one to come."""
-    coming = []
-    for first, last, span in periods:
-        if last < today and _BARE_WEEKDAY.fullmatch(text, *span):
-            coming.append(Period(first + timedelta(7), last + timedelta(7), span))
-        elif last < today and _BARE_MONTH.fullmatch(text, *span):
-            later = find_periods(text, last + timedelta(366), asked=True)
-            coming += [each for each in later if each.span == span]
-    return coming
-
-
 def calendar_days(day: date, unit: str) -> Days:
     """The first and last of the day, weekend, week, month or year that `day` is in."""
     if unit == "year":
@@ -118,14 +115,26 @@ def _shifted(day: date, unit: str, count: int) -> date:
     return day + timedelta(count * _UNIT_DAYS[unit])
 
 
-def _candidates(text: str, today: date, patterns: list[tuple[re.Pattern[str], Reader]]) -> Iterator[Period]:
-    for pattern, read in patterns:
+def _candidates(
+    text: str, today: date, patterns: list[tuple[re.Pattern[str], Reader]], ahead: bool
+) -> Iterator[Period]:
+    """Where two overlap, the earlier pattern's is the one meant."""
+    taken: list[Span] = []
+    for pattern, read in patterns if patterns is _LOOSE_PATTERNS or _CLUE.search(text) else ():
         for match in pattern.finditer(text):
             try:
                 first, last = read(match, today)
+                if (
+                    ahead
+                    and last < today
+                    and read in _RECURS
+                    and not any(map(match.groupdict().get, _ANCHORS))
+                ):
+                    first, last = read(match, today + _RECURS[read])
             except (ValueError, OverflowError):
                 continue  # It only looked like a date.
-            if 1000 <= first.year <= last.year <= 9000:
+            if 1000 <= first.year <= last.year <= 9000 and not overlaps(match.span(), taken):
+                taken.append(match.span())
                 yield Period(first, last, match.span())
 
 
@@ -244,6 +253,10 @@ def _and_a_half_ago(match: re.Match[str], today: date) -> Days:
     return first - half, last - half
 
 
+def _year(match: re.Match[str], _today: date) -> Days:
+    return _months(int(match["year"]), 1, 12)
+
+
 def _days_from_today(count: int) -> Reader:
     return lambda _match, today: (today + timedelta(count), today + timedelta(count))
 
@@ -270,7 +283,8 @@ _READERS: list[tuple[str, Reader]] = [
     (rf"(?:{_WHICH} |(?:in|during|over) (?:the )?)(?P<season>{'|'.join(_SEASONS)}){_OF_YEAR}", _season),
     _near_day("day_before_yesterday"),
     _near_day("day_after_tomorrow"),
-    (rf"{_COUNT} {_UNIT} (?:ago|back)", _ago),
+    (rf"{_COUNT} {_UNIT} and a half ago", _and_a_half_ago),
+    (rf"{_COUNT} {_UNIT} (?:or so )?(?:ago|back)", _ago),
     (rf"in {_COUNT} {_UNIT}'? time", lambda match, today: _ago(match, today, direction=1)),
     (
         rf"(?:(?<!this )past|last(?= \w+(?: \w+)? \w+s\b)|(?<=in the )last) (?:{_COUNT} )?{_UNIT}",
@@ -288,46 +302,40 @@ _READERS: list[tuple[str, Reader]] = [
     ),
     _near_day("yesterday"),
     _near_day("today"),
+    (r"(?P<hours>\d{1,3}) hours ago", _hours_ago),
     (r"(?:hours?|minutes) ago", _days_from_today(0)),
-    (r"(?<=how was )my day|(?<=how did )my day|(?<=about )my day", _days_from_today(0)),
-    (r"(?<=how was )my week|(?<=how did )my week", lambda _match, today: (today - timedelta(7), today)),
     _near_day("tomorrow"),
     (r"the other day", lambda _match, today: (today - timedelta(7), today - timedelta(1))),
     (
         rf"(?:(?<=\bin )|(?<=during )|(?<=since )|(?<=before )|(?<=after )){_YEAR}",
-        lambda match, _today: _months(int(match["year"]), 1, 12),
+        _year,
     ),
 ]
-# A question looks back. In a message these are as likely to be days to come, or no dates at all.
+# These may be no dates at all.
 _LOOSE_READERS: list[tuple[str, Reader]] = [
-    (r"(?<=\bon )the (?P<day>\d\d?)(?:st|nd|rd|th)(?! \w)", _day_of_month),
+    (r"the (?P<day>\d\d?)(?:st|nd|rd|th)(?! (?!(?:at|in|and|but|so|for|with)\b)\w)", _day_of_month),
+    (rf"in {_COUNT} {_UNIT}", lambda match, today: _ago(match, today, direction=1)),
     (r"(?<=\bon )(?P<one>\d\d?)/(?P<two>\d\d?)(?!/)", _month_and_day),
-    (
-        r"(?<=\bon )(?P<weekday>mon|tues?|wed|thu|thurs?|fri|sat|sun(?! \w))",
-        _weekday,
-    ),
-    (rf"{_COUNT} {_UNIT} and a half ago", _and_a_half_ago),
-    (rf"{_COUNT} {_UNIT} or so ago", _ago),
-    (
-        rf"(?:(?<=summary of )|(?<=recap of )|(?<=around )|(?<=throughout )|(?<=how was )|(?<=summari[sz]e ))"
-        rf"{_MONTH}{_OF_YEAR}",
-        _named_month,
-    ),
+    (r"(?<=\bon )(?P<weekday>mon|tues?|wed|thu|thurs?|fri|sat|sun(?! \w))", _weekday),
+    (rf"(?P<month>{any_of(MONTHS)})(?! (?:i|we|be|have)\b){_OF_YEAR}", _named_month),
+    (rf"(?<=\bmy )(?P<season>{'|'.join(_SEASONS)}){_OF_YEAR}", _season),
+    (_YEAR, _year),
 ]
+# How much later to stand, for the latest of something to be the next.
+_RECURS: dict[Reader, relativedelta] = {
+    _weekday: relativedelta(days=8),
+    _day_of_month: relativedelta(months=1),
+    **dict.fromkeys((_named_date, _month_and_day, _named_month, _season), relativedelta(years=1)),
+}
+_ANCHORS = ("which", "year", "of_year", "week", "week_first")
 
 
 def _compiled(readers: list[tuple[str, Reader]]) -> list[tuple[re.Pattern[str], Reader]]:
     return [(re.compile(rf"\b(?:{pattern})\b"), read) for pattern, read in readers]
 
 
-_ENGLISH_PATTERNS = _compiled(_READERS)
-# Only in English can a query that asks about a day be told from one that mentions it.
 _PATTERNS = [
-    *_ENGLISH_PATTERNS,
+    *_compiled(_READERS),
     *((re.compile(in_any_language(name)), _days_from_today(count)) for name, count in DAYS_AWAY.items()),
 ]
-_ASKED_PATTERNS = [
-    *_compiled([(r"(?P<hours>\d{1,3}) hours ago", _hours_ago)]),
-    *_ENGLISH_PATTERNS,
-    *_compiled(_LOOSE_READERS),
-]
+_LOOSE_PATTERNS = [*_PATTERNS, *_compiled(_LOOSE_READERS)]
