@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-SETS = ("LoCoMo", "REALTALK", "BEAM")
+_START = datetime(2024, 1, 1, 12, tzinfo=UTC)
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,10 @@ class History:
     questions: list[Question]
 
     @property
+    def key(self):
+        return f"{self.source}-{self.name}"
+
+    @property
     def lines(self):
         return [line for sitting in self.sittings for line in sitting]
 
@@ -50,10 +54,18 @@ def add_arguments(parser):
     parser.add_argument("--locomo", type=Path, help="LoCoMo's JSON file")
     parser.add_argument("--realtalk", type=Path, help="the folder of REALTALK's Chat_*.json")
     parser.add_argument("--beam", type=Path, help="the folder of BEAM's numbered chats")
+    parser.add_argument("--prefeval", type=Path, help="PrefEval's implicit_preference/persona-driven folder")
+    parser.add_argument("--xpersona", type=Path, help="holds dialogues.json and questions.jsonl")
 
 
 def read_histories(options):
-    readers = ((read_locomo, options.locomo), (read_realtalk, options.realtalk), (read_beam, options.beam))
+    readers = (
+        (read_locomo, options.locomo),
+        (read_realtalk, options.realtalk),
+        (read_beam, options.beam),
+        (read_prefeval, options.prefeval),
+        (read_xpersona, options.xpersona),
+    )
     return [history for read, path in readers if path for history in read(path)]
 
 
@@ -86,6 +98,41 @@ def read_beam(folder):
     return [_beam_chat(path.parent) for path in sorted(folder.glob("*/chat.json"))]
 
 
+def read_prefeval(folder):
+    """Person n has the nth chat of every topic, and makes each chat's request."""
+    topics = [_load(path) for path in sorted(folder.glob("*.json"))]
+    histories = []
+    for number, chats in enumerate(zip(*topics, strict=False)):
+        sittings, asked = [], []
+        for at, chat in enumerate(chats):
+            pairs = [(turn["user"], turn["assistant"]) for turn in chat["conversation"].values()]
+            sittings.append(_sitting(at, pairs, ("user", "assistant")))
+            # The set doesn't say which turn gives the preference away, so it must be plain from its words.
+            shared = [len(_stems(said) & _stems(chat["preference"])) for said, _ in pairs]
+            if max(shared) >= sorted([0, *shared])[-2] + 2:
+                asked.append((chat["question"], [f"{at}:{np.argmax(shared)}:user"], "request"))
+        histories.append(_history("PrefEval", str(number), sittings, asked))
+    return histories
+
+
+def read_xpersona(folder):
+    """A language's dialogues are one person's history."""
+    questions = [json.loads(line) for line in (folder / "questions.jsonl").read_text("utf-8").splitlines()]
+    return [
+        _history(
+            "XPersona",
+            language,
+            [_sitting(at, pairs, ("assistant", "user")) for at, pairs in enumerate(dialogues)],
+            [
+                (each["question"], [f"{at}:{pair}:user" for at, pair in each["evidence"]], language)
+                for each in questions
+                if each["language"] == language
+            ],
+        )
+        for language, dialogues in _load(folder / "dialogues.json").items()
+    ]
+
+
 def read_goemotions(folder, split):
     labels = (folder / "labels.txt").read_text().split()
     rows = [line.split("\t") for line in (folder / f"{split}.tsv").read_text("utf-8").split("\n") if line]
@@ -114,6 +161,21 @@ def print_table(header, rows):
 
 def _load(path):
     return json.loads(path.read_bytes())
+
+
+def _stems(text):
+    return {word[:5] for word in re.findall(r"[a-z]{4,}", text.lower())}
+
+
+def _sitting(number, pairs, roles):
+    """Sittings with no dates of their own are three days apart."""
+    start = _START + timedelta(days=3 * number)
+    return [
+        Line(f"{number}:{at}:{role}", role, None, text, start + timedelta(minutes=2 * at + place))
+        for at, pair in enumerate(pairs)
+        for place, (role, text) in enumerate(zip(roles, pair, strict=True))
+        if text != "__SILENCE__"
+    ]
 
 
 def _two_people(source, name, conversation, questions, time_of):

@@ -1,6 +1,6 @@
-"""Fits the ranker's weights on every history given, and writes them into the package.
+"""Fits the default encoder's ranker on every history given, and writes its weights into the package.
 
-python -m benchmarks.recall.fit --locomo FILE --realtalk DIR --beam DIR --work DIR
+python -m benchmarks.recall.fit --locomo FILE --realtalk DIR --beam DIR --prefeval DIR --xpersona DIR --work DIR
 """
 
 import argparse
@@ -16,11 +16,25 @@ from scipy.optimize import minimize
 from benchmarks.recall import datasets
 from benchmarks.recall.stores import history_store
 from fondly import Engine
+from fondly.recall import fitted
 from fondly.recall.ranking import ranker, scoring
 
-PENALTY = 2e-3
-# BEAM has few questions, but is the only set with an assistant in it.
-SET_SHARES = {"LoCoMo": 0.42, "REALTALK": 0.33, "BEAM": 0.25}
+PENALTY = 1e-3
+# Evidence need only be among the first several, not first.
+PLACES = 8
+# The other features serve the English encoder's weights.
+FEATURES = {
+    "keyword": "share pairs",
+    "semantic": "distinctive",
+    "tokens": "rare all close best",
+    "neighbours": "tokens_nearby tokens_stand_out says_more answers_a_match cosine_near first_mention_when_asked",
+    "time": "said_near_then about_then dated_when_asked",
+    "speaker": "named assistant assistant_for_summary",
+    "form": "size new_words continues only_asks of_self event life_event preference taste_for_request "
+    "bears_on_request names_when_asked number_when_asked",
+    "expansion": "typical best_in_conversation rank crowded_for_overview",
+}
+SET_SHARES = {"LoCoMo": 0.32, "REALTALK": 0.26, "BEAM": 0.18, "PrefEval": 0.12, "XPersona": 0.12}
 
 
 @dataclass(frozen=True)
@@ -54,7 +68,7 @@ class Problem:
 
     def __init__(self, examples):
         self.examples = examples
-        self.names = list(examples[0].features)
+        self.names = [f"{channel}.{name}" for channel, names in FEATURES.items() for name in names.split()]
         self.features = np.concatenate(
             [np.array([each.features[name] for name in self.names], np.float32).T for each in examples]
         )
@@ -77,22 +91,26 @@ class Problem:
             ]
         )
 
-    def fit(self, without_history=None, without=()):
+    def fit(self, without_histories=(), without=()):
         """`without` names channels or features."""
         used = np.array(
             [name not in without and name.partition(".")[0] not in without for name in self.names]
         )
         spread = self.features.std(0) + 1e-6
         scaled = ((self.features - self.features.mean(0)) / spread * used).astype(np.float32)
-        training = np.array([each.history is not without_history for each in self.examples])
+        training = np.array([each.history.key not in without_histories for each in self.examples])
         importance = (self.importance * training)[self.message_asked]
 
         def loss(weights):
             odds = np.exp((scaled @ weights.astype(np.float32)).astype(float))
             right = np.bincount(self.message, odds[self.is_evidence])
-            wrong = np.bincount(self.asked, odds * ~self.is_evidence)
+            wrong = np.bincount(self.asked, odds * ~self.is_evidence) / PLACES
             both = right + wrong[self.message_asked]
-            slope = odds * np.bincount(self.message_asked, importance / both, len(self.examples))[self.asked]
+            slope = (
+                odds
+                * np.bincount(self.message_asked, importance / both, len(self.examples))[self.asked]
+                / PLACES
+            )
             slope[self.is_evidence] = (
                 odds[self.is_evidence] * (importance / both - importance / right)[self.message]
             )
@@ -114,8 +132,9 @@ def main():
         each for history in datasets.read_histories(options) for each in collect(history, options.work)
     ]
     weights = Problem(examples).fit()
-    scoring.WEIGHTS_FILE.write_text(json.dumps(weights, indent=2) + "\n")
-    print(f"Wrote {len(weights)} weights, from {len(examples)} questions, to {scoring.WEIGHTS_FILE.name}.")
+    path = fitted.MULTILINGUAL / "ranker.json"
+    path.write_text(json.dumps(weights, indent=2) + "\n")
+    print(f"Wrote {len(weights)} weights, from {len(examples)} questions, to {path.name}.")
 
 
 if __name__ == "__main__":

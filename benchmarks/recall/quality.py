@@ -1,12 +1,12 @@
 """Evidence recall through `get_context`, an ablation by channel, and the emotional cases.
 
-python -m benchmarks.recall.quality --locomo FILE --realtalk DIR --beam DIR --goemotions DIR --work DIR
+python -m benchmarks.recall.quality --locomo FILE --realtalk DIR --beam DIR --prefeval DIR --xpersona DIR --work DIR
 """
 
 import argparse
 import tempfile
 from collections import defaultdict
-from contextlib import nullcontext
+from contextlib import ExitStack
 from datetime import timedelta
 from pathlib import Path
 from unittest.mock import patch
@@ -19,28 +19,28 @@ from benchmarks.recall.datasets import evidence_recall, print_table
 from benchmarks.recall.fit import Problem, collect
 from benchmarks.recall.stores import history_store
 from fondly import Engine
-from fondly.recall.ranking import scoring
 
-EMOTIONAL_STRATEGY = "questions given the emotional strategy"
+FOLDS = 4
+PERMISSIVE = ("REALTALK", "XPersona")
 
 
 def ask(history, work, weights=None, small_budget=False):
     """For each measure, a figure a question."""
     path, built = history_store(work, history)
     figures = defaultdict(list)
-    with Engine(path) as engine, patch.dict(scoring.WEIGHTS, weights) if weights else nullcontext():
+    with Engine(path) as engine, ExitStack() as stack:
+        if weights:
+            stack.enter_context(patch.dict(engine.core.recall.embedder.fitted.weights, weights, clear=True))
 
         def recalled(question, **options):
             context = engine.get_context(built["asking"], query=question.text, now=history.now, **options)
-            return context, [built["keys"][memory.message_id] for memory in context.memories]
+            return [built["keys"][memory.message_id] for memory in context.memories]
 
         for question in history.questions:
-            context, keys = recalled(question)
-            figures["recall@10"].append(evidence_recall(keys, question, 10))
-            figures[EMOTIONAL_STRATEGY].append(context.strategy == "emotional")
+            figures["recall@10"].append(evidence_recall(recalled(question), question, 10))
             if small_budget:
                 figures["recall within 1,024 tokens"].append(
-                    evidence_recall(recalled(question, max_tokens=1024)[1], question)
+                    evidence_recall(recalled(question, max_tokens=1024), question)
                 )
     return figures
 
@@ -70,15 +70,17 @@ def report_recall(histories, options):
     if options.shipped_only:
         return print_table(["", *sets], rows)
     problem = Problem([each for history in histories for each in collect(history, options.work)])
-    unseen = [ask(history, options.work, problem.fit(history), small_budget=True) for history in histories]
+
+    def fitted_apart(without=(), also_without=()):
+        """For each history, weights from the folds that it isn't in."""
+        folds = [{history.key for history in histories[at::FOLDS]} for at in range(FOLDS)]
+        weights = [problem.fit({*fold, *also_without}, without) for fold in folds]
+        return [(history, weights[at % FOLDS]) for at, history in enumerate(histories)]
+
+    unseen = [ask(history, options.work, weights, small_budget=True) for history, weights in fitted_apart()]
     means = {measure: by_set(histories, [each[measure] for each in unseen]) for measure in unseen[0]}
     print_table(
-        ["", *sets],
-        rows
-        + [
-            [measure if measure == EMOTIONAL_STRATEGY else f"{measure}, history left out", *row]
-            for measure, row in means.items()
-        ],
+        ["", *sets], rows + [[f"{measure}, history left out", *row] for measure, row in means.items()]
     )
     alone = {
         name: by_set(histories, [by_weights(problem, history, {feature: 1}) for history in histories])
@@ -87,12 +89,18 @@ def report_recall(histories, options):
     if options.chart:
         options.chart.write_text(draw_chart(sets, alone | {"Fondly": means["recall@10"]}))
     channels = dict.fromkeys(name.partition(".")[0] for name in problem.names)
-    variants = {"every channel": (), **{f"without {channel}": (channel,) for channel in channels}}
+    variants = {
+        "every channel": fitted_apart(),
+        **{f"without {channel}": fitted_apart([channel]) for channel in channels},
+        "fitted on the permissive sets": fitted_apart(
+            (), [h.key for h in histories if h.source not in PERMISSIVE]
+        ),
+    }
     return print_table(
         ["recall@10, history left out", *sets],
         [
-            [name, *by_set(histories, [by_weights(problem, h, problem.fit(h, without)) for h in histories])]
-            for name, without in variants.items()
+            [name, *by_set(histories, [by_weights(problem, *each) for each in fits])]
+            for name, fits in variants.items()
         ]
         + [[name, *row] for name, row in alone.items()],
     )

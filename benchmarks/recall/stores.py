@@ -34,4 +34,4 @@ def history_store(work, history):
         keys = load_history(engine, "person", history.sittings)
         return {"keys": keys, "asking": engine.create_conversation("person").id}
 
-    return kept_store(work, f"{history.source}-{history.name}", build)
+    return kept_store(work, history.key, build)

@@ -1,123 +1,64 @@
-"""Trains the emotion head on GoEmotions' train split, and scores it on dev.
+"""Trains the default encoder's emotion head on GoEmotions' train split and our own cases, and scores it on dev.
 
-python -m benchmarks.recall.train_emotions GOEMOTIONS_FOLDER --work DIR
+python -m benchmarks.recall.train_emotions GOEMOTIONS_FOLDER
 """
 
 import argparse
-import pickle
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.recall import network
 from benchmarks.recall.datasets import f1_scores, read_goemotions
-from fondly.models.encoder import load_encoder
-from fondly.recall.emotion.head import HEAD_FILE, TOKEN_OFFSET, TOKEN_STEP, coarse_tokens
-from fondly.settings import Settings
+from benchmarks.recall.examples import read_examples
+from fondly.models.encoder import MULTILINGUAL, load_encoder
+from fondly.recall import fitted
+from fondly.recall.fitted.head import coarse_tokens
 
-HIDDEN = 256
-BATCH = 64
-EPOCHS = 8
-RATE = 2e-3
-DECAY = 0.1
-DROPOUT = 0.3
-HELD_BACK = 3000
-
-
-def encoded(encoder, texts, cache):
-    if not cache.exists():
-        cache.write_bytes(pickle.dumps([coarse_tokens(encoder.encode(text).vectors) for text in texts]))
-    return pickle.loads(cache.read_bytes())
-
-
-def forward(weights, comments):
-    lengths = np.array([len(tokens) for tokens in comments])
-    starts = np.cumsum(lengths) - lengths
-    tokens = (np.concatenate(comments).astype(np.float32) - TOKEN_OFFSET) * np.float32(TOKEN_STEP)
-    hidden = np.maximum(tokens @ weights[0] + weights[1], 0)
-    rows = np.split(hidden, starts[1:])
-    pooled = np.hstack([[row.max(0) for row in rows], [row.mean(0) for row in rows]])
-    return tokens, hidden, lengths, pooled
-
-
-def sigmoid(logits):
-    return 0.5 + 0.5 * np.tanh(logits / 2)
-
-
-def gradients(weights, comments, truth, random):
-    tokens, hidden, lengths, pooled = forward(weights, comments)
-    kept = (random.random(pooled.shape, np.float32) > DROPOUT) / np.float32(1 - DROPOUT)
-    error = (sigmoid((pooled * kept) @ weights[2] + weights[3]) - truth) / len(comments)
-    back = (error @ weights[2].T) * kept
-    at_maximum = hidden == np.repeat(pooled[:, :HIDDEN], lengths, axis=0)
-    through_mean = np.repeat(back[:, HIDDEN:] / lengths[:, None].astype(np.float32), lengths, axis=0)
-    inner = (np.repeat(back[:, :HIDDEN], lengths, axis=0) * at_maximum + through_mean) * (hidden > 0)
-    return [tokens.T @ inner, inner.sum(0), (pooled * kept).T @ error, error.sum(0)]
-
-
-def train(comments, truth):
-    """AdamW, with a rate that falls to nothing."""
-    random = np.random.default_rng(0)
-    weights = [
-        random.normal(0, 0.02, (comments[0].shape[1], HIDDEN)).astype(np.float32),
-        np.zeros(HIDDEN, np.float32),
-        random.normal(0, 0.02, (2 * HIDDEN, truth.shape[1])).astype(np.float32),
-        np.log(truth.mean(0)),
-    ]
-    means, squares = ([np.zeros_like(each) for each in weights] for _ in range(2))
-    batches = [
-        batch
-        for _ in range(EPOCHS)
-        for batch in np.array_split(random.permutation(len(comments)), len(comments) // BATCH)
-    ]
-    for step, batch in enumerate(batches, 1):
-        rate = RATE * min(step / 200, 1 - step / len(batches))
-        slopes = gradients(weights, [comments[at] for at in batch], truth[batch], random)
-        for weight, slope, mean, square in zip(weights, slopes, means, squares, strict=True):
-            mean += 0.1 * (slope - mean)
-            square += 0.01 * (slope * slope - square)
-            weight -= rate * (mean / (np.sqrt(square) + 1e-8) + DECAY * weight * (weight.ndim == 2))
-    return weights
+WIDTH, EPOCHS = 256, 7
+HELD_BACK = 2000
+OWN_REPEATS = 6
 
 
 def predict(weights, comments, threshold):
-    chances = sigmoid(forward(weights, comments)[3] @ weights[2] + weights[3])
+    chances = network.sigmoid(network.logits(weights, comments))
     return (chances >= threshold) | (chances == chances.max(1, keepdims=True))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("goemotions", type=Path, help="holds train.tsv, dev.tsv and labels.txt")
-    parser.add_argument("--work", type=Path, required=True, help="keeps the encoded comments")
+    parser.add_argument("--comments", type=int, help="use only the first so many")
     options = parser.parse_args()
-    options.work.mkdir(parents=True, exist_ok=True)
-    encoder = load_encoder(Settings().encoder)
+    encoder = load_encoder(MULTILINGUAL)
 
-    labels, texts, truth = read_goemotions(options.goemotions, "train")
-    comments = encoded(encoder, texts, options.work / "goemotions-train.pickle")
-    weights = train(comments[HELD_BACK:], truth[HELD_BACK:].astype(np.float32))
-    threshold = max(
-        np.arange(0.2, 0.51, 0.025),
-        key=lambda level: f1_scores(predict(weights, comments[:HELD_BACK], level), truth[:HELD_BACK])[0],
-    )
+    def encoded(texts):
+        return [coarse_tokens(encoder.encode(text).vectors) for text in texts]
 
-    step = np.abs(weights[0]).max(0) / 127
-    whole = np.round(weights[0] / step)
-    scale = step * np.float32(TOKEN_STEP)
-    np.savez_compressed(
-        HEAD_FILE,
-        labels=labels,
-        token_weights=whole.astype(np.int8),
-        token_scale=scale,
-        token_bias=weights[1] - TOKEN_OFFSET * whole.sum(0) * scale,
-        label_weights=weights[2],
-        label_bias=weights[3],
-        threshold=threshold,
-        encoder_bytes=encoder.model_bytes,
-    )
+    theirs, texts, truth = read_goemotions(options.goemotions, "train")
+    comments, truth = encoded(texts[: options.comments]), truth[: options.comments]
+    own = [each for each in read_examples() if each.mark == "~"]
+    labels = theirs + sorted({label for each in own for label in each.labels} - {*theirs})
+    wanted = np.vstack(
+        [
+            np.pad(truth[HELD_BACK:], ((0, 0), (0, len(labels) - len(theirs)))),
+            [[label in each.labels for label in labels] for each in own] * OWN_REPEATS,
+        ]
+    ).astype(np.float32)
+    counted = np.ones_like(wanted)
+    # Its raters couldn't choose our labels, so their absence says less.
+    counted[: len(truth) - HELD_BACK, len(theirs) :] = 0.2
+    training = comments[HELD_BACK:] + encoded(each.text for each in own) * OWN_REPEATS
+    weights = network.train(training, wanted, counted, WIDTH, EPOCHS)
+
+    def scores(comments, truth, threshold):
+        return f1_scores(predict(weights, comments, threshold)[:, : len(theirs)], truth)
+
+    levels = np.arange(0.2, 0.51, 0.05)
+    threshold = max(levels, key=lambda level: scores(comments[:HELD_BACK], truth[:HELD_BACK], level)[0])
+    network.save(fitted.MULTILINGUAL / "emotions.npz", weights, labels, threshold)
     _, texts, truth = read_goemotions(options.goemotions, "dev")
-    comments = encoded(encoder, texts, options.work / "goemotions-dev.pickle")
-    micro, macro = f1_scores(predict(weights, comments, threshold), truth)
-    print(f"Wrote {HEAD_FILE.name}. On dev: micro-F1 {micro:.3f}, macro-F1 {macro:.3f}.")
+    print("On dev: micro-F1 {:.3f}, macro-F1 {:.3f}.".format(*scores(encoded(texts), truth, threshold)))
 
 
 if __name__ == "__main__":

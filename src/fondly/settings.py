@@ -39,7 +39,7 @@ class Settings(BaseSettings):
     model_retries: Annotated[int, Field(ge=0, le=10)] = 2
     model_threads: Annotated[int, Field(ge=1, le=512)] | None = None
 
-    encoder: str = "Xenova/all-MiniLM-L6-v2"
+    encoder: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     index_cache_mb: Annotated[int, Field(ge=1)] = 512
 
     synthesizer: Annotated[str, Field(pattern=r"^(local|none|openai:\S+)$")] = "local"

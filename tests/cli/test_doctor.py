@@ -53,6 +53,12 @@ def test_a_working_deployment_passes(engine, database_url, request):
     assert set(levels(found, "database", "format", "encoder", "model", "provider key", "redis")) == {"ok"}
 
 
+def test_a_store_with_the_english_encoder_is_told_of_reindexing(open_engine, database_url):
+    open_engine(encoder="Xenova/all-MiniLM-L6-v2").add_fact("sam", "Keeps bees.")
+    found = examine(0, FONDLY_DATABASE_URL=database_url, FONDLY_MODEL="none")
+    assert "fondly reindex" in str(found["encoder"])
+
+
 def test_each_problem_is_reported_with_what_to_do():
     found = examine(
         1,

@@ -65,7 +65,7 @@ def test_a_follow_up_is_looked_up_with_the_message_before_and_both_go_when_it_is
 def test_the_model_can_look_up_more(engine, ada, chat, model):
     engine.add_knowledge(ada, **WIFI)
     model.add(ToolRequest("c1", "look_up_own_knowledge", '{"query": "guest network"}'), "Harbour.")
-    reply = engine.reply(chat, "Как подключиться?")
+    reply = engine.reply(chat, "My cousin is staying over.")
     assert [lookup.outcome for lookup in reply.knowledge.lookups] == ["nothing", "found"]
     assert reply.tool_calls == [] and "Harbour" in model.requests[-1].messages[-1].content
 

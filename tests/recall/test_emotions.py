@@ -32,10 +32,7 @@ def test_emotions_are_inferred_only_when_none_are_given(newcomer):
     assert (given.label, given.intensity, given.inferred) == ("wistful", 0.3, False)
 
 
-MISREAD = pytest.mark.xfail(strict=True, reason="No frustration is inferred from a bug that haunts someone.")
-
-
-@pytest.mark.parametrize("feeling", [pytest.param("frustration", marks=MISREAD), "stress", "sadness"])
+@pytest.mark.parametrize("feeling", ["frustration", "stress", "sadness"])
 def test_questions_about_a_feeling_find_it_in_other_words(veteran, feeling):
     [upset] = [episode[1] for episode in EPISODES if episode[0] == feeling]
     expected = {query: [upset] for query in FEELING_QUESTIONS[feeling]}

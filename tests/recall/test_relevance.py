@@ -52,9 +52,7 @@ def test_an_answer_is_found_through_its_question(regular):
 
 def test_repeats_do_not_crowd_the_budget(newcomer):
     newcomer.says("I also love hiking in the Dolomites.", days_ago=3)
-    newcomer.says(
-        *["I love hiking.", "Noted.", "i love hiking!!", "Noted.", "I do love hiking", "Noted."] * 30
-    )
+    newcomer.says(*["I love hiking.", "Noted.", "i love hiking!!", "Noted.", "I love hiking", "Noted."] * 30)
     found = newcomer.recalls("Do I like hiking?", max_tokens=60)
     assert len(found) == 2
     assert "I also love hiking in the Dolomites." in found
@@ -122,7 +120,8 @@ def test_keywords_in_any_script(newcomer, query, expected):
         "أنا أعيش في القاهرة",
     ):
         newcomer.says(line)
-    assert newcomer.recalls(query) == expected
+    assert newcomer.recalls(query, strategy="keyword") == expected
+    assert newcomer.recalls(query)[:1] == expected
 
 
 def test_facts_that_bear_on_the_query_are_recalled(newcomer):

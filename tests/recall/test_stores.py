@@ -16,14 +16,15 @@ from fondly.settings import Settings
 from fondly.storage.database import Database
 
 DEFAULT = Settings.model_fields["encoder"].default
+ENGLISH = "Xenova/all-MiniLM-L6-v2"
 
 
 @pytest.fixture(scope="session")
 def other_encoder(tmp_path_factory):
-    """A folder with the default model in it, made different by a tokenizer that keeps case."""
+    """A folder with the English model in it, made different by a tokenizer that keeps case."""
     folder = tmp_path_factory.mktemp("encoder")
-    shutil.copy(hf_hub_download(DEFAULT, "onnx/model_quantized.onnx"), folder / "model.onnx")
-    with open(hf_hub_download(DEFAULT, "tokenizer.json"), encoding="utf-8") as original:
+    shutil.copy(hf_hub_download(ENGLISH, "onnx/model_quantized.onnx"), folder / "model.onnx")
+    with open(hf_hub_download(ENGLISH, "tokenizer.json"), encoding="utf-8") as original:
         cased = original.read().replace('"lowercase": true', '"lowercase": false')
     (folder / "tokenizer.json").write_text(cased, encoding="utf-8")
     return str(folder)
@@ -151,6 +152,19 @@ def test_another_encoder_is_refused_until_a_resumable_reindex(
     assert "I play the cello." not in after.recalls("cello")
     with pytest.raises(EncoderMismatch):
         sam.says("Hi")
+
+
+def test_a_store_keeps_its_encoder_until_it_is_reindexed(person, open_engine, database_url, monkeypatch):
+    person(on=open_engine(encoder=ENGLISH)).says(
+        "我养了一只兔子。", "Nice!", "I miss her terribly, I can't stop crying."
+    )
+    sam = person(on=open_engine())
+    assert sam.says("Thank you so much!")[0].emotions[0].label == "gratitude"
+    assert sam.recalls("When was I saddest?") == ["I miss her terribly, I can't stop crying."]
+    assert sam.recalls("Do I have a rabbit?") == []
+    monkeypatch.setenv("FONDLY_DATABASE_URL", database_url)
+    reindex()
+    assert person(on=open_engine()).recalls("Do I have a rabbit?") == ["我养了一只兔子。"]
 
 
 def test_reindexing_the_wrong_store_is_no_success(tmp_path, monkeypatch):

@@ -99,7 +99,7 @@ def test_yesterday_in_a_message_counts_from_that_message(newcomer):
     ],
 )
 def test_periods(text, first, last):
-    (period,) = asked_periods(text, date(2025, 3, 14))
+    (period,) = asked_periods(text, date(2025, 3, 14), loose=True)
     assert (str(period.first), str(period.last)) == (first, last)
 
 

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -13,7 +13,7 @@ import typer
 from fondly._base.workers import Workers
 from fondly.cli.common import out, printable
 from fondly.errors import FondlyError
-from fondly.models.encoder import encoder_identity, load_encoder
+from fondly.models.encoder import load_encoder
 from fondly.models.hosted.endpoints import find_endpoint
 from fondly.models.specs import DEFAULT_LOCAL_REPOSITORY, ModelSpec, parse_spec
 from fondly.net.client import GuardedClient
@@ -23,6 +23,7 @@ from fondly.storage.as_found import DatabaseAsFound, sqlite_path
 from fondly.storage.migrate import is_current, revisions
 from fondly.storage.scrub import is_scrub_owed
 
+ENGLISH_ENCODER = "Xenova/all-MiniLM-L6-v2"
 _LEAST_FREE_BYTES = 200e6
 _DEFAULT_MODEL_BYTES = 8.1e9  # The download, and the file that it is converted to.
 _COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
@@ -103,7 +104,7 @@ def _contents(database: DatabaseAsFound, settings: Settings) -> Findings:
                 )
             subject = "encoder"
             recorded = encoder_record.recorded(connection)
-        encoder_record.require(recorded, encoder_identity(settings.encoder))
+        encoder_record.require(recorded, encoder_record.to_use(settings, recorded))
     except FondlyError as error:
         yield Finding("problem", subject, error.message)
         return
@@ -116,12 +117,29 @@ def _contents(database: DatabaseAsFound, settings: Settings) -> Findings:
 def _encoder(settings: Settings) -> Findings:
     from fondly.models.hub import Offline
 
+    name = encoder_record.to_use(settings, _recorded_encoder(settings))
     try:
-        load_encoder(settings.encoder)
+        load_encoder(name)
     except Offline:
-        yield Finding("note", "encoder", f"{settings.encoder} will be downloaded at the first start.")
+        yield Finding("note", "encoder", f"{name} will be downloaded at the first start.")
     else:
-        yield Finding("ok", "encoder", f"{settings.encoder} loads.")
+        yield Finding("ok", "encoder", f"{name} loads.")
+    if name == ENGLISH_ENCODER:
+        advice = (
+            "Stop the server, and run `fondly reindex` without FONDLY_ENCODER, to recall in other languages."
+        )
+        yield Finding("note", "encoder", f"It knows only English. {advice}")
+
+
+def _recorded_encoder(settings: Settings) -> str | None:
+    """None too for a store that can't be read, which its own check reports."""
+    if (path := sqlite_path(settings.database)) and not path.exists():
+        return None
+    with suppress(FondlyError), closing(DatabaseAsFound(settings.database)) as database:
+        if database.has_tables:
+            with database.read() as connection:
+                return encoder_record.recorded(connection)
+    return None
 
 
 def _model(settings: Settings) -> Findings:

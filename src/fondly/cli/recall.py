@@ -9,13 +9,17 @@ import typer
 from fondly._base.values import parse
 from fondly.cli.common import open_core, out, printable
 from fondly.cli.organization import Organization, access_to
-from fondly.recall.types import Context, ContextQuery, Memory, Strategy
+from fondly.recall.types import Context, Memory, PersonQuery, Strategy
 
 
 def recall(
     query: Annotated[str, typer.Argument(help="What the person might say.")],
     user: Annotated[str, typer.Option(help="Their `eu_` id, or your own id for them.")],
     max_tokens: Annotated[int, typer.Option(help="The room for memories.")] = 1024,
+    limit: Annotated[int | None, typer.Option(help="The most memories to show.")] = None,
+    since: Annotated[str | None, typer.Option(help="Leave out what was said before this ISO time.")] = None,
+    until: Annotated[str | None, typer.Option(help="Leave out what was said after this ISO time.")] = None,
+    agent: Annotated[str | None, typer.Option(help="Recall what the agent with this id would.")] = None,
     strategy: Annotated[
         Strategy | None, typer.Option(help="Force one, instead of letting recall choose.")
     ] = None,
@@ -23,7 +27,16 @@ def recall(
     organization: Organization = "default",
 ) -> None:
     """Show what would be remembered for a query, and why. It changes nothing."""
-    asked = parse(ContextQuery, query=query, max_tokens=max_tokens, strategy=strategy)
+    asked = parse(
+        PersonQuery,
+        query=query,
+        limit=limit,
+        since=since,
+        until=until,
+        agent_id=agent,
+        max_tokens=max_tokens,
+        strategy=strategy,
+    )
     with open_core() as core:
         access = access_to(core, organization)
         context = core.recall.for_person(access, user, asked)

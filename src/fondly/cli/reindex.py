@@ -1,6 +1,5 @@
 """`fondly reindex`."""
 
-import shlex
 from contextlib import closing
 from typing import Annotated
 
@@ -19,11 +18,16 @@ from fondly.storage.database import Database
 
 def reindex(
     encoder: Annotated[
-        str | None, typer.Option(help="A hub name or a folder. Default: FONDLY_ENCODER.", show_default=False)
+        str | None,
+        typer.Option(
+            help="A hub name or a folder. Default: FONDLY_ENCODER, or else the multilingual one.",
+            show_default=False,
+        ),
     ] = None,
 ) -> None:
     """Encode every memory with another encoder. If it is stopped, run it again to go on."""
-    settings = Settings.load(**({"encoder": encoder} if encoder else {}))
+    # Named outright, since otherwise the store would keep the one that it has.
+    settings = Settings.load(encoder=encoder or Settings.load().encoder)
     with closing(Database(settings.database)) as database:
         with database.read() as connection:
             if recorded(connection) is None:
@@ -34,4 +38,4 @@ def reindex(
             task = bar.add_task("Encoding", total=None)
             recall = Recall(Resources(settings, system_clock, database))
             recall.reindex(lambda done, total: bar.update(task, completed=done, total=total), also=[CORPUS])
-        typer.echo(f"{database.name} is encoded. Open it with FONDLY_ENCODER={shlex.quote(settings.encoder)}")
+        typer.echo(f"{database.name} is encoded with {settings.encoder}. Restart whatever has it open.")

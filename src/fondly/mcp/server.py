@@ -20,7 +20,7 @@ from fondly.episodes.types import TimelineQuery
 from fondly.errors import FondlyError
 from fondly.facts.types import Fact, FactPaging, NewFact, Topic
 from fondly.operations.base import given
-from fondly.recall.types import ContextQuery
+from fondly.recall.types import PersonQuery
 
 _INSTRUCTIONS = (
     "The long-term memory of the person you are talking to. Call recall when something they said before might "
@@ -75,10 +75,15 @@ def create_server(core: Core, organization: Access, user_id: str) -> MCPServer[N
     def recall(
         query: Annotated[str, Field(description="A question or a topic, in plain words.")],
         max_tokens: Annotated[int, Field(ge=1, description="The most text to return.")] = 1024,
+        limit: Annotated[int | None, Field(ge=1, description="The most memories to return.")] = None,
+        since: Annotated[datetime | None, Field(description="Leaves out what was said before this.")] = None,
+        until: Annotated[datetime | None, Field(description="Leaves out what was said after this.")] = None,
     ) -> str:
         """Find what this person has said before, and what is known about them, that bears on a query."""
         with as_the_person() as access:
-            asked = parse(ContextQuery, query=query, max_tokens=max_tokens)
+            asked = parse(
+                PersonQuery, query=query, max_tokens=max_tokens, limit=limit, since=since, until=until
+            )
             context = core.recall.for_person(access, user_id, asked)
         return context.text or "Nothing relevant is remembered."
 

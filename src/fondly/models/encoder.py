@@ -41,7 +41,6 @@ class Encoder:
         from tokenizers import Tokenizer, models
 
         self.files = (model, tokenizer)
-        self.model_bytes = model.stat().st_size
         self._session = session_per_process(str(model))
         self._inputs = [each.name for each in self._session.get().get_inputs()]
         self._output = next(each.name for each in self._session.get().get_outputs() if len(each.shape) == 3)
@@ -49,7 +48,9 @@ class Encoder:
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         self._most_own_tokens = _MOST_TOKENS - self._tokenizer.num_special_tokens_to_add(False)
-        self.counts_add_up = isinstance(self._tokenizer.model, models.WordPiece)
+        self.counts_add_up = isinstance(self._tokenizer.model, models.WordPiece) or "WhitespaceSplit" in str(
+            self._tokenizer.pre_tokenizer
+        )
         """Whether texts joined by white space count as the sum of their parts."""
         self.dimensions = int(self.encode("a").vectors.shape[1])
 

@@ -54,6 +54,8 @@ def as_onnx(repository: str) -> Path:
             weights.unlink()
 
     try:
+        if not onnx_folder(repository).is_dir():
+            hub.download(repository, CONFIG_FILE)  # Offline, this fails before any folder is made.
         install(onnx_folder(repository), fill)
     except OSError as error:
         raise hub.DownloadFailed(

@@ -22,7 +22,7 @@ from fondly.learning.types import Compaction, CompactionRequest
 from fondly.operations.base import Backend, Emotions
 from fondly.operations.routing import route
 from fondly.recall.service import Recall
-from fondly.recall.types import Context, ContextQuery, Strategy, Trajectory
+from fondly.recall.types import Context, ContextQuery, PersonQuery, Strategy, Trajectory
 from fondly.storage.paging import Page, Paging
 
 _ADD_MESSAGES = route(
@@ -241,17 +241,25 @@ class ConversationOperations(Backend):
         user_id: str,
         query: str,
         *,
+        limit: int | None = None,
         max_tokens: int | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        agent_id: str | None = None,
         strategy: Strategy | None = None,
         emotions: Emotions = None,
         now: datetime | None = None,
     ) -> Context:
-        """Recalls what a new conversation of this person's, with no agent, would. Nothing is stored.
+        """Recalls what a new conversation of this person's would. Nothing is stored.
 
         Args:
             user_id: The person.
             query: A question or a topic.
+            limit: The most memories to return.
             max_tokens: The budget. By default, 4,096.
+            since: Leaves out what was said before this.
+            until: Leaves out what was said after this.
+            agent_id: Recalls what this agent would. By default, what a conversation with no agent would.
             strategy: Forces a strategy instead of letting recall choose.
             emotions: How the person feels as they ask.
             now: What "yesterday" and "last week" count from.
@@ -260,10 +268,19 @@ class ConversationOperations(Backend):
             The same as `get_context`.
 
         Raises:
-            NotFound: There is no such person.
+            NotFound: There is no such person or agent.
         """
         asked = parse(
-            ContextQuery, query=query, max_tokens=max_tokens, strategy=strategy, emotions=emotions, now=now
+            PersonQuery,
+            query=query,
+            limit=limit,
+            max_tokens=max_tokens,
+            since=since,
+            until=until,
+            agent_id=agent_id,
+            strategy=strategy,
+            emotions=emotions,
+            now=now,
         )
         return await self._call(Recall.for_person, user_id, asked)
 

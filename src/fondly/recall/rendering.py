@@ -44,9 +44,15 @@ class Renderer:
         self._counts_add_up = counts_add_up
 
     def render(
-        self, ranked: Sequence[RankedMemory], budget: int, zone: ZoneInfo, strategy: Strategy, query: str
+        self,
+        ranked: Sequence[RankedMemory],
+        budget: int,
+        zone: ZoneInfo,
+        strategy: Strategy,
+        query: str,
+        limit: int | None,
     ) -> Context:
-        chosen, count = self._choose(ranked, budget, zone, query)
+        chosen, count = self._choose(ranked, budget, zone, query, limit)
         text = _block(chosen, zone)
         while not self._counts_add_up and (count := self._count(text) if chosen else 0) > budget:
             chosen.pop()
@@ -56,12 +62,14 @@ class Renderer:
         )
 
     def _choose(
-        self, ranked: Iterable[RankedMemory], budget: int, zone: ZoneInfo, query: str
+        self, ranked: Iterable[RankedMemory], budget: int, zone: ZoneInfo, query: str, limit: int | None
     ) -> tuple[list[RankedMemory], int]:
         chosen: list[RankedMemory] = []
         days: set[date] = set()
         used = 0
         for place, each in enumerate(ranked):
+            if len(chosen) == limit:
+                break
             memory = each.memory
             day = memory.created_at.astimezone(zone).date()
             framing = self._count_short(_label_of(memory))

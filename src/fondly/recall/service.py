@@ -13,8 +13,8 @@ from fondly._base.access import Access
 from fondly._base.audience import Audience, Viewer
 from fondly._base.values import Span
 from fondly._base.workers import runs_on
+from fondly.agents import store as agents
 from fondly.identity import store as people
-from fondly.models.encoder import encoder_identity
 from fondly.recall import reindexing, store
 from fondly.recall.emotion.families import feeling, listed_family, nearest_family
 from fondly.recall.encoding import encoder_record
@@ -41,12 +41,14 @@ from fondly.recall.types import (
     AlreadyInPrompt,
     Context,
     ContextQuery,
+    PersonQuery,
     Placement,
     RecallScope,
     TokenCounter,
     Utterance,
 )
 from fondly.resources import Resources, Service
+from fondly.storage.columns import to_microseconds
 from fondly.storage.info import claim_info
 from fondly.text.secrets import mask_secrets
 
@@ -66,7 +68,8 @@ class Recall(Service):
         super().__init__(resources)
         settings = resources.settings
         self._own_counter = count_tokens
-        self._encoder = encoder_identity(settings.encoder)
+        with self.database.read() as connection:
+            self._encoder = encoder_record.to_use(settings, encoder_record.recorded(connection))
         self.cache = IndexCache(settings.index_cache_mb * 2**20)
         # Not `cached_property`, whose lock a fork can catch held on Python 3.11.
         self._embedder = cache(partial(load_embedder, self._encoder))
@@ -172,14 +175,27 @@ class Recall(Service):
         return self._context(scope, query, already)
 
     @runs_on("encoding")
-    def for_person(self, access: Access, user_id: str, query: ContextQuery) -> Context:
-        """What a new conversation of theirs, with no agent, would recall."""
+    def for_person(self, access: Access, user_id: str, query: PersonQuery) -> Context:
+        """What a new conversation of theirs would recall."""
         self.limits.requests.check_message("query", query.query)
         with self.database.read() as connection:
             scope = store.scope_of_person(connection, people.find(connection, access, user_id))
-        return self._context(scope, query, None)
+            if query.agent_id is not None:
+                agent = agents.find(connection, access, query.agent_id)
+                scope = replace(scope, agent_id=agent.id, facts_scope=agent.facts_scope)
+        first = to_microseconds(query.since) if query.since else -(2**62)
+        last = to_microseconds(query.until) if query.until else 2**62
+        bounds = (first, last) if query.since or query.until else None
+        return self._context(scope, query, bounds=bounds, limit=query.limit)
 
-    def _context(self, scope: RecallScope, query: ContextQuery, already: AlreadyInPrompt | None) -> Context:
+    def _context(
+        self,
+        scope: RecallScope,
+        query: ContextQuery,
+        already: AlreadyInPrompt | None = None,
+        bounds: tuple[int, int] | None = None,
+        limit: int | None = None,
+    ) -> Context:
         encoder_record.require(scope.encoder, self._encoder)
         budget = query.max_tokens or scope.context_window
         if scope.auto_create_memories:
@@ -193,9 +209,14 @@ class Recall(Service):
             if already:
                 shown = history.rows_from(scope.conversation_id, already.from_seq)
                 question = replace(question, hidden=np.union1d(shown, history.rows_of(already.refused_ids)))
+            if bounds:
+                outside = (history.time.values < bounds[0]) | (history.time.values > bounds[1])
+                question = replace(question, hidden=np.flatnonzero(outside), bounds=bounds)
             strategy, ranked = rank(history, facts, question, budget, already.fact_ids if already else ())
             ranked = give_precedence(ranked, facts, already)
-        return self._renderer().render(ranked, budget, scope.zone, strategy, question.text)
+        if bounds:
+            ranked = [each for each in ranked if question.allows(each.memory.created_at)]
+        return self._renderer().render(ranked, budget, scope.zone, strategy, question.text, limit)
 
     def _question(
         self, scope: RecallScope, query: ContextQuery, turns: Sequence[RecentMessage]
@@ -203,14 +224,12 @@ class Recall(Service):
         """Runs the encoder, and so holds no index meanwhile."""
         now = query.now or self.now()
         text = mask_secrets(clipped_query(query.query))
-        intent = read_intent(text, now.astimezone(scope.zone).date())
-        code = with_context(self.embedder, text, turns) if intent.follows_up else None
-        if code is not None:
-            intent = intent.following_on(code.terms)
+        code = self.embedder.query(text)
+        intent = read_intent(text, code.signs, now.astimezone(scope.zone).date())
+        if intent.follows_up and (wider := with_context(self.embedder, text, turns)):
+            code, intent = wider, intent.following_on(wider.terms)
         mood = upset(feeling(query.emotions, self.locate)) if query.emotions else trajectory_mood(turns, now)
-        return ParsedQuery(
-            text, intent, code or self.embedder.query(text), now, scope.zone, mood, query.strategy
-        )
+        return ParsedQuery(text, intent, code, now, scope.zone, self.embedder, mood, query.strategy)
 
     def similar_messages(self, person_id: str, text: str, limit: int = 50) -> list[str]:
         """The ids of the person's messages nearest in meaning, whoever they were said to."""

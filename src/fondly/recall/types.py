@@ -6,8 +6,21 @@ from datetime import datetime
 from typing import Literal, Self
 from zoneinfo import ZoneInfo
 
+from pydantic import model_validator
+
 from fondly._base.audience import Audience, Viewer
-from fondly._base.values import Emotion, Input, Moment, PositiveCount, Record, Role, Span, StatedBy, Text
+from fondly._base.values import (
+    Emotion,
+    Input,
+    Moment,
+    PositiveCount,
+    Record,
+    Reference,
+    Role,
+    Span,
+    StatedBy,
+    Text,
+)
 
 Strategy = Literal["hybrid", "semantic", "keyword", "temporal", "emotional", "recent"]
 TokenCounter = Callable[[str], int]
@@ -24,6 +37,23 @@ class ContextQuery(Input):
     """How the person feels as they ask."""
     now: Moment | None = None
     """What "yesterday" and "last week" count from."""
+
+
+class PersonQuery(ContextQuery):
+    limit: PositiveCount | None = None
+    """The most memories to return."""
+    since: Moment | None = None
+    """Leaves out what was said before this."""
+    until: Moment | None = None
+    """Leaves out what was said after this."""
+    agent_id: Reference | None = None
+    """Recalls what this agent would."""
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.since and self.until and self.since > self.until:
+            raise ValueError("since must not be after until")
+        return self
 
 
 class Memory(Record):

@@ -100,7 +100,7 @@ _THEIR_FACTS = facts.c.end_user_id == sa.bindparam("person")
 STANDING_FACTS_WITH_EMBEDDINGS = (
     sa.select(
         *_FACT_AUDIENCE,
-        *facts.c["id", "text", "stated_by", "said_at", "about", "disputed_by"],
+        *facts.c["id", "text", "stated_by", "said_at", "about", "disputed_by", "occurs_at"],
         *fact_memories.c["token_count", "terms", "vector", "tokens"],
     )
     .join_from(facts, fact_memories)

@@ -10,10 +10,11 @@ import Stemmer
 from fondly.languages import languages, word_list
 
 # Korean has spaces, but its particles cling to words, so it is searched like the scripts that have none.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_SPACED = rf"[[\p{{L}}\p{{N}}][\p{{M}}--\p{{Variation_Selector}}]--[{_UNSPACED}]]"
-_WORD = regex.compile(rf"([{_UNSPACED}]+)|({_SPACED}+(?:'{_SPACED}+)*)", regex.V1)
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_SPACED = rf"[[\p{{L}}\p{{N}}][\p{{M}}--\p{{Variation_Selector}}]--[{UNSPACED}]]"
+_WORD = regex.compile(rf"([{UNSPACED}]+)|({_SPACED}+(?:'{_SPACED}+)*)", regex.V1)
 _HAN = regex.compile(r"\p{Han}")
+_HIRAGANA = regex.compile(r"\p{Hiragana}")
 # Accents, and Hebrew and Arabic vowel points. Other scripts' marks are letters in their own right.
 _ACCENTS = regex.compile(r"[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u0640\u064b-\u065f\u00ad]")
 _PLAIN_LETTERS = str.maketrans({"’": "'", "ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
@@ -24,6 +25,7 @@ _STEMMER_OF_SCRIPT = {each.script: each.stemmer for each in languages() if each.
 _SHORT_I = regex.compile("(?<=[аеиоуыэюя])и")
 
 STOP_WORDS = frozenset(word_list("stop_words"))
+_PARTICLES = frozenset(word_list("particles"))
 _IRREGULAR = dict(pair.split(":") for pair in word_list("irregular_forms"))
 _per_thread = threading.local()
 
@@ -45,7 +47,7 @@ def words(text: str) -> list[str]:
         elif len(run) == 1:
             found.append(run)
         else:
-            found.extend(_HAN.findall(run))
+            found.extend(run[0] if run[1:] in _PARTICLES else _HAN.findall(run))
             found.extend(run[start : start + 2] for start in range(len(run) - 1))
     return found
 
@@ -65,6 +67,11 @@ def _cached_stem(word: str) -> str:
         stemmers[language] = Stemmer.Stemmer(language, 0)
     stemmed: str = stemmers[language].stemWord(_IRREGULAR.get(word, word))
     return stemmed or word
+
+
+def term_weight(term: str) -> float:
+    """Japanese writes its grammar in hiragana, so a pair with any is seldom a word of substance."""
+    return 1.0 if term.isascii() else float(0.3 ** len(_HIRAGANA.findall(term)))
 
 
 def terms(text: str) -> list[str]:

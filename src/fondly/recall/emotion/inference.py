@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from fondly._base.values import Emotion
-from fondly.models.encoder import Encoder, Floats
+from fondly.models.encoder import Floats
 from fondly.recall.emotion.families import NAMES, family_of_word, listed_family
-from fondly.recall.emotion.head import load_head
+from fondly.recall.fitted.head import Head
 
 _MOST_EMOTIONS = 3
 _STRONG = (
@@ -31,13 +31,12 @@ _AMBIGUOUS = frozenset(
 )
 
 
-def infer_emotions(encoder: Encoder, passages: Sequence[tuple[str, Floats]]) -> list[Emotion]:
+def infer_emotions(head: Head | None, passages: Sequence[tuple[str, Floats]]) -> list[Emotion]:
     """From each passage's text and token vectors. With no feeling in them, the label is `neutral`."""
     if not passages:
         return []
-    head = load_head()
     found: dict[str, float] = {}
-    if encoder.model_bytes == head.encoder_bytes:
+    if head:
         chances = np.array([head.probabilities(vectors) for _, vectors in passages])
         # A feeling anywhere is the message's feeling, but it is neutral only if all of it is.
         found = head.chosen(np.where(np.array(head.labels) == "neutral", chances.min(0), chances.max(0)))

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
 
@@ -14,13 +14,24 @@ import numpy as np
 import regex
 
 from fondly.models.encoder import Encoder, Floats, Tokens, encoder_identity, load_encoder
-from fondly.text.words import content_terms, fold
+from fondly.recall.fitted import Signs, fitted_to
+from fondly.text.words import UNSPACED, content_terms, fold, term_weight
 
 VECTOR_OFFSET = 64
+TAG_LEVELS = 8
+# Stored passages know these by their place here.
+_TAGGED = (
+    *("taste", "event", "ahead", "hearsay"),
+    *("on_food", "on_outing", "on_travel", "on_health", "on_buying", "on_media", "on_study"),
+)
+FIRST_KEYWORD = 1024
+"""The hashes below this are kept for tags."""
 _LONGEST_QUERY = 1200
 _ENCODED_IN_A_ROW = 32
-_WORD = regex.compile(r"\w+(?:['’]\w+)*|\p{Extended_Pictographic}")
+_WORD = regex.compile(rf"[{UNSPACED}]|[\w--[{UNSPACED}]]+(?:['’]\w+)*|\p{{Extended_Pictographic}}", regex.V1)
+_UNSPACED = regex.compile(f"[{UNSPACED}]")
 _COMPOUND = re.compile(r"(?<![^\W_])[^\W_]++(?:[-_./:][^\W_]++)+")
+_SIGNED = re.compile(r"(?<![\w+#-])[A-Za-z]{1,2}(?:\+\+?|#|-)(?![A-Za-z0-9+#-])")
 _SEPARATOR = re.compile(r"[-_./:]")
 _LETTER = regex.compile(r"\p{L}")
 _LATIN = regex.compile(r"\p{Latin}")
@@ -59,11 +70,18 @@ class Embedding(NamedTuple):
     encoder: int
     token_count: int
     terms: bytes
-    """A 32-bit hash of each keyword."""
+    """A 32-bit hash of each keyword, and of each `tag`."""
     vector: bytes
     """The mean of its token vectors, in seven bits a dimension."""
     tokens: bytes
     """Each token's vector, in one bit a dimension."""
+
+
+class ReadPassage(NamedTuple):
+    code: Embedding
+    vectors: Floats
+    """The encoder's own, from which emotions are read."""
+    signs: Signs
 
 
 @dataclass(frozen=True)
@@ -79,6 +97,17 @@ class QueryEmbedding:
     """Its keywords, and how much each counts before its rarity is known."""
     understood: bool
     """False for a script that the encoder can't read, in which everything looks alike to it."""
+    signs: Signs
+    generic: Floats | None
+
+    def distinctive(self) -> "QueryEmbedding":
+        """Cleared of `Fitted.generic`."""
+        if (generic := self.generic) is None:
+            return self
+        vector, tokens = (
+            unit(each - (each @ generic)[..., None] * generic) for each in (self.vector, self.tokens)
+        )
+        return replace(self, vector=vector, tokens=tokens, generic=None)
 
 
 def one_line(text: str) -> str:
@@ -86,13 +115,19 @@ def one_line(text: str) -> str:
 
 
 def keywords(text: str) -> list[str]:
-    """Content words, and codes such as AB-1234 whole as well as in parts."""
+    """Content words, codes such as AB-1234 whole as well as in parts, and C++ or A- with their signs."""
     compounds = (each for each in _COMPOUND.findall(text) if "_" in each or any(map(str.isdigit, each)))
-    return content_terms(text) + [fold(_SEPARATOR.sub("", each)) for each in compounds]
+    whole = [*(_SEPARATOR.sub("", each) for each in compounds), *_SIGNED.findall(text)]
+    return content_terms(text) + [fold(each) for each in whole]
+
+
+def tag(kind: str, level: int) -> str:
+    """What kind of thing a passage says is stored among its keywords, with its chance in eighths."""
+    return f"#{_TAGGED.index(kind) * TAG_LEVELS + level}"
 
 
 def term_hash(term: str) -> int:
-    return zlib.crc32(term.encode())
+    return int(term[1:]) if term[:1] == "#" else max(zlib.crc32(term.encode()), FIRST_KEYWORD)
 
 
 def encoder_tag(name: str) -> int:
@@ -115,22 +150,25 @@ def clipped_query(text: str) -> str:
     return text if len(text) <= _LONGEST_QUERY else f"{text[:half]} {text[-half:]}"
 
 
+def centre_of(encoder: Encoder) -> Floats:
+    centre: Floats = np.mean([encoder.encode(text).vectors.mean(0) for text in _BACKGROUND], axis=0)
+    return centre
+
+
 class Embedder:
     def __init__(self, encoder: Encoder, tag: int) -> None:
         self.encoder = encoder
         self.tag = tag
-        self._centre = np.mean([encoder.encode(text).vectors.mean(0) for text in _BACKGROUND], axis=0)
+        self._centre = centre_of(encoder)
+        self.fitted = fitted_to(self._centre)
         english, *others = (self._pooled(encoder.encode(text)) for text in _TRANSLATIONS)
         self._multilingual = all(english @ other > 0.4 for other in others)
 
     def passage(self, text: str, heading: str | None = None) -> Embedding:
         """`heading`, a speaker or a title, colours the vectors but adds no keywords."""
-        return next(self.passages_and_tokens([(text, heading)]))[0]
+        return next(self.read_passages([(text, heading)])).code
 
-    def passages_and_tokens(
-        self, headed: Sequence[tuple[str, str | None]]
-    ) -> Iterator[tuple[Embedding, Floats]]:
-        """Also the encoder's own vectors for each text, from which emotions are read."""
+    def read_passages(self, headed: Sequence[tuple[str, str | None]]) -> Iterator[ReadPassage]:
         # The encoder empties the processor's caches, so other work is quicker when they don't alternate.
         for start in range(0, len(headed), _ENCODED_IN_A_ROW):
             batch = [
@@ -140,42 +178,51 @@ class Embedder:
             encoded = [self.encoder.encode(prefix + line) for _, prefix, line in batch]
             yield from [self._coded(*each, tokens) for each, tokens in zip(batch, encoded, strict=True)]
 
-    def _coded(self, text: str, prefix: str, line: str, tokens: Tokens) -> tuple[Embedding, Floats]:
+    def _coded(self, text: str, prefix: str, line: str, tokens: Tokens) -> ReadPassage:
         whole = prefix + line
         (last := _last_passage.get({})).clear()
         last[self.tag, whole] = tokens
         worded = [start < end and not _is_mark(whole[start:end]) for start, end in tokens.spans]
         kept = tokens.vectors[worded] if any(worded) else tokens.vectors[:1]
         scaled = self._pooled(tokens) * vector_scale(self.encoder.dimensions) + (VECTOR_OFFSET + 0.5)
+        own = tokens.vectors[[not 0 < end <= len(prefix) for _, end in tokens.spans]]
+        signs = self.fitted.signs(line, own)
+        levels = {kind: int(signs[kind] * 0.999 * TAG_LEVELS) for kind in _TAGGED}
+        terms = [*keywords(text), *(tag(kind, level) for kind, level in levels.items() if level)]
         code = Embedding(
             encoder=self.tag,
             token_count=self.encoder.count_tokens(line)
             if tokens.cut_short
             else sum(end > len(prefix) for _, end in tokens.spans),
-            terms=np.array(sorted({term_hash(term) for term in keywords(text)}), "<u4").tobytes(),
+            terms=np.array(sorted({term_hash(term) for term in terms}), "<u4").tobytes(),
             vector=scaled.clip(0, 127).astype(np.uint8).tobytes(),
             tokens=np.packbits(kept > self._centre, axis=1).tobytes(),
         )
-        return code, tokens.vectors[[not 0 < end <= len(prefix) for _, end in tokens.spans]]
+        return ReadPassage(code, own, signs)
 
     def query(self, text: str) -> QueryEmbedding:
         text = clipped_query(text)
         tokens = _last_passage.get({}).get((self.tag, text)) or self.encoder.encode(text)
         found = list(_WORD.finditer(text))
-        starts = [word.start() for word in found]
+        starts, words = [word.start() for word in found], [word[0] for word in found]
         places, token_words = [], []
         for place, (start, end) in enumerate(tokens.spans):
             word = bisect_right(starts, end - 1) - 1
             if start < end and word >= 0 and end <= found[word].end() and not _is_mark(text[start:end]):
                 places.append(place)
                 token_words.append(word)
+                # Without spaces, the tokenizer knows best where a word ends.
+                if _UNSPACED.match(words[word]):
+                    words[word] = text[start:end]
         mostly_latin = text.isascii() or 2 * len(_LATIN.findall(text)) >= len(_LETTER.findall(text))
         return QueryEmbedding(
             vector=self._pooled(tokens),
             tokens=unit(tokens.vectors[places] - self._centre),
             token_words=token_words,
-            words=[content_terms(word[0]) for word in found],
-            terms=dict.fromkeys(keywords(text), 1.0),
+            words=[content_terms(word) for word in words],
+            terms={term: term_weight(term) for term in keywords(text)},
+            signs=self.fitted.signs(text, tokens.vectors),
+            generic=self.fitted.generic,
             understood=self._multilingual or mostly_latin,
         )
 
@@ -191,4 +238,5 @@ _embedder = cache(Embedder)
 
 
 def _is_mark(token: str) -> bool:
-    return len(token) == 1 and token.isascii() and not token.isalnum()
+    bare = token.strip()
+    return len(bare) <= 1 and not bare.isalnum() and (bare.isascii() or bare in "。，、？！¿¡")

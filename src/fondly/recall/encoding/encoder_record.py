@@ -3,6 +3,8 @@
 import sqlalchemy as sa
 
 from fondly.errors import EncoderMismatch
+from fondly.models.encoder import encoder_identity
+from fondly.settings import Settings
 from fondly.storage.info import write_info
 from fondly.storage.schema import store_info
 
@@ -20,6 +22,13 @@ def record(connection: sa.Connection, encoder: str, *, finished: bool) -> None:
     write_info(connection, ENCODER, encoder if finished else _UNFINISHED + encoder)
 
 
+def to_use(settings: Settings, recorded: str | None) -> str:
+    """A store keeps its encoder unless one is set."""
+    if recorded is None or "encoder" in settings.model_fields_set:
+        return encoder_identity(settings.encoder)
+    return recorded.removeprefix(_UNFINISHED)
+
+
 def is_underway(recorded: str | None, encoder: str) -> bool:
     return recorded == _UNFINISHED + encoder
 
@@ -33,6 +42,6 @@ def require(recorded: str | None, encoder: str) -> None:
             "Let `fondly reindex` finish, or run it again."
         )
     raise EncoderMismatch(
-        f"This store was encoded with {recorded}, but the encoder is set to {encoder}. Set FONDLY_ENCODER "
-        f"to {recorded}, or run `fondly reindex` to encode the store with {encoder}."
+        f"This store was encoded with {recorded}, but the encoder is set to {encoder}. Unset FONDLY_ENCODER "
+        f"to keep {recorded}, or run `fondly reindex` to encode the store with {encoder}."
     )

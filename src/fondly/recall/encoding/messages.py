@@ -9,11 +9,10 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from fondly._base.values import Emotion, Span
-from fondly.models.encoder import Floats
 from fondly.recall.emotion.families import feeling, nearest_family
 from fondly.recall.emotion.inference import infer_emotions
-from fondly.recall.encoding.embeddings import Embedder, Embedding
-from fondly.recall.encoding.traits import ASSISTANT, TRAITS, Traits, days_spoken_of, marks_of, wording_of
+from fondly.recall.encoding.embeddings import Embedder, Embedding, ReadPassage
+from fondly.recall.encoding.traits import ASSISTANT, TRAITS, Traits, days_spoken_of, marks_of
 from fondly.recall.types import Utterance
 from fondly.text.passages import closed_up, outside, overlaps, split_passages
 from fondly.text.secrets import MASK, find_secrets
@@ -36,9 +35,7 @@ def encode_messages(
     embedder: Embedder, utterances: Sequence[Utterance], zone: ZoneInfo
 ) -> list[EncodedMessage]:
     cut = [(each, recallable_passages(each.content, each.forgotten_spans)) for each in utterances]
-    coded = embedder.passages_and_tokens(
-        [(text, each.name) for each, passages in cut for _, text in passages]
-    )
+    coded = embedder.read_passages([(text, each.name) for each, passages in cut for _, text in passages])
     return [
         _message(embedder, each, passages, list(islice(coded, len(passages))), zone) for each, passages in cut
     ]
@@ -48,24 +45,23 @@ def _message(
     embedder: Embedder,
     utterance: Utterance,
     passages: Sequence[tuple[Span, str]],
-    coded: Sequence[tuple[Embedding, Floats]],
+    coded: Sequence[ReadPassage],
     zone: ZoneInfo,
 ) -> EncodedMessage:
-    texts, codes = [text for _, text in passages], [code for code, _ in coded]
-    read = [(text, vectors) for text, (_, vectors) in zip(texts, coded, strict=True)]
+    texts, codes = [text for _, text in passages], [each.code for each in coded]
+    read = [(text, each.vectors) for text, each in zip(texts, coded, strict=True)]
     given = utterance.emotions
     if given and utterance.forgotten_spans:
         # Those that were inferred came from the forgotten words too.
         given = [each for each in given if not each.inferred] or None
-    emotions = infer_emotions(embedder.encoder, read) if given is None else list(given)
+    emotions = infer_emotions(embedder.fitted.emotions, read) if given is None else list(given)
 
     felt = np.rint(255 * feeling(emotions, partial(nearest_family, embedder.encoder)))
     today = utterance.created_at.astimezone(zone).date()
     role = ASSISTANT if utterance.role == "assistant" else 0
-    speaker = f"{utterance.role} {utterance.name or ''}"
     records = [
-        (0, wording_of(speaker, text), 0, *span, *days_spoken_of(text, today), marks_of(text) | role, felt)
-        for span, text in passages
+        (0, 0, 0, *span, *days_spoken_of(text, each.signs, today), marks_of(text, each.signs) | role, felt)
+        for (span, text), each in zip(passages, coded, strict=True)
     ]
     return EncodedMessage(emotions, utterance.name, texts, codes, np.array(records, TRAITS))
 

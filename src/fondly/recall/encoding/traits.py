@@ -1,6 +1,5 @@
 """What ranking knows of a memory besides its vectors, packed into one record when it is stored."""
 
-import hashlib
 import re
 from datetime import date
 
@@ -8,16 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fondly.recall.emotion.families import FAMILIES
+from fondly.recall.fitted import Signs
 from fondly.text.patterns import NEGATOR
 from fondly.text.periods import find_periods
 from fondly.text.sentences import split_sentences
-from fondly.text.words import terms
 
 TRAITS = np.dtype(
     [
         ("time", "<i8"),
-        # Equal for passages in which one speaker says the same.
-        ("wording", "<u8"),
+        ("unused", "<u8"),
         ("message_seq", "<i4"),
         ("start", "<i4"),
         ("end", "<i4"),
@@ -32,7 +30,8 @@ TRAITS = np.dtype(
 Traits = NDArray[np.void]
 
 ASSISTANT, ASKS, ONLY_ASKS, OF_SELF, OF_TIME, NUMBER, NAMES = (1 << place for place in range(7))
-CHANGE, FORMER, PREFERENCE, NEGATION, EVENT, ADVICE, INTRODUCTION = (1 << place for place in range(7, 14))
+CHANGE, FORMER, PREFERENCE, NEGATION, EVENT = (1 << place for place in range(7, 12))
+INTRODUCTION = 1 << 13
 
 _CUES = {
     ASKS: r"[?？؟]",
@@ -46,7 +45,6 @@ _CUES = {
     r"|promoted|settled|correction)\b",
     FORMER: r"\b(?:used to|back (?:then|when|in)|grew up|when i was|years ago|previously|formerly)\b",
     PREFERENCE: r"\b(?:prefer|favou?rite|(?:i|really) (?:like|love|enjoy|hate|dislike)|always|never|fan of)\b",
-    ADVICE: r"\b(?:recommend|suggest|advi[cs]e|try|consider|you (?:should|could|might)|how about|go (?:with|for))",
     NEGATION: NEGATOR.pattern,
     EVENT: r"\b(?:i|we)(?:['’]ve| have)? (?:just |also |recently |finally |even |actually )?"
     r"(?:\w{2,}ed|went|got|took|had|made|saw|met|won|bought|found|did|began|read|wrote|ran|lost)\b",
@@ -56,20 +54,27 @@ _NAME = re.compile(r"[a-z] [\"“]?[A-Z][a-z]")
 _INTRODUCTION = re.compile(
     r"\b(?:[Ii]['’]?m|I am|[Cc]all me|[Tt]his is) [A-Z][a-z]+(?![\w'’])|\b[Mm]y name(?: is|['’]s)\b"
 )
+_ONE_CLAUSE = re.compile(r".{,19}|[^,，、;:.!\n]{,60}[?？؟]")
 _QUESTION_START = re.compile(
     r"\W*(?:(?:and|so|but|hey|ok|okay|hi),? )?(?:what|where|when|who|why|how|which|do|does|did|is|are|was|were"
     r"|can|could|would|should|will|have|any)\b"
 )
 
 
-def marks_of(text: str) -> int:
+def marks_of(text: str, signs: Signs) -> int:
     lower = text.lower()
     marks = sum(mark for mark, pattern in _PATTERNS.items() if pattern.search(lower))
+    if signs["change"] >= 0.5:
+        marks |= CHANGE
     if _NAME.search(text):
         marks |= NAMES
     if _INTRODUCTION.search(text):
         marks |= INTRODUCTION
-    if marks & ASKS and (_QUESTION_START.match(lower) or len(text) < 20) and not _states_first(text):
+    if (
+        marks & ASKS
+        and (_QUESTION_START.match(lower) or _ONE_CLAUSE.fullmatch(text))
+        and not _states_first(text)
+    ):
         marks |= ONLY_ASKS
     return marks
 
@@ -78,11 +83,7 @@ def _states_first(text: str) -> bool:
     return any(sentence[-1] in ".!。！" for sentence in split_sentences(text)[:-1])
 
 
-def wording_of(speaker: str, text: str) -> int:
-    said = "\n".join([speaker, *(terms(text) or [text])])
-    return int.from_bytes(hashlib.blake2b(said.encode(), digest_size=8).digest())
-
-
-def days_spoken_of(text: str, today: date) -> tuple[int, int]:
-    periods = find_periods(text, today)
+def days_spoken_of(text: str, signs: Signs, today: date) -> tuple[int, int]:
+    ahead = signs["ahead"] >= 0.5
+    periods = find_periods(text, today, loose=ahead, ahead=ahead)
     return (periods[0].first.toordinal(), periods[0].last.toordinal()) if periods else (0, 0)

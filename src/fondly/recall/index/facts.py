@@ -23,6 +23,7 @@ class _EmbeddedFact(NamedTuple):
     said_at: datetime
     about: str | None
     disputed_by: str | None
+    occurs_at: datetime | None
     agent_id: str | None
     scope: str
     everyone: bool

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from fondly._base.audience import Audience, Viewer
 from fondly.recall.emotion.families import FAMILIES
-from fondly.recall.encoding.traits import ASSISTANT, OF_SELF, ONLY_ASKS, TRAITS
+from fondly.recall.encoding.traits import ASKS, ASSISTANT, OF_SELF, ONLY_ASKS, TRAITS
 from fondly.recall.index.columns import Column, Rows
 from fondly.recall.index.passages import PassageIndex
 from fondly.recall.store import EMOTIONS
@@ -32,6 +32,8 @@ _SINCE = (
 _LOADED_AT_ONCE = 2_500
 # Its ids, its emotions, and its entries in the lists and dictionaries here.
 _ROW_OBJECT_BYTES = 360
+_ONE_OCCASION = 3_600_000_000
+_SHORT_ANSWER = 20
 
 _parsed_emotions = lru_cache(maxsize=8192)(EMOTIONS.validate_json)
 
@@ -60,7 +62,9 @@ class History:
         self.passages = Column(np.int32)
         """How many that message has."""
         self.repeated = Column(np.bool_)
-        """The speaker said the same again later."""
+        """The speaker said it again, and the later row tells all that this one does."""
+        self.copy = Column(np.int32)
+        """The first row in which the speaker used the same words."""
         self.standing = Column(np.float32)
         """How likely it is to be wanted, before the query is known."""
         self.token_count = Column(np.int32)
@@ -119,7 +123,7 @@ class History:
         self.standing.extend(
             0.08 * (marks & OF_SELF > 0) - 0.1 * (marks & ONLY_ASKS > 0) - 0.1 * (traits["start"] > 0)
         )
-        self._note_repeats(first, traits["wording"].tolist())
+        self._note_repeats(first)
         self.nbytes = self._measure()
 
     def rows_from(self, conversation_id: str, seq: int) -> Rows:
@@ -176,11 +180,23 @@ class History:
                 self.names.append(name)
         self.speaker.extend([numbers[name] for name in names])
 
-    def _note_repeats(self, first: int, wordings: list[int]) -> None:
-        self.repeated.extend(np.zeros(len(wordings), bool))
-        latest, time, repeated = self._latest_wording, self.time.values, self.repeated.values
-        for row, wording in enumerate(wordings, first):
-            other = latest.setdefault(wording, row)
-            if other != row:
+    def _note_repeats(self, first: int) -> None:
+        """Only the very same words repeat. A statement made on another occasion is another event."""
+        marks, time, texts = self.marks.values, self.time.values, self.texts
+        before = self.index.previous.values[first:]
+        # A short answer means what its question makes it mean.
+        asked = np.where(marks[before] & ASKS > 0, before, 0).tolist()
+        speakers = (2 * self.speaker.values[first:] + (marks[first:] & ASSISTANT)).tolist()
+        self.repeated.extend(np.zeros(len(before), bool))
+        self.copy.extend(np.arange(first, len(texts)))
+        latest, copy = self._latest_wording, self.copy.values
+        for row, (text, speaker, question) in enumerate(
+            zip(texts[first:], speakers, asked, strict=True), first
+        ):
+            context = texts[question] if len(text) < _SHORT_ANSWER else ""
+            wording = hash((speaker, text.casefold().rstrip(".!。！ "), context))
+            if (other := latest.setdefault(wording, row)) != row:
+                copy[row] = copy[other]
                 older, latest[wording] = (other, row) if time[other] <= time[row] else (row, other)
-                repeated[older] = True
+                no_event = marks[row] & (ASSISTANT | ONLY_ASKS)
+                self.repeated.values[older] = no_event or abs(time[row] - time[other]) < _ONE_OCCASION

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fondly.models.encoder import Floats
 from fondly.models.onnx import integer_product
-from fondly.recall.encoding.embeddings import VECTOR_OFFSET, unit, vector_scale
+from fondly.recall.encoding.embeddings import TAG_LEVELS, VECTOR_OFFSET, tag, unit, vector_scale
 from fondly.recall.index.columns import Column, Rows, best_rows
 from fondly.recall.index.postings import Postings
 
@@ -44,7 +44,6 @@ class PassageIndex:
         self._vectors.values[0] = VECTOR_OFFSET
         self._signs = [Column(np.uint64) for _ in range(-(-dimensions // 64))]
         self._tokens = [bytes(self._width)]
-        self._terms = [b""]
         self._listed_bytes = 0
         self._centre: Floats | None = None
 
@@ -75,12 +74,15 @@ class PassageIndex:
         for column, words in zip(self._signs, self._sign_words(matrix >= VECTOR_OFFSET).T, strict=True):
             column.extend(words)
         self._tokens.extend(tokens)
-        self._terms.extend(terms)
-        self._listed_bytes += sum(map(len, tokens)) + sum(map(len, terms)) + 2 * _BYTES_OBJECT * len(tokens)
+        self._listed_bytes += sum(map(len, tokens)) + _BYTES_OBJECT * len(tokens)
         self._centre = None
 
-    def term_hashes(self, row: int) -> set[int]:
-        return set(memoryview(self._terms[row]).cast("I"))
+    def chance_of(self, kind: str) -> Floats:
+        """For every row, how likely it is to say this kind of thing."""
+        chances = np.zeros(len(self) + 1, np.float32)
+        for level, rows in enumerate(self.postings.find([tag(kind, at) for at in range(1, TAG_LEVELS)]), 1):
+            chances[rows] = (level + 0.5) / TAG_LEVELS
+        return chances
 
     def last_of_group(self, group: str, count: int) -> list[int]:
         """Latest first."""

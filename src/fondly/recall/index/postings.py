@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from fondly.recall.encoding.embeddings import term_hash
+from fondly.recall.encoding.embeddings import FIRST_KEYWORD, term_hash
 from fondly.recall.index.columns import Rows
 
 _ROW_BITS = np.uint64(32)
@@ -25,7 +25,9 @@ class Postings:
         hashes = np.frombuffer(b"".join(terms), "<u4").astype(np.uint64)
         rows = np.repeat(np.arange(first_row, first_row + len(terms), dtype=np.uint64), counts)
         pairs = np.sort(hashes << _ROW_BITS | rows)
-        new_counts = np.bincount(self._first_holders(pairs) - first_row, minlength=len(terms))
+        tags = int(pairs.searchsorted(np.uint64(FIRST_KEYWORD) << _ROW_BITS))
+        counts -= np.bincount((pairs[:tags] & _ROW_MASK).view(np.int64) - first_row, minlength=len(terms))
+        new_counts = np.bincount(self._first_holders(pairs[tags:]) - first_row, minlength=len(terms))
         self._tail = _merged(self._tail, pairs)
         if len(self._tail) > _LONGEST_TAIL:
             self._main, self._tail = _merged(self._main, self._tail), np.empty(0, np.uint64)

@@ -1,6 +1,10 @@
 """Parts of a life whose words bear on each other without looking alike: cooking and an allergy."""
 
+import numpy as np
+
 from fondly.languages import word_list
+from fondly.models.encoder import Floats
+from fondly.recall.index.passages import PassageIndex
 from fondly.recall.query.intent import Intent
 from fondly.text.words import content_terms
 
@@ -32,9 +36,19 @@ _TOPICS = (
         "allergic medication diagnosed pregnant asthma diabetes diabetic prescribed",
     ),
     ("workout exercise gym training", "injury injured surgery asthma pregnant"),
-    ("age birthday old", "born birthday"),
+    ("age birthday old born", "born birthday"),
 )
 _PAIRS = [(frozenset(content_terms(asked)), content_terms(said)) for asked, said in _TOPICS]
+
+
+BEARS = 0.4
+
+
+def bearing(index: PassageIndex, intent: Intent) -> Floats:
+    """For every row, how likely it is to state a taste or a need in the area of the request."""
+    chances = [index.chance_of(f"on_{area}") for area in intent.areas]
+    likeliest: Floats = np.max([np.zeros(len(index) + 1, np.float32), *chances], axis=0)
+    return likeliest
 
 
 def associated_terms(intent: Intent) -> list[str]:

@@ -100,6 +100,14 @@ _ATTRIBUTES = (
     ),
 )
 
+# An agent that searches for the person speaks of them in the third person.
+_ROUNDABOUT = (
+    (re.compile(r"\b(?:the )?user['’]s\b"), "my"),
+    (re.compile(r"\bdoes the user\b"), "do i"),
+    (re.compile(r"\bis the user\b"), "am i"),
+    (re.compile(r"\bthe user\b"), "i"),
+    (re.compile(r"\bdid i (?:say|tell you|mention) (?:that )?((?:i|my)\b.*?)(?: was)?\W*$"), r"do \1"),
+)
 _HYPOTHETICAL = re.compile(
     r"\b(?:might|maybe|if (?:i|we)|wish|thinking (?:about|of)|considering|(?:want|hope|hoping|d (?:love|like)) to)\b"
 )
@@ -111,9 +119,12 @@ _SPEAKER = re.compile(r"\b(?:i|we)\b")
 
 
 def asked_attribute(query: str) -> Attribute | None:
-    if not _OWN.search(query):
-        return None
-    return next((each for each in _ATTRIBUTES if each.asked.search(query)), None)
+    plain = query.lower()
+    for wording, plainly in _ROUNDABOUT:
+        plain = wording.sub(plainly, plain)
+    return (
+        next((each for each in _ATTRIBUTES if each.asked.search(plain)), None) if _OWN.search(plain) else None
+    )
 
 
 def states_attribute(attribute: Attribute, text: str) -> bool:

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from fondly.models.encoder import Floats
-from fondly.recall.encoding.embeddings import QueryEmbedding
+from fondly.recall.encoding.embeddings import Embedder, QueryEmbedding
 from fondly.recall.index.columns import Rows
 from fondly.recall.index.history import History
 from fondly.recall.query.intent import Intent
@@ -26,15 +26,25 @@ class ParsedQuery:
     embedding: QueryEmbedding
     now: datetime
     zone: ZoneInfo
+    embedder: Embedder
     mood: Floats | None = None
     """The unpleasant feelings that the person has now."""
     forced: Strategy | None = None
     hidden: Rows = field(default_factory=lambda: np.empty(0, np.intp))
-    """Rows that are in the prompt already."""
+    """Rows that are in the prompt already, or outside the bounds."""
+    bounds: tuple[int, int] | None = None
+    """The first and last microsecond that the caller allows."""
+
+    def allows(self, moment: datetime) -> bool:
+        return self.bounds is None or self.bounds[0] <= to_microseconds(moment) <= self.bounds[1]
 
     @property
     def microseconds(self) -> int:
         return to_microseconds(self.now)
+
+    @property
+    def today(self) -> date:
+        return self.now.astimezone(self.zone).date()
 
     def windows(self) -> list[tuple[int, int]]:
         """The periods it names, from midnight to midnight where the person lives, in microseconds."""

@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from fondly.models.encoder import Floats
 from fondly.recall.emotion.families import NEARNESS
-from fondly.recall.encoding.traits import ASSISTANT, INTRODUCTION
+from fondly.recall.encoding.traits import ASKS, ASSISTANT, INTRODUCTION
 from fondly.recall.index.columns import Mask, Rows, best_rows
 from fondly.recall.index.history import History
-from fondly.recall.query.associations import associated_terms
+from fondly.recall.query.associations import BEARS, associated_terms, bearing
 from fondly.recall.query.attributes import states_attribute
 from fondly.recall.query.parsed import ParsedQuery, named_speakers
 from fondly.recall.ranking.matching import Matcher
+from fondly.recall.ranking.overviews import salience, turns_of_the_story
 from fondly.recall.types import Strategy
 
 DAY = 86_400_000_000
@@ -23,6 +24,7 @@ _FEW = 5
 _MOST_TOLD = 3
 _MOST_READ = 300
 _LATEST_ROWS = 40
+_PLAN_LASTS = 30 * DAY
 
 
 @dataclass(frozen=True)
@@ -42,22 +44,74 @@ class Scan:
     """Said in a period that the query names, or speaking of it."""
     emotion_match: Floats | None
     """How strongly it holds the feeling that is asked about, or that the person has now."""
+    taste: Floats
+    """How likely it is to state one of the person's lasting tastes or needs."""
+    bearing: Floats
+    """The same of one in the area of the request."""
+    salience: Floats | None
+    """How far it stands out, when the query asks what happened and no more."""
 
 
 def scan(history: History, query: ParsedQuery) -> Scan:
     speakers, embedding = named_speakers(history, query)
-    matcher = Matcher(history.index, embedding, query.hidden)
-    associated = np.zeros(len(history.index) + 1, bool)
+    intent, own = query.intent, history.marks.values & ASSISTANT == 0
+    matcher = Matcher(history.index, embedding, np.union1d(query.hidden, _hearsay(history, query)))
+    bears = bearing(history.index, intent) * own
+    associated = bears >= BEARS
     if terms := associated_terms(query.intent):
         associated[np.concatenate(history.index.postings.find(terms))] = True
     if query.intent.for_own_name:
         associated |= history.marks.values & INTRODUCTION > 0
     told = _told(history, query)
     associated[told] = True
+    if intent.overview and intent.topic:
+        associated[turns_of_the_story(history, query.embedder, matcher.meaning + matcher.keyword / 2)] = True
     strategy = query.forced or _choose_strategy(query, matcher)
-    in_period = _in_period(history, query) if query.intent.periods else None
+    in_period = (
+        _in_period(history, query) if intent.periods else _ahead(history, query) if intent.upcoming else None
+    )
     emotion_match = _emotion_match(history, query) if strategy == "emotional" else None
-    return Scan(history, query, matcher, strategy, speakers, associated, told, in_period, emotion_match)
+    looks_back = (intent.periods or intent.overview) and not (intent.upcoming or intent.of_assistant)
+    salient = None
+    if looks_back and not intent.topic and strategy in ("temporal", "hybrid"):
+        salient = salience(
+            history, query.embedder, matcher.shown if in_period is None else matcher.shown & in_period
+        )
+    taste = history.index.chance_of("taste") * own
+    return Scan(
+        history,
+        query,
+        matcher,
+        strategy,
+        speakers,
+        associated,
+        told,
+        in_period,
+        emotion_match,
+        taste,
+        bears,
+        salient,
+    )
+
+
+def _hearsay(history: History, query: ParsedQuery) -> Rows:
+    """An assistant knows of the person only what it was told. Where it says more, it guessed."""
+    if query.intent.of_assistant or query.forced == "recent":
+        return np.empty(0, np.intp)
+    chance, marks = history.index.chance_of("hearsay"), history.marks.values
+    rows = np.flatnonzero(chance >= 0.5)
+    rows = rows[(marks[rows] & ASSISTANT > 0) & (history.passages.values[rows] == 1)]
+    guesses: Rows = rows[(marks[history.index.previous.values[rows]] & ASKS > 0) | (chance[rows] >= 0.75)]
+    return guesses
+
+
+def _ahead(history: History, query: ParsedQuery) -> Mask:
+    """What is dated after today, and recent plans that have no date."""
+    traits, today = history.traits.values, query.today.toordinal()
+    plans = (history.index.chance_of("ahead") >= 0.5) & (history.marks.values & ASSISTANT == 0)
+    fresh = (traits["about_first"] == 0) & (history.time.values > query.microseconds - _PLAN_LASTS)
+    ahead: Mask = (traits["about_first"] > today) | plans & (fresh | (traits["about_last"] >= today))
+    return ahead
 
 
 def _told(history: History, query: ParsedQuery) -> Rows:
@@ -75,7 +129,7 @@ def _choose_strategy(query: ParsedQuery, matcher: Matcher) -> Strategy:
     intent = query.intent
     if intent.feeling is not None:
         return "emotional"
-    if intent.periods and (intent.is_question or query.mood is None):
+    if intent.periods or intent.upcoming:
         return "temporal"
     if intent.recent:
         return "recent"
@@ -102,8 +156,10 @@ def _in_period(history: History, query: ParsedQuery) -> Mask:
 def _emotion_match(history: History, query: ParsedQuery) -> Floats:
     wanted = query.intent.feeling if query.intent.feeling is not None else query.mood
     near = np.ones(len(NEARNESS), np.float32) if wanted is None else (NEARNESS * wanted / wanted.max()).max(1)
+    if query.intent.feeling is not None:
+        near = near**3  # Asked for by name, a feeling comes well before its neighbours.
     emotion_match = np.zeros(len(history.index) + 1, np.float32)
-    for family in np.flatnonzero(near > 0.2).tolist():
+    for family in np.flatnonzero(near > 0.05).tolist():
         np.maximum(emotion_match, history.feelings[family].values * (near[family] / 255), out=emotion_match)
     emotion_match[query.hidden] = 0
     return emotion_match
@@ -121,16 +177,18 @@ def pick(scanned: Scan, count: int) -> Rows:
     index = history.index
     promise = own + 0.4 * own.take(index.previous.values) + 0.2 * own.take(index.following.values)
     of_assistant = (history.marks.values & ASSISTANT).astype(np.float32)
-    promise += of_assistant * (0.2 if intent.of_assistant else 0 if intent.for_summary else -0.25)
+    promise += of_assistant * (0.2 if intent.of_assistant else 0 if intent.overview else -0.25)
     if intent.of_assistant and not intent.topic:
         promise[-_LATEST_ROWS:] += 0.2 * of_assistant[-_LATEST_ROWS:]
-    promise += history.standing.values
+    promise += history.standing.values + 0.3 * intent.for_help * scanned.taste + 0.5 * scanned.bearing
+    if scanned.salience is not None:
+        promise = scanned.salience + 2 * np.maximum(own - 0.4, 0)
     promise[scanned.told] += 1
     if len(scanned.speakers) == 1:
         promise += np.float32(0.25) * (history.speaker.values == scanned.speakers[0])
     if scanned.in_period is not None:
         promise += np.float32(0.2 if intent.topic else 5) * scanned.in_period
-        for start, end in scanned.query.windows()[:2]:
+        for start, end in scanned.query.windows()[: 2 * bool(intent.topic)]:
             promise += np.float32(0.25) * (
                 (history.time.values >= start) & (history.time.values < end + 7 * DAY)
             )
@@ -143,8 +201,17 @@ def pick(scanned: Scan, count: int) -> Rows:
 
 
 def _best(scanned: Scan, promise: NDArray[np.floating], count: int) -> Rows:
-    repeated = scanned.history.repeated.values
-    promise[repeated if scanned.in_period is None else repeated & ~scanned.in_period] = -np.inf
+    history = scanned.history
+    if scanned.query.bounds is None:
+        repeated = history.repeated.values
+        promise[repeated if scanned.in_period is None else repeated & ~scanned.in_period] = -np.inf
     promise[scanned.matcher.hidden] = -np.inf
-    rows = best_rows(promise, count)
-    return rows[promise[rows] > -np.inf]
+    while True:
+        rows = best_rows(promise, count)
+        rows = rows[promise[rows] > -np.inf]
+        # What is said every day may take half the places at most.
+        copies, counts = np.unique(history.copy.values[rows], return_counts=True)
+        if counts.max(initial=0) <= count // 2:
+            return rows
+        same = np.flatnonzero((history.copy.values == copies[counts.argmax()]) & (promise > -np.inf))
+        promise[same[np.argsort(promise[same], kind="stable")[: -(count // 2)]]] = -np.inf

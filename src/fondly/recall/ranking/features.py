@@ -1,6 +1,8 @@
 """The second stage: what the fitted weights are applied to. A feature is named `channel.what`."""
 
+import re
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,11 +13,14 @@ from fondly.recall.encoding import traits
 from fondly.recall.index.columns import Mask, Rows
 from fondly.recall.ranking.candidates import DAY, Scan
 from fondly.recall.ranking.matching import relevance
+from fondly.text.words import STOP_WORDS
 
 Features = dict[str, NDArray[Any]]
 # A window holds each candidate in its middle row, with the passages before it above and those after it below.
 _BEFORE, _OWN, _AFTER = 2, 3, 4
 _SEEDS = 4
+_MOST_PAIRS = 24
+_WORD = re.compile(r"\w[\w'’+#-]*")
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,8 @@ def extract_features(scan: Scan, rows: Rows) -> Candidates:
     before, pairs = window[_BEFORE], window[_BEFORE:_AFTER]
 
     distinct, places = np.unique(pairs, return_inverse=True)
-    matches_before, matches = both = matcher.token_matches(distinct)[places]
+    of_distinct, shares = matcher.token_matches(distinct), matcher.token_shares
+    matches_before, matches = both = of_distinct[places]
     tokens = both @ matcher.token_shares
     cosines = matcher.cosines(distinct)[places]
     direct = relevance(matcher.keyword[pairs], cosines, tokens)
@@ -61,14 +67,17 @@ def extract_features(scan: Scan, rows: Rows) -> Candidates:
         "keyword.in_question": matcher.keyword[rows] * (marks[1] & traits.ASKS > 0),
         "keyword.not_of_self": matcher.keyword[rows] * (marks[1] & traits.OF_SELF == 0),
         "keyword.in_message": _keywords_in_message(scan, rows),
+        "keyword.pairs": _pairs_in_order(scan, rows),
         "semantic.distinctive": meaning[_OWN],
         "semantic.cosine": cosines[1],
         "semantic.characteristic": (vectors * index.centre).sum(1),
         "tokens.rare": tokens[1],
         "tokens.all": matches.sum(1) / max(matches.shape[1], 1),
         "tokens.close": np.maximum(matches - 0.4, 0) @ matcher.token_shares,
+        "tokens.best": (matches * shares / shares.max(initial=1e-6)).max(1, initial=0),
         "tokens.stand_out": (tokens[1] - tokens[1].mean()) / (tokens[1].std() + 0.01),
         "neighbours.tokens_together": together @ matcher.token_shares,
+        "neighbours.tokens_nearby": _matches_nearby(scan, rows, distinct, of_distinct) @ shares,
         "neighbours.tokens_stand_out": ((together - matches.mean(0)) / (matches.std(0) + 0.03))
         @ matcher.token_shares,
         "neighbours.tokens_replied_to": replies * tokens[0],
@@ -93,12 +102,31 @@ def extract_features(scan: Scan, rows: Rows) -> Candidates:
     return Candidates(rows, features, direct[1], direct[0], answers, likeness)
 
 
+def _matches_nearby(scan: Scan, rows: Rows, others: Rows, matches: Floats) -> Floats:
+    """Each token's best match in the row's conversation, less for distance, and less again if it comes later."""
+    group, apart = scan.history.index.group.values, (others - rows[:, None]).astype(np.float32)
+    cost = np.where(group[rows, None] == group[others], np.maximum(-0.03 * apart, 0.06 * apart), np.inf)
+    row, other = np.nonzero(cost < 0.6)
+    nearby: Floats = np.maximum.reduceat(
+        matches[other] - cost[row, other, None], row.searchsorted(np.arange(len(rows)))
+    )
+    return nearby
+
+
 def _keywords_in_message(scan: Scan, rows: Rows) -> Floats:
     starts, sizes = scan.history.message.values[rows], scan.history.passages.values[rows]
     bits = scan.matcher.term_bits[rows]
     for at in np.flatnonzero(sizes > 1).tolist():
         bits[at] = np.bitwise_or.reduce(scan.matcher.term_bits[starts[at] : starts[at] + sizes[at]])
     return scan.matcher.shares(bits)
+
+
+def _pairs_in_order(scan: Scan, rows: Rows) -> Floats:
+    """The share of the query's neighbouring words that a row has, which tells "from Oslo" from "to Oslo"."""
+    said = _WORD.findall(scan.query.text.lower())[:_MOST_PAIRS]
+    pairs = [" ".join(pair) for pair in pairwise(said) if not STOP_WORDS.issuperset(pair)]
+    texts = (scan.history.texts[row].lower() for row in rows.tolist())
+    return np.array([sum(map(text.__contains__, pairs)) / max(len(pairs), 1) for text in texts], np.float32)
 
 
 def _time(scan: Scan, rows: Rows) -> Features:
@@ -126,7 +154,7 @@ def _speaker(scan: Scan, rows: Rows) -> Features:
     return {
         "speaker.named": history.speaker.values[rows] == one_named,
         "speaker.assistant": assistant,
-        "speaker.assistant_for_summary": assistant & intent.for_summary,
+        "speaker.assistant_for_summary": assistant & intent.overview,
     }
 
 
@@ -145,6 +173,10 @@ def _form(scan: Scan, rows: Rows) -> Features:
         "form.preference": marks & traits.PREFERENCE > 0,
         "form.preference_for_request": (marks & (traits.PREFERENCE | traits.ASSISTANT) == traits.PREFERENCE)
         & intent.for_help,
+        "form.size": np.log(history.token_count.values[rows] + 2),
+        "form.life_event": history.index.chance_of("event")[rows],
+        "form.taste_for_request": scan.taste[rows] * intent.for_help,
+        "form.bears_on_request": scan.bearing[rows],
         "form.number_when_asked": (marks & traits.NUMBER > 0) & intent.quantity,
         "form.names_when_asked": (marks & traits.NAMES > 0) & intent.name,
     }
@@ -164,5 +196,6 @@ def _second_round(
         "expansion.repeats_earlier": (likeness * (time[:, None] > time)).max(1),
         "expansion.typical": (likeness.sum(1) - 1) / max(len(rows), 30),
         "expansion.best_in_conversation": (together * rough).max(1),
+        "expansion.crowded_for_overview": np.log1p((together & better).sum(1)) * scan.query.intent.overview,
         "expansion.rank": np.log1p(better.sum(1)),
     }

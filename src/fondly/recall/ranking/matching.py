@@ -27,7 +27,7 @@ class Matcher:
     def __init__(self, index: PassageIndex, query: QueryEmbedding, hidden: Rows | None = None) -> None:
         """`hidden` rows match nothing, and don't count towards how common a word is."""
         self.index = index
-        self.query = query
+        self.query = query = query.distinctive()
         self.hidden = np.zeros(1, np.intp) if hidden is None else np.append(hidden, 0)
         found = dict(zip(query.terms, index.postings.find(list(query.terms)), strict=True))
         self.shown = np.ones(len(index) + 1, bool)

@@ -1,14 +1,15 @@
 """From a question to the memories that answer it, best first."""
 
 from collections.abc import Collection
+from datetime import datetime
 
 import numpy as np
 
 from fondly.recall.encoding import traits
-from fondly.recall.index.columns import Mask, Rows
+from fondly.recall.index.columns import Mask
 from fondly.recall.index.facts import FactIndex
 from fondly.recall.index.history import History
-from fondly.recall.query.associations import associated_terms
+from fondly.recall.query.associations import BEARS, associated_terms, bearing
 from fondly.recall.query.parsed import ParsedQuery
 from fondly.recall.ranking.candidates import Scan, pick, scan
 from fondly.recall.ranking.features import Candidates, extract_features
@@ -32,7 +33,6 @@ _LONG_LIST = 32
 _MOST_RECENT = 20
 _MOST_FACTS = 16
 _FURTHER_PASSAGE = 2.0
-_ALIKE = 0.85
 _FELT = 0.25
 # What a step of relevance is worth as a score, to set facts among messages.
 _SCORE_A_RELEVANCE = 12.0
@@ -42,7 +42,8 @@ def rank(
     history: History, facts: FactIndex, query: ParsedQuery, budget: int, shown_facts: Collection[str]
 ) -> tuple[Strategy, list[RankedMemory]]:
     scanned = scan(history, query)
-    rows = pick(scanned, min(max(CANDIDATES, budget // _TOKENS_A_CANDIDATE), _MOST_CANDIDATES))
+    least = CANDIDATES * (1 + query.intent.overview)
+    rows = pick(scanned, min(max(least, budget // _TOKENS_A_CANDIDATE), _MOST_CANDIDATES))
     reliefs = resolutions_of(scanned, rows)
     if reliefs:
         rows = np.union1d(rows, list(reliefs))
@@ -91,6 +92,8 @@ def _admitted(scanned: Scan, candidates: Candidates, totals: Scores) -> Mask:
             )
         if in_period is not None:
             return in_period
+        if scanned.salience is not None:
+            return np.argsort(np.argsort(-totals)) < _MOST_RECENT
         if intent.of_assistant:
             replies: Mask = marks & traits.ASSISTANT > 0
             return np.asarray(
@@ -122,7 +125,7 @@ def _admitted(scanned: Scan, candidates: Candidates, totals: Scores) -> Mask:
             & (totals >= totals[sure].max() - _ODDS_BELOW_BEST / 2)
             & (len(scanned.history.index) > CANDIDATES)
         )
-    elif scanned.emotion_match is None and in_period is None:
+    elif scanned.emotion_match is None and in_period is None and not (intent.overview or intent.areas):
         admitted &= totals >= np.sort(totals[admitted])[-_WHEN_UNSURE:][0]
     kept: Mask = admitted & (
         (totals >= totals[admitted].max() - _ODDS_BELOW_BEST)
@@ -141,12 +144,10 @@ def _listed(scanned: Scan, candidates: Candidates, scores: Scores, admitted: Mas
         # Far down a long list, only what is nearly as likely as the best is worth its tokens.
         totals = scores[:, order].sum(0)
         order = order[(np.arange(len(order)) < _LONG_LIST) | (totals >= totals[:1] - _ODDS_BELOW_BEST / 3)]
-    order = order[~_repeats(history, candidates, order)]
-    # Each further passage of one message gives way to other messages.
-    message = history.message.values[rows[order]]
-    scores[CHANNELS.index("form"), order] -= _FURTHER_PASSAGE * np.log1p(
-        np.tril(message[:, None] == message, -1).sum(1)
-    )
+    # Each further passage of one message, or telling of the same words, gives way to what is new.
+    message, copy = history.message.values[rows[order]], history.copy.values[rows[order]]
+    earlier = np.tril((message[:, None] == message) | (copy[:, None] == copy), -1).sum(1)
+    scores[CHANNELS.index("form"), order] -= _FURTHER_PASSAGE * np.log1p(earlier)
     order = order[np.argsort(-scores[:, order].sum(0), kind="stable")]
     added = scores[:, order].round(3)
     channels = [{name: value for name, value in zip(CHANNELS, each) if value} for each in added.T.tolist()]  # noqa: B905
@@ -156,36 +157,24 @@ def _listed(scanned: Scan, candidates: Candidates, scores: Scores, admitted: Mas
     )
 
 
-def _repeats(history: History, candidates: Candidates, order: Rows) -> Mask:
-    """Those that add no keyword to a better one from the same speaker, and don't contradict it."""
-    rows = candidates.rows[order]
-    repeats = np.zeros(len(order), bool)
-    kind = history.marks.values[rows] & (
-        traits.ASSISTANT | traits.NEGATION | traits.FORMER | traits.ONLY_ASKS
-    )
-    speaker = history.speaker.values[rows]
-    alike = (
-        (candidates.likeness[order][:, order] >= _ALIKE)
-        & (kind[:, None] == kind)
-        & (speaker[:, None] == speaker)
-    )
-    counts = history.index.term_count.values[rows]
-    alike &= counts[:, None] <= counts
-    for worse in np.flatnonzero(np.tril(alike, -1).any(1)).tolist():
-        better = rows[:worse][alike[worse, :worse] & ~repeats[:worse]].tolist()[:3]
-        said = history.index.term_hashes(rows[worse])
-        repeats[worse] = any(said <= history.index.term_hashes(row) for row in better)
-    return repeats
+def _is_due(moment: datetime | None, query: ParsedQuery) -> bool:
+    if moment is None or (day := moment.astimezone(query.zone).date()) < query.today:
+        return False
+    return not query.intent.periods or any(each.first <= day <= each.last for each in query.intent.periods)
 
 
 def _facts(scanned: Scan, facts: FactIndex, offset: float, shown: Collection[str]) -> list[RankedMemory]:
     query, intent = scanned.query, scanned.query.intent
-    also = np.concatenate(
-        [np.empty(0, np.intp), *facts.index.postings.find(associated_terms(intent))]
-    ).tolist()
+    bears = np.flatnonzero(bearing(facts.index, intent) >= BEARS)
+    also = np.concatenate([bears, *facts.index.postings.find(associated_terms(intent))]).tolist()
     floor = RELEVANT - 0.04
-    if intent.recent and intent.of_self and query.forced is None:
-        also = list(range(1, len(facts.rows) + 1))[-_MOST_FACTS:]
+    if query.bounds:
+        shown = {*shown, *(fact.id for fact in facts.rows if not query.allows(fact.said_at))}
+    if intent.upcoming and not intent.topic:
+        also = [row for row, fact in enumerate(facts.rows, 1) if _is_due(fact.occurs_at, query)]
+        shown = {*shown, *(facts.row_of.keys() - {facts.rows[row - 1].id for row in also})}
+    elif scanned.salience is not None and not intent.periods:
+        also = [row for row, fact in enumerate(facts.rows, 1) if fact.id not in shown][-_MOST_FACTS:]
     elif not intent.topic and (intent.periods or intent.of_assistant):
         return []
     found = []
@@ -197,7 +186,8 @@ def _facts(scanned: Scan, facts: FactIndex, offset: float, shown: Collection[str
             name: round(_SCORE_A_RELEVANCE * value, 3) for name, value in hit.channels.items() if value
         }
         channels["fact"] = round(offset + (-2.0 if intent.former or query.forced == "recent" else 0.5), 3)
-        if intent.periods and not any(a <= to_microseconds(fact.said_at) < b for a, b in query.windows()):
+        when = to_microseconds(fact.occurs_at or fact.said_at)
+        if intent.periods and not any(start <= when < end for start, end in query.windows()):
             channels["time"] = -4.0
         found.append(
             RankedMemory(

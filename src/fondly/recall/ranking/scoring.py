@@ -1,34 +1,31 @@
 """Turns features into scores: the fitted weights, and on top of them what each strategy adds."""
 
-import json
-from pathlib import Path
-
 import numpy as np
 from numpy.typing import NDArray
 
 from fondly.recall.encoding import traits
 from fondly.recall.ranking.candidates import DAY, Scan
 from fondly.recall.ranking.features import Candidates
+from fondly.recall.ranking.matching import RELEVANT
 
-WEIGHTS_FILE = Path(__file__).with_name("weights.json")
-WEIGHTS: dict[str, float] = json.loads(WEIGHTS_FILE.read_text())
 CHANNELS = ("keyword", "semantic", "tokens", "neighbours", "expansion", "time", "speaker", "form", "emotion")
 KEYWORD, SEMANTIC, TOKENS, NEIGHBOURS, EXPANSION, TIME, SPEAKER, FORM, EMOTION = range(len(CHANNELS))
-_CHANNEL_OF = [CHANNELS.index(name.partition(".")[0]) for name in WEIGHTS]
+_SAME_QUESTION = 0.75
 
 Scores = NDArray[np.float64]
 """A row a channel, a column a candidate. The unit is the log of the odds of being what was asked for."""
 
 
-def fitted_scores(candidates: Candidates) -> Scores:
-    weights = np.zeros((len(CHANNELS), len(WEIGHTS)))
-    weights[_CHANNEL_OF, np.arange(len(WEIGHTS))] = list(WEIGHTS.values())
-    return np.asarray(weights @ np.array([candidates.features[name] for name in WEIGHTS], float), np.float64)
+def fitted_scores(candidates: Candidates, fitted: dict[str, float]) -> Scores:
+    weights = np.zeros((len(CHANNELS), len(fitted)))
+    channels = [CHANNELS.index(name.partition(".")[0]) for name in fitted]
+    weights[channels, np.arange(len(fitted))] = list(fitted.values())
+    return np.asarray(weights @ np.array([candidates.features[name] for name in fitted], float), np.float64)
 
 
 def score(scan: Scan, candidates: Candidates) -> Scores:
     """The public sets hold few questions of these kinds, so these weights are set rather than fitted."""
-    scores = fitted_scores(candidates)
+    scores = fitted_scores(candidates, scan.query.embedder.fitted.weights)
     query, rows, features = scan.query, candidates.rows, candidates.features
     intent, marks = query.intent, scan.history.marks.values[rows]
     assistant = marks & traits.ASSISTANT > 0
@@ -43,6 +40,8 @@ def score(scan: Scan, candidates: Candidates) -> Scores:
         scores[SEMANTIC] = 20 * features["semantic.cosine"]
     elif query.forced in ("emotional", "temporal"):
         scores *= 0.5
+    elif intent.feeling is not None and not intent.topic:
+        scores *= 0.5  # Its words are those of any talk about feelings.
     if scan.strategy == "keyword":
         scores[KEYWORD] += 2 * features["keyword.share"] + 3 * _holds_exact_terms(scan, candidates)
     if scan.strategy == "recent":
@@ -51,26 +50,36 @@ def score(scan: Scan, candidates: Candidates) -> Scores:
         if query.forced is None:
             scores[FORM] = -2.0 * (marks & traits.ONLY_ASKS > 0)
             scores[SPEAKER] = -0.3 * features["speaker.assistant"]
+    if scan.salience is not None:
+        scores[:] = 0
+        scores[FORM] = 10 * scan.salience[rows]
+        # In case the query has a subject after all.
+        scores[SEMANTIC] = 30 * np.maximum(candidates.relevance - 0.35, 0) * (marks & traits.ONLY_ASKS == 0)
+    elif intent.upcoming and not intent.topic and scan.strategy == "temporal":
+        # What is soonest comes first, and a plan with no date counts as a month away.
+        days = scan.history.traits.values["about_first"][rows] - query.today.toordinal()
+        scores[:] = 0
+        scores[TIME] = -np.log1p(np.where(features["time.dated"], np.abs(days), 30))
+        scores[SPEAKER] = -1.0 * assistant
     if scan.in_period is None and (
         scan.strategy == "temporal" or (intent.recent and scan.emotion_match is not None)
     ):
         scores[TIME] -= 2 * np.log1p(_age_in_days(scan, candidates))
     elif scan.strategy in ("temporal", "emotional") and scan.in_period is not None:
-        scores[TIME] += (4 if query.forced or intent.of_self or intent.of_us else 0.5) * scan.in_period[rows]
+        scores[TIME] += (4 if query.forced or intent.of_self else 0.5) * scan.in_period[rows]
     if scan.emotion_match is not None:
         scores[EMOTION] = _weight_of_feeling(scan) * scan.emotion_match[rows] * (1 - 0.5 * assistant)
     if intent.for_own_name:
         scores[FORM] += 8 * (marks & (traits.INTRODUCTION | traits.ASSISTANT) == traits.INTRODUCTION)
     if intent.of_assistant and query.forced is None:
-        scores[SPEAKER] += 5 * assistant + 3 * (intent.for_advice & assistant & (marks & traits.ADVICE > 0))
+        scores[SPEAKER] += 5 * assistant
         if not intent.topic and scan.in_period is None:
             scores[TIME] -= 0.8 * np.log1p(_age_in_days(scan, candidates))
     if intent.former:
         scores[TIME] += 1.0 * (marks & traits.FORMER > 0)
-    # A question that was only asked holds no answer, however well it matches the same question asked again.
     if intent.is_question and scan.strategy != "recent":
-        scores[FORM] -= 12 * (marks & traits.ONLY_ASKS > 0) * np.maximum(features["semantic.cosine"] - 0.5, 0)
-    if not (intent.of_assistant or intent.for_summary or query.forced or scan.strategy == "recent"):
+        _put_answers_before_questions(candidates, marks, scores)
+    if not (intent.of_assistant or intent.overview or query.forced or scan.strategy == "recent"):
         _put_statements_before_echoes(scan, candidates, scores)
     return scores
 
@@ -79,7 +88,19 @@ def _weight_of_feeling(scan: Scan) -> float:
     query = scan.query
     if query.intent.feeling is not None and not query.intent.topic:
         return 30
-    return 16 if query.forced else 5 if query.intent.feeling is None else 8
+    return 20 if query.forced else 5 if query.intent.feeling is None else 8
+
+
+def _put_answers_before_questions(candidates: Candidates, marks: NDArray[np.uint16], scores: Scores) -> None:
+    """A question that was only asked holds no answer, however well it matches the same question asked again."""
+    asks, cosine = marks & traits.ONLY_ASKS > 0, candidates.features["semantic.cosine"]
+    scores[FORM] -= 12 * asks * np.maximum(cosine - 0.5, 0)
+    tells = (marks & (traits.ONLY_ASKS | traits.ASSISTANT) == 0) & (candidates.relevance >= RELEVANT)
+    if tells.any():
+        totals = scores.sum(0)
+        scores[FORM] -= (asks & (cosine >= _SAME_QUESTION)) * np.maximum(
+            totals - totals[tells].max() + 0.5, 0
+        )
 
 
 def _put_statements_before_echoes(scan: Scan, candidates: Candidates, scores: Scores) -> None:
@@ -88,7 +109,7 @@ def _put_statements_before_echoes(scan: Scan, candidates: Candidates, scores: Sc
     before = scan.history.index.previous.values[rows]
     places = rows.searchsorted(before).clip(max=len(rows) - 1)
     echoes = (rows[places] == before) & (marks[rows] & traits.ASSISTANT > 0)
-    echoes &= marks[before] & (traits.ASSISTANT | traits.ASKS | traits.OF_SELF) == traits.OF_SELF
+    echoes &= marks[before] & (traits.ASSISTANT | traits.ASKS) == 0
     echoes &= candidates.relevance_before >= 0.4 * candidates.relevance
     totals = scores.sum(0)
     scores[SPEAKER, places[echoes]] += np.maximum(totals[echoes] + 0.2 - totals[places[echoes]], 0)

@@ -20,7 +20,7 @@ _LEADERS = 3
 _JUST_ABOVE = 0.1
 _OUTDATED = 3.0
 # The cosines at which a later statement is on the same subject, with and without words that tell of a change.
-_CHANGED, _RESTATED = 0.4, 0.62
+_CHANGED, _RESTATED = 0.35, 0.62
 _WITHIN_REACH = 3.0
 _LONG_AGO = re.compile(r"\b(?:back (?:then|when)|when i was)\b", re.IGNORECASE)
 _NOW = re.compile(r"\b(?:now|but|these days|still)\b", re.IGNORECASE)
@@ -31,7 +31,7 @@ def favour_the_present(
 ) -> None:
     """Adds to `scores`. `outdated` holds the passages that replaced facts came from."""
     history, rows, intent = scan.history, candidates.rows, scan.query.intent
-    if intent.periods or scan.strategy == "recent":
+    if scan.in_period is not None or scan.salience is not None or scan.strategy == "recent":
         return
     if intent.former:
         _favour_the_former(scan, candidates, scores)
@@ -122,6 +122,7 @@ def _lift_later_statements(scan: Scan, candidates: Candidates, scores: Scores, r
     current = states & (changes | (marks & traits.FORMER == 0))
     # Where the statements themselves were found, a mere word of the same field is no sign of change.
     associated, direct = scan.associated[rows] & (not len(scan.told)), candidates.relevance
+    worded = np.transpose([candidates.features["keyword.share"], candidates.features["keyword.pairs"]])
     totals = scores.sum(0)
     leaders = np.argsort(-np.where(states | retired, totals, -np.inf), kind="stable")[
         : _LEADERS if intent.of_self else 1
@@ -137,6 +138,8 @@ def _lift_later_statements(scan: Scan, candidates: Candidates, scores: Scores, r
         )
         # A replaced fact is as good as a word of change.
         restated = (likeness >= (_CHANGED if retired[old] else _RESTATED)) & (direct >= 0.85 * direct[old])
+        # What has less of the question's wording is about something else: the youngest son, or the way back.
+        restated &= (worded >= worded[old]).all(1)
         if not intent.of_self:
             later &= totals >= totals[old] - _WITHIN_REACH
         newer = np.flatnonzero(

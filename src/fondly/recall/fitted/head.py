@@ -1,7 +1,6 @@
-"""A small network that reads GoEmotions labels off the default encoder's token vectors."""
+"""A small network that reads labels off one encoder's token vectors."""
 
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,6 @@ from numpy.typing import NDArray
 from fondly.models.encoder import Floats
 from fondly.models.onnx import integer_product
 
-HEAD_FILE = Path(__file__).with_name("head.npz")
 TOKEN_OFFSET = 64
 TOKEN_STEP = 1 / 16
 
@@ -25,7 +23,7 @@ def coarse_tokens(vectors: Floats) -> NDArray[np.uint8]:
 
 
 @dataclass(frozen=True)
-class EmotionHead:
+class Head:
     """One layer over each token, the maximum and mean over tokens, and a logistic layer."""
 
     labels: list[str]
@@ -35,15 +33,17 @@ class EmotionHead:
     label_weights: Floats
     label_bias: Floats
     threshold: float
-    encoder_bytes: int
-    """The size of the model file that it was trained on. It can read no other model's vectors."""
 
-    def probabilities(self, vectors: Floats) -> Floats:
+    def logits(self, vectors: Floats) -> Floats:
         product = integer_product(coarse_tokens(vectors), self.token_weights).astype(np.float32)
         hidden = np.maximum(product * self.token_scale + self.token_bias, 0)
-        logits = np.concatenate([hidden.max(0), hidden.mean(0)]) @ self.label_weights + self.label_bias
-        chances: Floats = 0.5 + 0.5 * np.tanh(logits / 2)
-        return chances
+        logits: Floats = (
+            np.concatenate([hidden.max(0), hidden.mean(0)]) @ self.label_weights + self.label_bias
+        )
+        return logits
+
+    def probabilities(self, vectors: Floats) -> Floats:
+        return np.asarray(0.5 + 0.5 * np.tanh(self.logits(vectors) / 2), np.float32)
 
     def chosen(self, probabilities: Floats) -> dict[str, float]:
         """The likeliest label and all others over the threshold, likeliest first."""
@@ -51,9 +51,8 @@ class EmotionHead:
         return {self.labels[at]: float(probabilities[at]) for at in np.argsort(-probabilities)[:count]}
 
 
-@cache
-def load_head(path: Path = HEAD_FILE) -> EmotionHead:
+def load_head(path: Path) -> Head:
     with np.load(path) as saved:
         arrays = {name: saved[name] for name in saved.files}
-    plain = {name: arrays.pop(name).tolist() for name in ("labels", "threshold", "encoder_bytes")}
-    return EmotionHead(**arrays, **plain)
+    plain = {name: arrays.pop(name).tolist() for name in ("labels", "threshold")}
+    return Head(**arrays, **plain)
