@@ -1,8 +1,8 @@
-"""Fits the head that names a fact's topic and weight, and scores it on the held-out examples.
+"""Fits the head that names a fact's topic, its weight and whether it recurs, and scores it on the held-out examples.
 
     python benchmarks/topics/fit.py [--score-only]
 
-Both sets are model-written and model-labelled.
+All the examples are model-written and model-labelled.
 """
 
 import argparse
@@ -16,6 +16,7 @@ from fondly.facts.topics import HEAD_FILE, TOPICS, classify, features
 PENALTY = 2e-4
 # Under a half, since a missed allergy costs more than a trifle that is kept in a prompt.
 WEIGHTY_FROM = 0.35
+YEARLY_WEIGHT = 4
 
 
 def examples(name: str) -> list[dict[str, str]]:
@@ -40,7 +41,13 @@ def fit() -> None:
     topics = softmax_regression(inputs, [TOPICS.index(row["topic"]) for row in rows])
     weight = np.diff(softmax_regression(inputs, [int(row["weighty"]) for row in rows]))
     weight[-1] -= np.log(WEIGHTY_FROM / (1 - WEIGHTY_FROM))
-    np.save(HEAD_FILE, np.hstack([topics, weight]).astype(np.float32))
+    # The other examples teach it what is no date at all.
+    dated = [row for row in examples("yearly") if row["split"] == "fit"]
+    rest = [at for at, row in enumerate(rows) if row["topic"] != "age"]
+    both = np.vstack([[features(row["text"]) for row in dated] * YEARLY_WEIGHT, inputs[rest]])
+    labels = [int(row["yearly"]) for row in dated] * YEARLY_WEIGHT + [0] * len(rest)
+    yearly = np.diff(softmax_regression(both, labels))
+    np.save(HEAD_FILE, np.hstack([topics, weight, yearly]).astype(np.float32))
 
 
 def score() -> None:
@@ -48,6 +55,10 @@ def score() -> None:
     print(f"Topic right: {sum(row['topic'] == found.topic for row, found in results)} of {len(results)}")
     for label, title in (("1", "Weighty facts found"), ("0", "Others taken for weighty")):
         flagged = [bool(found.weighty) for row, found in results if row["weighty"] == label]
+        print(f"{title}: {sum(flagged)} of {len(flagged)}")
+    for label, title in (("1", "Yearly dates found"), ("0", "Other dates taken for yearly")):
+        held_out = (row for row in examples("yearly") if (row["split"], row["yearly"]) == ("held_out", label))
+        flagged = [classify(row["text"]).yearly for row in held_out]
         print(f"{title}: {sum(flagged)} of {len(flagged)}")
 
 

@@ -36,6 +36,7 @@ from fondly.relations.service import Relations
 from fondly.resources import Resources, Service
 from fondly.settings import Settings
 from fondly.storage.database import Database
+from fondly.storage.signals import Signals
 from fondly.transfer.exporter import Exporter
 from fondly.turns.inspection import Inspection
 from fondly.turns.retrieval import Retriever
@@ -60,6 +61,7 @@ class Core:
         self.web = GuardedClient(settings.allowed_hosts)
         self.models = ChatModels(settings, model)
         self.resources = resources = Resources(settings, clock, Database(settings.database))
+        self.signals = Signals(resources.database)
         self.metrics = resources.metrics
         self.workers = resources.workers
         self.speech = Speech(settings, self.workers)
@@ -97,6 +99,7 @@ class Core:
             self.learning,
             retriever,
             self.web,
+            self.signals,
         )
         self.inspection = Inspection(resources)
         self.exporter = Exporter(resources)
@@ -130,4 +133,5 @@ class Core:
         await self.speech.aclose()
 
     def close(self) -> None:
+        self.signals.close()
         self.resources.close()

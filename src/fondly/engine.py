@@ -24,7 +24,7 @@ from fondly.settings import Settings
 from fondly.storage.drivers import absolute
 from fondly.turns.client_calls import FunctionCalls
 from fondly.turns.turn import Turn
-from fondly.turns.types import TurnOptions, UserMessage
+from fondly.turns.types import TurnOptions, TurnRequest
 
 R = TypeVar("R")
 
@@ -147,8 +147,8 @@ class _OnLoop(AsyncOperations):
     async def _send(self, handler: Callable[..., Any], arguments: Sequence[Any]) -> Any:
         return await self._core().call(handler, _OWNER, *arguments)
 
-    async def _start_turn(self, session_id: str, said: UserMessage, tools: FunctionCalls | None) -> Turn:
-        return self._core().turns.start(_OWNER, session_id, said, TurnOptions(client_calls=tools))
+    async def _start_turn(self, session_id: str, asked: TurnRequest, tools: FunctionCalls | None) -> Turn:
+        return self._core().turns.start(_OWNER, session_id, asked, TurnOptions(client_calls=tools))
 
 
 class _InThisThread(_OnLoop):

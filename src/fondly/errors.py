@@ -59,6 +59,13 @@ class NotFound(FondlyError):
     code = "not_found"
 
 
+class NoSuchMessage(NotFound):
+    """A message is missing, although its conversation may still be there."""
+
+    def __init__(self, message: str = "There is no such message.", **options: Any) -> None:
+        super().__init__(message, **options)
+
+
 class Conflict(FondlyError):
     """Something else happened first."""
 

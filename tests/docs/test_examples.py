@@ -62,3 +62,9 @@ def test_the_readme_lists_every_page():
 
 def test_the_reference_is_what_the_docstrings_say():
     assert reference.PAGE.read_text(encoding="utf-8") == reference.reference(), "Run `make reference`."
+
+
+def test_the_companion_example_plays_its_months(variables, tmp_path):
+    played = run_python(ROOT / "examples" / "companion" / "companion.py", cwd=tmp_path, env=variables)
+    assert "(Due today for maya: Birthday is on 12 April.)" in played.stdout
+    assert "(next on 2026-04-12)" in played.stdout

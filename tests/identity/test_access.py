@@ -39,6 +39,8 @@ ROWS = {
     "PATCH /v1/agent/sessions/{session_id}": own("agents", {"title": "Mine"}),
     "DELETE /v1/agent/sessions/{session_id}": own("agents"),
     "POST /v1/agent/sessions/{session_id}/messages": own("agents", TEXT),
+    "POST /v1/agent/sessions/{session_id}/regenerate": own("agents"),
+    "PATCH /v1/agent/sessions/{session_id}/messages/{message_id}": own("agents", TEXT),
     "DELETE /v1/agent/sessions/{session_id}/messages/{message_id}": own("agents"),
     "GET /v1/agent/sessions/{session_id}/messages/{message_id}/recall": own("agents inspect"),
     "GET /v1/agent/sessions/{session_id}/emotions": own("agents inspect"),
@@ -78,6 +80,8 @@ ROWS = {
     "POST /v1/sessions": api({"agent_id": "{agent_id}", "end_user_id": "{user_id}"}, 404),
     "POST /v1/conversations/{conversation_id}/reply": api(TEXT),
     "POST /v1/conversations/{conversation_id}/interrupt": api({"heard_sentences": 0}),
+    "POST /v1/conversations/{conversation_id}/nudge": api({"note": "Say hello."}),
+    "PATCH /v1/conversations/{conversation_id}/messages/{message_id}": api(TEXT),
     "POST /v1/login": Row("none"),
     "DELETE /v1/login": api(),
 }

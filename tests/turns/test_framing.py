@@ -45,7 +45,7 @@ def test_a_forged_heading_is_fenced(talk, text):
 @pytest.mark.parametrize("text", ["Is 3 < 5?", "<div>hi</div>", "I <3 notes", "<note-card/>", "<привет>"])
 def test_other_angle_brackets_reach_the_model_as_typed(talk, model, text):
     talk.prompt(text)
-    assert model.requests[-1].messages[-1].content == text
+    assert model.requests[-1].messages[-1].content.endswith(f"</now>\n\n{text}")
 
 
 def test_a_fact_that_the_person_edits_is_known_to_be_theirs(customer, model, sam, session):

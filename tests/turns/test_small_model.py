@@ -37,8 +37,8 @@ def test_it_is_told_the_date_and_what_an_old_yesterday_meant(engine, model, cloc
     engine.add_message(engine.create_conversation("sam").id, role="user", content=said, created_at=then)
     clock.set(datetime(2040, 6, 16, 20, tzinfo=UTC))
     engine.reply(engine.open_session(engine.create_agent(name="Ada").id, "sam").id, "What about my tooth?")
-    system, last = model.requests[-1].messages
-    assert "today is Sunday 17 June 2040." in system.content
+    last = model.requests[-1].messages[-1]
+    assert "today is Sunday 17 June 2040, and the time is 08:00." in last.content
     assert shown in last.content
 
 
@@ -80,5 +80,5 @@ def test_mood_and_relation_come_from_a_schema_after_the_reply(engine, model, doi
 )
 def test_it_is_reminded_of_the_persons_language_when_that_is_clear(talk, model, said, language):
     talk.engine.reply(talk.session, said)
-    asked = model.requests[0].messages[-1].content
+    asked = model.requests[0].messages[-1].content.partition("\n\n")[2]
     assert asked.startswith(f"{said}\n\n(Reply in {language},") if language else asked == said

@@ -96,7 +96,7 @@ def test_a_failed_model_loses_no_message_and_a_resend_retries(sam, session, mode
     assert sam.contents(session) == ["Hi"]
     sam.say(session, "Hi", id="m1")
     assert sam.contents(session) == ["Hi", "I see."]
-    assert [each.content for each in model.requests[-1].messages[1:]] == ["Hi"]
+    assert [each.content.split("\n")[-1] for each in model.requests[-1].messages[1:]] == ["Hi"]
 
 
 def test_with_no_model_a_turn_is_a_503_that_keeps_the_message(start_server, monkeypatch):

@@ -87,6 +87,8 @@ class SessionLimits(Group):
     resume_max_age_days: Days = 7
     resume_active_seconds: Seconds = 3600
     """A conversation used this recently is continued whatever its age."""
+    greet_after_seconds: Seconds = 6 * 3600
+    """With `generate_greeting`, someone who returns to a conversation after this long is greeted in it."""
 
 
 class TurnLimits(Group):
@@ -106,6 +108,10 @@ class FactLimits(Group):
     replaced_kept_days: Days = 30
     read_after_quiet_seconds: Annotated[float, Field(ge=0, le=10**9)] = 20
     """How long a conversation must be quiet before its facts are read in the background."""
+    notice_days: Days = 3
+    """How long before its date a fact is brought to an agent's notice."""
+    follow_up_days: Days = 90
+    """How long after its date a plan is still worth asking about."""
     prompt_tokens: Size = 1000
     local_prompt_tokens: Size = 150
 

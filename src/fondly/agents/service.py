@@ -1,5 +1,7 @@
 """Creating, reading and editing agents. Deleting one is in `forgetting`."""
 
+import sqlalchemy as sa
+
 from fondly._base.access import Access
 from fondly.agents import store
 from fondly.agents.platform import check_model
@@ -13,6 +15,7 @@ _DEMO = NewAgent(
     name="Juniper",
     instructions="You are a warm, curious AI companion with no body, home or pets. Answer in a short sentence or two.",
     first_message="Hi, I'm Juniper. Tell me about yourself, and I'll remember it next time.",
+    generate_greeting=True,
     relation_enabled=True,
     emotion_enabled=True,
 )
@@ -22,6 +25,7 @@ class Agents(Service):
     def create(self, access: Access, new: NewAgent) -> Agent:
         self._check(access, new)
         with self.database.write() as connection:
+            _check_sources(connection, access, new)
             return store.insert(connection, access, new, self.now())
 
     def get(self, access: Access, agent_id: str) -> Agent:
@@ -46,6 +50,7 @@ class Agents(Service):
     def update(self, access: Access, agent_id: str, changes: AgentChanges) -> Agent:
         self._check(access, changes)
         with self.database.write() as connection:
+            _check_sources(connection, access, changes)
             return store.update(connection, store.claim(connection, access, agent_id), changes, self.now())
 
     def rotate_secret(self, access: Access, agent_id: str) -> Agent:
@@ -65,3 +70,9 @@ class Agents(Service):
         self.limits.requests.check_message("instructions", config.instructions)
         self.limits.requests.check_message("first_message", config.first_message or "")
         check_model(access, config.model)
+
+
+def _check_sources(connection: sa.Connection, access: Access, config: AgentConfig) -> None:
+    for at, agent_id in enumerate(config.knowledge_from):
+        if store.organization_of(connection, agent_id) != access.organization_id:
+            raise InvalidInput.about(f"knowledge_from.{at}", "names an agent that doesn't exist")

@@ -88,4 +88,14 @@ def update(connection: sa.Connection, agent: Agent, changes: AgentChanges, now: 
 
 
 def delete(connection: sa.Connection, agent_id: str) -> None:
+    """Those who shared its knowledge stop naming it."""
+    sharing = agents.select().where(
+        agents.c.organization_id == organization_of(connection, agent_id),
+        sa.cast(agents.c.config["knowledge_from"], sa.Text).contains(agent_id, autoescape=True),
+    )
+    for row in connection.execute(sharing.with_for_update(key_share=True)).all():
+        rest = [each for each in row.config["knowledge_from"] if each != agent_id]
+        connection.execute(
+            agents.update().filter_by(id=row.id).values(config=row.config | {"knowledge_from": rest})
+        )
     connection.execute(agents.delete().where(agents.c.id == agent_id))

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, TypedDict
 from pydantic import AfterValidator, ConfigDict, Field
 
 from fondly._base.audience import Viewer
-from fondly._base.values import Count, Flag, Input, Name, PositiveCount, Text
+from fondly._base.values import Count, Flag, Input, Name, PositiveCount, Reference, Text
 from fondly.agents.tools import Tool, distinct_names
 from fondly.models.registry import check_spec
 
@@ -24,6 +24,8 @@ class AgentConfig(Input):
     """Spelled as FONDLY_MODEL is. Null uses that setting."""
     first_message: Text | None = None
     """What it says, word for word, to open an empty conversation."""
+    generate_greeting: Flag = False
+    """Whether it greets someone who returns from memory, and keeps `first_message` for first meetings."""
     relation_enabled: Flag = False
     emotion_enabled: Flag = False
     """Whether it reports a mood with each reply."""
@@ -39,6 +41,8 @@ class AgentConfig(Input):
     tools: Annotated[list[Tool], Field(max_length=64), AfterValidator(distinct_names)] = Field(
         default_factory=list
     )
+    knowledge_from: Annotated[list[Reference], Field(max_length=16)] = Field(default_factory=list)
+    """The ids of other agents whose knowledge it looks things up in, beside its own."""
     voice: Name | None = None
     """The speech back end's name for its voice. Null uses the default."""
 
@@ -68,6 +72,7 @@ class AgentFields(TypedDict, total=False):
     instructions: str
     model: str | None
     first_message: str | None
+    generate_greeting: bool
     relation_enabled: bool
     emotion_enabled: bool
     extract_facts: bool
@@ -76,6 +81,7 @@ class AgentFields(TypedDict, total=False):
     recall_tokens: int | None
     url_context: bool
     tools: Sequence[Tool | Mapping[str, Any]]
+    knowledge_from: Sequence[str]
     voice: str | None
     signing_secret: str | None
 

@@ -10,7 +10,7 @@ from fondly.agents.types import Agent
 from fondly.cli.common import choose_agent, err, out, own_name, printable
 from fondly.conversations.types import Message
 from fondly.engine import Engine
-from fondly.errors import FondlyError, ModelNotConfigured, NotFound
+from fondly.errors import FondlyError, ModelFailed, ModelNotConfigured, NotFound
 from fondly.turns.events import Failed, ReplyDelta
 
 _HELP = "/new starts afresh, /facts shows what is known about you, /quit leaves. Ctrl-C stops a reply."
@@ -79,8 +79,10 @@ class _Terminal:
         )
         for message in session.messages.data[-_RECAP_MESSAGES:]:
             self._show(message)
-        if greeting := self._engine.greet(session.id):
-            self._show(greeting)
+        # If the model is in trouble, the first turn says so.
+        with suppress(ModelFailed, ModelNotConfigured):
+            if greeting := self._engine.greet(session.id):
+                self._show(greeting)
         self._engine.warm(session.id)
 
     def _show(self, message: Message) -> None:

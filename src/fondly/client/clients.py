@@ -17,7 +17,7 @@ from fondly.operations.routing import route_of
 from fondly.turns.client_calls import FunctionCalls
 from fondly.turns.events import MessageUpdated
 from fondly.turns.turn import Turn
-from fondly.turns.types import Interruption, UserMessage
+from fondly.turns.types import Interruption, TurnRequest
 
 
 class AsyncClient(AsyncOperations):
@@ -56,8 +56,8 @@ class AsyncClient(AsyncOperations):
         )
         return await self._server.call(route, arguments, patient=is_long)
 
-    async def _start_turn(self, session_id: str, said: UserMessage, tools: FunctionCalls | None) -> Turn:
-        remote = await RemoteTurn.start(self._server, session_id, said, tools)
+    async def _start_turn(self, session_id: str, asked: TurnRequest, tools: FunctionCalls | None) -> Turn:
+        remote = await RemoteTurn.start(self._server, session_id, asked, tools)
         self._relays.spawn(self._relay(session_id, remote))
         return remote.turn
 

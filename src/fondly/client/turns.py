@@ -18,12 +18,13 @@ from fondly.turns.call_values import ToolFailed
 from fondly.turns.client_calls import FunctionCalls
 from fondly.turns.events import Failed, ToolCallRequested, TurnEnd, TurnEvent
 from fondly.turns.turn import Turn
-from fondly.turns.types import Interruption, UserMessage
+from fondly.turns.types import Interruption, MessageEdit, Nudge, Regeneration, TurnRequest, UserMessage
 
 if TYPE_CHECKING:
     from websockets.asyncio.client import ClientConnection
 
 _FRAME_TOO_LARGE = 1009
+_FRAMES = {UserMessage: "message", Nudge: "nudge", Regeneration: "regenerate", MessageEdit: "edit"}
 
 
 @cache
@@ -42,13 +43,15 @@ class RemoteTurn:
 
     @classmethod
     async def start(
-        cls, server: Transport, session_id: str, said: UserMessage, tools: FunctionCalls | None
+        cls, server: Transport, session_id: str, asked: TurnRequest, tools: FunctionCalls | None
     ) -> Self:
         from websockets import WebSocketException
         from websockets.asyncio.client import connect
 
         server.require_open()
-        offered = urlencode([("tool", name) for name in (tools.names if tools else ())])
+        offered = urlencode(
+            [("follow", "false"), *(("tool", name) for name in (tools.names if tools else ()))]
+        )
         url = f"ws{server.url[4:]}/v1/conversations/{segment('conversation_id', session_id)}/stream?{offered}"
         try:
             socket = await connect(
@@ -57,7 +60,7 @@ class RemoteTurn:
         except (OSError, WebSocketException) as error:
             raise server.unreachable(error) from error
         remote = cls(server, socket, tools)
-        await remote._send("message", **said.model_dump(mode="json"))
+        await remote._send(_FRAMES[type(asked)], **asked.model_dump(mode="json", exclude_none=True))
         return remote
 
     async def relay(self) -> None:

@@ -7,7 +7,15 @@ import sqlalchemy as sa
 
 from fondly._base.values import Emotion, Role
 from fondly.conversations.tables import REFUSED, conversations, messages
-from fondly.conversations.types import Message, MessagePaging, ReplyDetails, StoredConversation, StoredMessage
+from fondly.conversations.types import (
+    Message,
+    MessagePaging,
+    ReplyDetails,
+    StoredConversation,
+    StoredMessage,
+    TurnError,
+    finish_reason,
+)
 from fondly.identity import store as people
 from fondly.storage.paging import Page, Paging, fetch_page
 from fondly.storage.records import Query, first, records
@@ -35,15 +43,20 @@ _WALKS = {
 }
 
 
-def _stored(emotions: Sequence[Any] = (), details: Any = None, **columns: Any) -> StoredMessage:
+def _stored(
+    emotions: Sequence[Any] = (), details: Any = None, error: Any = None, **columns: Any
+) -> StoredMessage:
     felt = [Emotion(**each) for each in emotions]
     return StoredMessage(
-        **columns, emotions=felt, details=None if details is None else ReplyDetails(**details)
+        **columns,
+        emotions=felt,
+        error=error and TurnError(**error),
+        details=None if details is None else ReplyDetails(**details),
     )
 
 
 def _public(**columns: Any) -> Message:
-    return Message(**columns, **columns["details"] or {})
+    return Message(**columns, **columns["details"] or {}, finish_reason=finish_reason(columns["details"]))
 
 
 def _in(conversation_id: str, *where: sa.ColumnElement[bool]) -> Query:
@@ -62,6 +75,10 @@ def get(connection: sa.Connection, message_id: str) -> StoredMessage | None:
 
 def sent_as(connection: sa.Connection, conversation_id: str, client_id: str) -> StoredMessage | None:
     return first(_stored, connection.execute(_BY_CLIENT_ID, {"id": conversation_id, "client_id": client_id}))
+
+
+def at(connection: sa.Connection, conversation_id: str, seq: int) -> StoredMessage | None:
+    return next(walk(connection, conversation_id, seq - 1, seq), None)
 
 
 def last(
@@ -175,7 +192,9 @@ def insert(connection: sa.Connection, new: Sequence[StoredMessage]) -> None:
 def rewrite(connection: sa.Connection, message: StoredMessage) -> None:
     """Writes what can change in a stored message."""
     columns = message.as_json()
-    changed = {name: columns[name] for name in ("content", "emotions", "forgotten_spans", "details")}
+    changed = {
+        name: columns[name] for name in ("content", "emotions", "forgotten_spans", "details", "edited_at")
+    }
     connection.execute(messages.update().where(messages.c.id == message.id).values(changed))
 
 
@@ -184,6 +203,14 @@ def set_refused(
 ) -> None:
     these = (messages.c.conversation_id == conversation_id, messages.c.seq.in_(seqs))
     connection.execute(messages.update().where(*these, messages.c.refused != refused).values(refused=refused))
+
+
+def set_error(
+    connection: sa.Connection, conversation_id: str, seq: int, error: TurnError | None
+) -> list[str]:
+    """Returns the message's id, unless it has gone."""
+    it = messages.update().filter_by(conversation_id=conversation_id, seq=seq).returning(messages.c.id)
+    return list(connection.scalars(it.values(error=error and error.model_dump())))
 
 
 def delete(connection: sa.Connection, message: StoredMessage) -> bool:

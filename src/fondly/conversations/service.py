@@ -13,7 +13,7 @@ from fondly._base.clock import CLOCK_SKEW
 from fondly._base.ids import new_id
 from fondly._base.workers import runs_on
 from fondly.agents.types import Agent
-from fondly.conversations import message_store, store
+from fondly.conversations import changes, message_store, store
 from fondly.conversations.store import ConversationColumns
 from fondly.conversations.types import (
     Conversation,
@@ -27,6 +27,7 @@ from fondly.conversations.types import (
     StoredConversation,
     StoredMessage,
 )
+from fondly.errors import NoSuchMessage
 from fondly.identity import store as people
 from fondly.recall.emotion.trajectory import trajectory
 from fondly.recall.encoding.messages import EncodedMessage
@@ -83,8 +84,21 @@ class Conversations(Service):
 
     def list_messages(self, access: Access, conversation_id: str, wanted: MessagePaging) -> Page[Message]:
         with self.database.read() as connection:
-            store.find(connection, access, conversation_id)
-            return message_store.page_by_time(connection, conversation_id, wanted)
+            conversation = store.find(connection, access, conversation_id)
+            page = message_store.page_by_time(connection, conversation_id, wanted)
+        return page.model_copy(update={"data": self._as_now(conversation, page.data)})
+
+    def get_message(self, access: Access, message_id: str) -> Message:
+        with self.database.snapshot() as connection:
+            message = message_store.get(connection, message_id)
+            if message is None or not store.is_reachable(connection, access, message.conversation_id):
+                raise NoSuchMessage
+            return self._as_now(store.find(connection, access, message.conversation_id), [message.public()])[
+                0
+            ]
+
+    def _as_now(self, conversation: StoredConversation, shown: Sequence[Message]) -> list[Message]:
+        return conversation.with_abandoned(shown, self.now(), self.limits.agents.turns.lease_seconds)
 
     @runs_on("encoding")
     def emotional_trajectory(self, access: Access, conversation_id: str, newest: int = 2**31) -> Trajectory:
@@ -104,6 +118,10 @@ class Conversations(Service):
         with self.database.write() as connection:
             conversation = store.lock(connection, access, conversation_id)
             stored = self.append(connection, conversation, store.agent_of(connection, conversation), pending)
+            if stored:
+                changes.record(
+                    connection, conversation, changes.Change(added=(stored[0].seq, stored[-1].seq))
+                )
         added = [each.public() for each in stored]
         return Page[Message](data=added, next_cursor=None) if isinstance(sent, NewMessages) else added[0]
 
@@ -130,7 +148,7 @@ class Conversations(Service):
         conversation: StoredConversation,
         agent: Agent | None,
         pending: Sequence[PendingMessage],
-        **changes: Unpack[ConversationColumns],
+        **columns: Unpack[ConversationColumns],
     ) -> list[StoredMessage]:
         """Stores messages and their memories. `conversation` must have been read under its person's lock."""
         if not pending:
@@ -172,5 +190,5 @@ class Conversations(Service):
         own = ConversationColumns(last_seq=stored[-1].seq, updated_at=start + (len(pending) - 1) * _TICK)
         if agent is not None:
             own["auto_read"] = agent.extract_facts
-        store.update(connection, conversation.id, **own | changes)
+        store.update(connection, conversation.id, **own | columns)
         return stored

@@ -40,7 +40,7 @@ class Sessions(Service):
             session = session or store.insert(connection, person.id, self.now(), agent_id=agent.id)
             if not resumed and wanted.title is not None:
                 store.update(connection, session.id, title=wanted.title)
-            return _transcript(connection, access, session.id, Paging(), resumed=resumed)
+            return self._transcript(connection, access, session.id, Paging(), resumed=resumed)
 
     def _resumable(
         self, connection: sa.Connection, access: Access, person_id: str, agent: Agent
@@ -64,7 +64,7 @@ class Sessions(Service):
 
     def read(self, access: Access, session_id: str, paging: Paging) -> SessionTranscript:
         with self.database.snapshot() as connection:
-            return _transcript(connection, access, session_id, paging, resumed=False)
+            return self._transcript(connection, access, session_id, paging, resumed=False)
 
     def update(self, access: Access, session_id: str, changes: SessionChanges) -> SessionInfo:
         with self.database.write() as connection:
@@ -73,11 +73,11 @@ class Sessions(Service):
                 store.update(connection, session_id, title=changes.title)
             return SessionInfo(**store.find(connection, access, session_id)._asdict())
 
-
-def _transcript(
-    connection: sa.Connection, access: Access, session_id: str, paging: Paging, *, resumed: bool
-) -> SessionTranscript:
-    session = store.find(connection, access, session_id)
-    relation = relations.find(connection, store.require_agent(connection, session), session.end_user_id)
-    page = message_store.page_by_seq(connection, session_id, paging)
-    return SessionTranscript(**session._asdict(), messages=page, relation=relation, resumed=resumed)
+    def _transcript(
+        self, connection: sa.Connection, access: Access, session_id: str, paging: Paging, *, resumed: bool
+    ) -> SessionTranscript:
+        session = store.find(connection, access, session_id)
+        relation = relations.find(connection, store.require_agent(connection, session), session.end_user_id)
+        page = message_store.page_by_seq(connection, session_id, paging)
+        page.data[:] = session.with_abandoned(page.data, self.now(), self.limits.agents.turns.lease_seconds)
+        return SessionTranscript(**session._asdict(), messages=page, relation=relation, resumed=resumed)

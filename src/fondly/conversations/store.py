@@ -15,7 +15,8 @@ from fondly.conversations.tables import SUMMARY_OWED, UNREAD, conversations, una
 from fondly.conversations.types import Conversation, SessionInfo, StoredConversation, ToolCall
 from fondly.errors import NotFound
 from fondly.identity import store as people
-from fondly.storage import joins
+from fondly.relations import store as relations
+from fondly.storage import joins, signals
 from fondly.storage.database import upsert
 from fondly.storage.leases import lapsed
 from fondly.storage.paging import Page, Paging, fetch_page
@@ -50,6 +51,7 @@ class ConversationColumns(TypedDict, total=False):
     turn_lease: str | None
     turn_lease_until: datetime | None
     turn_client_id: str | None
+    turn_answers_seq: int | None
 
 
 def get(connection: sa.Connection, conversation_id: str) -> StoredConversation | None:
@@ -194,6 +196,7 @@ def keep_as_transcripts(connection: sa.Connection, person_id: str) -> None:
 def delete(connection: sa.Connection, conversation: StoredConversation) -> None:
     connection.execute(conversations.delete().where(conversations.c.id == conversation.id))
     people.record_deleted(connection, conversation.end_user_id, [conversation.id])
+    signals.send(connection, conversation.id)
 
 
 # Work that nobody is waiting for
@@ -257,9 +260,21 @@ def drop_calls(connection: sa.Connection, message_id: str) -> None:
 
 def advance_forget_epoch(connection: sa.Connection, person_id: str) -> None:
     """Called by whatever forgets something: work that began before it writes nothing."""
+    outdate_work(connection, person_id)
+    relations.drop_earlier_notes(connection, person_id)
+    # Calls kept from an earlier epoch are never shown again, and belong to no transcript.
+    connection.execute(unanswered_calls.delete().where(_calls_of(person_id)))
+
+
+def outdate_work(connection: sa.Connection, person_id: str) -> None:
+    """The part of that which taking messages back needs. What is kept for other messages stays."""
     people.advance(connection, person_id, "forget_epoch")
     for table in derived_tables():
         connection.execute(table.delete().where(table.c.end_user_id == person_id))
-    # Calls kept from an earlier epoch are never shown again, and belong to no transcript.
+    still_good = unanswered_calls.update().values(forget_epoch=unanswered_calls.c.forget_epoch + 1)
+    connection.execute(still_good.where(_calls_of(person_id)))
+
+
+def _calls_of(person_id: str) -> sa.ColumnElement[bool]:
     theirs = sa.select(conversations.c.id).where(conversations.c.end_user_id == person_id)
-    connection.execute(unanswered_calls.delete().where(unanswered_calls.c.conversation_id.in_(theirs)))
+    return unanswered_calls.c.conversation_id.in_(theirs)

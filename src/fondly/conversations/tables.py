@@ -1,9 +1,9 @@
-"""Conversations, their messages, and the tool calls that no reply holds yet."""
+"""Conversations, their messages, the tool calls that no reply holds yet, and what open sockets follow."""
 
 import sqlalchemy as sa
 
 from fondly.storage.columns import Instant, Json, Key
-from fondly.storage.schema import metadata, owner, required
+from fondly.storage.schema import DERIVED, metadata, owner, required
 
 # A query must spell these as the partial indexes do, for the database to use them.
 UNREAD = sa.text("auto_read AND read_seq < last_seq")
@@ -41,6 +41,8 @@ conversations = sa.Table(
     sa.Column("turn_lease_until", Instant),
     # The caller's id of the message that the running turn answers.
     sa.Column("turn_client_id", Key),
+    # The message that is marked if the running turn fails.
+    sa.Column("turn_answers_seq", sa.Integer),
     sa.Index(None, "end_user_id", "updated_at", "id"),
     sa.UniqueConstraint("end_user_id", "import_key"),
     sa.Index("ix_conversations_unread", "updated_at", sqlite_where=UNREAD, postgresql_where=UNREAD),
@@ -72,6 +74,9 @@ messages = sa.Table(
     # On a reply: the seq of the message it answers, and the rest of what the turn produced.
     sa.Column("answers_seq", sa.Integer),
     sa.Column("details", Json),
+    # On the person's message: why its turn failed, until it is tried again.
+    sa.Column("error", Json),
+    sa.Column("edited_at", Instant),
     sa.UniqueConstraint("conversation_id", "seq"),
     sa.Index(None, "conversation_id", "created_at", "seq"),
     sa.Index("ix_messages_refused", "end_user_id", sqlite_where=REFUSED, postgresql_where=REFUSED),
@@ -94,4 +99,25 @@ unanswered_calls = sa.Table(
     required("calls", Json),
     # The person's, when the calls were made. Once something has been forgotten since, they are not used.
     required("forget_epoch", sa.BigInteger),
+)
+
+conversation_changes = sa.Table(
+    "conversation_changes",
+    metadata,
+    owner("conversation_id", "conversations", primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+    required("change", Json),
+)
+
+# A row lasts only as long as its turn.
+drafts = sa.Table(
+    "drafts",
+    metadata,
+    owner("conversation_id", "conversations", primary_key=True),
+    owner("end_user_id", "end_users"),
+    required("turn_seq", sa.Integer),
+    sa.Column("progress", Json),
+    required("stop", sa.Boolean, False),
+    sa.Column("heard_sentences", sa.Integer),
+    info=DERIVED,
 )

@@ -1,8 +1,8 @@
 """Conversations and messages, as callers send and see them, and as they are stored."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Discriminator, Field, Tag
 
@@ -24,11 +24,12 @@ from fondly._base.values import (
     Title,
     Words,
 )
-from fondly.errors import ForgottenMeanwhile
+from fondly.errors import FondlyError, ForgottenMeanwhile
 from fondly.knowledge.types import KnowledgeLookup
 from fondly.models.chat import Usage
 from fondly.recall.types import RecallRecord
-from fondly.relations.types import Relation
+from fondly.relations.types import Relation, RelationMove
+from fondly.storage.leases import is_held
 from fondly.storage.paging import Page, Paging
 from fondly.text.passages import closed_up, outside
 
@@ -116,6 +117,37 @@ class MessageKnowledge(Record):
     lookups: list[KnowledgeLookup]
 
 
+FinishReason = Literal["stop", "interrupted", "length", "content_filter"]
+
+
+class TurnError(Record):
+    """Why a turn failed."""
+
+    code: str
+    message: str
+    retryable: bool
+
+    @classmethod
+    def of(cls, error: FondlyError) -> Self:
+        return cls(code=error.code, message=error.message, retryable=error.retryable)
+
+
+ABANDONED = TurnError(
+    code="turn_abandoned",
+    message="The process that was answering stopped before it had finished.",
+    retryable=True,
+)
+
+
+def finish_reason(details: Mapping[str, Any] | None) -> FinishReason | None:
+    """From the fields of `ReplyDetails`."""
+    if details is None:
+        return None
+    if details.get("interrupted"):
+        return "interrupted"
+    return "content_filter" if details.get("filtered") else "length" if details.get("truncated") else "stop"
+
+
 class Message(Record):
     id: str
     conversation_id: str
@@ -128,6 +160,14 @@ class Message(Record):
     created_at: datetime
     client_id: str | None
     """The `id` that it was sent with."""
+    edited_at: datetime | None = None
+    error: TurnError | None = None
+    """On the person's message: why its turn failed. It is null again once the turn is retried."""
+    finish_reason: FinishReason | None = None
+    """On a reply: `stop` if it finished, `interrupted` if it was stopped, `length` if it was cut at the token
+    limit, and `content_filter` if the provider's filter cut it."""
+    unprompted: bool = False
+    """On a reply: a model wrote it unasked, for a nudge or as a greeting."""
     mood: str | None = None
     """On a reply: how the agent said it felt."""
     mood_intensity: float | None = None
@@ -181,12 +221,15 @@ class ReplyDetails(Record):
     sentence_ends: list[int] = Field(default_factory=list)
     interrupted: bool = False
     truncated: bool = False
+    filtered: bool = False
+    unprompted: bool = False
     mood: str | None = None
     mood_intensity: float | None = None
     tool_calls: list[ToolCall] = Field(default_factory=list)
     knowledge: MessageKnowledge | None = None
     sources: list[Source] = Field(default_factory=list)
     recall: RecallRecord | None = None
+    relation_move: RelationMove | None = None
 
     def as_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json", include=self.model_fields_set)
@@ -217,6 +260,7 @@ class StoredConversation(NamedTuple):
     turn_lease: str | None
     turn_lease_until: datetime | None
     turn_client_id: str | None
+    turn_answers_seq: int | None
     organization_id: str
     user_id: str
     user_name: str | None
@@ -227,6 +271,14 @@ class StoredConversation(NamedTuple):
     def covered_seq(self) -> int:
         """Messages up to here are no longer sent to the model word for word."""
         return max(self.summary_seq, self.forgotten_seq)
+
+    def is_answering(self, now: datetime, lease_seconds: float) -> bool:
+        return is_held(self.turn_lease_until, now, lease_seconds)
+
+    def with_abandoned(self, shown: Sequence[Message], now: datetime, lease_seconds: float) -> list[Message]:
+        """A process that was killed couldn't mark its message, so that is done here until the next turn does it."""
+        seq = None if self.is_answering(now, lease_seconds) else self.turn_answers_seq
+        return [each.model_copy(update={"error": ABANDONED}) if each.seq == seq else each for each in shown]
 
     def require_nothing_forgotten_since(self, earlier: "StoredConversation") -> None:
         if self.forget_epoch != earlier.forget_epoch:
@@ -256,6 +308,8 @@ class StoredMessage(NamedTuple):
     client_id: str | None = None
     answers_seq: int | None = None
     details: ReplyDetails | None = None
+    error: TurnError | None = None
+    edited_at: datetime | None = None
 
     @property
     def unforgotten_text(self) -> str:
@@ -278,7 +332,9 @@ class StoredMessage(NamedTuple):
     def as_json(self) -> dict[str, Any]:
         """Its columns, as they are written to the store and to an export."""
         emotions = [emotion.model_dump() for emotion in self.emotions]
-        return self._asdict() | {"emotions": emotions, "details": self.details and self.details.as_json()}
+        details, error = self.details and self.details.as_json(), self.error and self.error.model_dump()
+        return self._asdict() | {"emotions": emotions, "details": details, "error": error}
 
     def public(self) -> Message:
-        return Message(**self._asdict(), **vars(self.details) if self.details else {})
+        details = vars(self.details) if self.details else None
+        return Message(**self._asdict(), **details or {}, finish_reason=finish_reason(details))

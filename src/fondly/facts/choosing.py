@@ -6,7 +6,18 @@ from fondly.facts.types import StoredFact
 from fondly.text.words import fold
 
 
-def that_fit(known: Sequence[StoredFact], room: int, count_tokens: Callable[[str], int]) -> list[StoredFact]:
+def naming_whom(fact: StoredFact) -> StoredFact:
+    if fact.about and fold(fact.about) not in fold(fact.text):
+        return fact._replace(text=f"(About {fact.about}) {fact.text}")
+    return fact
+
+
+def that_fit(
+    known: Sequence[StoredFact],
+    room: int,
+    count_tokens: Callable[[str], int],
+    worded: Callable[[StoredFact], StoredFact],
+) -> list[StoredFact]:
     """The first of `store.seen_by`, listed as they were learnt so that the prefix holds still.
 
     A disputed fact comes only after the person's newer word, and both say which is current.
@@ -19,8 +30,7 @@ def that_fit(known: Sequence[StoredFact], room: int, count_tokens: Callable[[str
         for fact in filter(None, [newer, wanted]):
             if fact.id in chosen:
                 continue
-            if fact.about and fold(fact.about) not in fold(fact.text):
-                fact = fact._replace(text=f"(About {fact.about}) {fact.text}")
+            fact = naming_whom(worded(fact))
             if fact.disputed_by in seen:
                 fact = fact._replace(text=f"{fact.text} (Older: the user has since said otherwise.)")
             elif fact.id in disputing:

@@ -17,8 +17,11 @@ def file_unfiled(database: Database, facts: Sequence[StoredFact], *, may_downloa
     filings = {fact.text: filing for fact in unfiled if (filing := classify(fact.text)).topic}
     if filings:
         with database.write() as connection:
-            people.lock(connection, unfiled[0].end_user_id)
+            person = people.lock(connection, unfiled[0].end_user_id)
             for fact in store.unfiled(connection, unfiled[0].end_user_id):
                 if found := filings.get(fact.text):
                     store.update(connection, fact.id, topic=fact.topic or found.topic, weighty=found.weighty)
+                    if found.yearly:
+                        store.make_yearly(connection, person, fact)
+                        people.advance(connection, person.id, "facts_version")
     return bool(filings)

@@ -13,7 +13,15 @@ from fondly.errors import InvalidInput, NotFound
 from fondly.facts import listing, store
 from fondly.facts.filing import file_unfiled
 from fondly.facts.topics import classify
-from fondly.facts.types import Fact, FactPaging, FactSource, KnownPerson, NewFact, RefusedFact
+from fondly.facts.types import (
+    DatedFactPaging,
+    Fact,
+    FactPaging,
+    FactSource,
+    KnownPerson,
+    NewFact,
+    RefusedFact,
+)
 from fondly.identity import store as people
 from fondly.recall.service import Recall
 from fondly.resources import Resources, Service
@@ -42,24 +50,35 @@ class Facts(Service):
             if known:
                 self._recall.facts_changed(connection, person.id)
                 known = store.update(connection, known.id, **columns)
-                return Upserted(listing.one(connection, access, known), created=False)
+                if new.yearly or (new.yearly is None and new.occurs_at and filing.yearly):
+                    known = store.make_yearly(connection, person, known)
+                return Upserted(listing.one(connection, access, known, self.now()), created=False)
             columns.update(
                 {"text": new.text, "scope": "agent" if new.agent_id else "person", "agent_id": new.agent_id}
             )
             columns = store.FactColumns(topic=filing.topic, weighty=filing.weighty) | columns
             fact = store.insert(connection, person.id, self.now(), **columns)
+            if new.yearly or (new.yearly is None and filing.yearly):
+                fact = store.make_yearly(connection, person, fact)
             self._recall.store_fact(connection, person.id, fact.id, encoded)
-            return Upserted(listing.one(connection, access, fact), created=True)
+            return Upserted(listing.one(connection, access, fact, self.now()), created=True)
 
     def list(self, access: Access, user_id: str | None, wanted: FactPaging) -> Page[Fact]:
         person_id = self._filed(access, user_id, may_download=wanted.topic is not None)
         with self.database.read() as connection:
-            return listing.page(connection, access, person_id, self._kept_since(), wanted)
+            return listing.page(connection, access, person_id, self._kept_since(), wanted, self.now())
+
+    def list_dated(self, access: Access, wanted: DatedFactPaging) -> Page[Fact]:
+        """Only for callers who reach the whole organisation."""
+        with self.database.read() as connection:
+            return listing.page(connection, access, None, self._kept_since(), wanted, self.now())
 
     def known_people(self, access: Access, user_id: str | None) -> Page[KnownPerson]:
         person_id = self._filed(access, user_id)
         with self.database.read() as connection:
-            return Page(data=listing.known_people(connection, access, person_id), next_cursor=None)
+            return Page(
+                data=listing.known_people(connection, access, person_id, self.now()), next_cursor=None
+            )
 
     def _filed(self, access: Access, user_id: str | None, *, may_download: bool = False) -> str:
         """The person's id, once their facts have topics."""

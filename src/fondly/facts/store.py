@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence, Set
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, Literal, TypedDict, Unpack, cast
+from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
@@ -15,6 +16,7 @@ from fondly._base.audience import Viewer
 from fondly._base.ids import new_id
 from fondly._base.values import StatedBy, made_storable
 from fondly.errors import NotFound
+from fondly.facts import dates
 from fondly.facts.tables import fact_sources, facts, forgotten_facts, refused_facts
 from fondly.facts.types import LONGEST_FACT, Citation, FactShape, ForgottenFact, RefusedFact, StoredFact
 from fondly.identity import store as people
@@ -38,6 +40,7 @@ class FactColumns(TypedDict, total=False):
     topic: str | None
     about: str | None
     occurs_at: datetime | None
+    yearly: bool
     pinned: bool
     weighty: bool | None
     disputed_by: str | None
@@ -52,6 +55,7 @@ class FactColumns(TypedDict, total=False):
     confirmed_at: datetime | None
     replaced_at: datetime | None
     replaced_by: str | None
+    ended_by: str | None
 
 
 def digest(person: StoredPerson, text: str) -> str:
@@ -73,6 +77,13 @@ def shaped(given: FactShape) -> FactColumns:
         name: value for name, value in sent.items() if value is not None or name in ("about", "occurs_at")
     }
     return cast(FactColumns, kept)
+
+
+def make_yearly(connection: sa.Connection, person: StoredPerson, fact: StoredFact) -> StoredFact:
+    """For one that reads as a birthday or an anniversary. Its words give its date, if it has none."""
+    said_at = fact.said_at.astimezone(ZoneInfo(person.timezone))
+    day = dates.day_named(fact.text, fact.occurs_at, said_at)
+    return update(connection, fact.id, yearly=True, occurs_at=day) if day else fact
 
 
 def is_reachable(access: Access, fact: StoredFact) -> bool:
@@ -197,7 +208,7 @@ def outdate_shape(connection: sa.Connection, fact: StoredFact, new_text: str) ->
     """For a correction that takes the old words back: what was read off them goes with them."""
     named = set(words(fact.about or "")) & set(words(fact.text))
     about = fact.about if named <= set(words(new_text)) else None
-    update(connection, fact.id, about=about, occurs_at=None)
+    update(connection, fact.id, about=about, occurs_at=None, yearly=False)
     end_disputes(connection, fact.end_user_id, [fact.id])
 
 
@@ -210,6 +221,12 @@ def retire(connection: sa.Connection, fact: StoredFact, successor_id: str | None
         passed_on = _disputed_by(fact.end_user_id, [fact.id]).where(facts.c.id != successor_id)
         connection.execute(passed_on.values(disputed_by=successor_id))
     end_disputes(connection, fact.end_user_id, [fact.id])
+
+
+def note_ended_by(connection: sa.Connection, fact_id: str, message_id: str) -> None:
+    """If it was retired with no successor, so that it can stand again should the message be taken back."""
+    ended = facts.update().where(facts.c.id == fact_id, ~_STANDING, facts.c.replaced_by.is_(None))
+    connection.execute(ended.values(ended_by=message_id))
 
 
 def end_disputes(connection: sa.Connection, person_id: str, disputing_ids: Collection[str]) -> None:

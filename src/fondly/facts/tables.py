@@ -5,6 +5,8 @@ import sqlalchemy as sa
 from fondly.storage.columns import Instant, Key
 from fondly.storage.schema import DERIVED, metadata, owner, required
 
+_DATED = sa.text("occurs_at IS NOT NULL")
+
 facts = sa.Table(
     "facts",
     metadata,
@@ -19,6 +21,8 @@ facts = sa.Table(
     # Someone in the person's life. Null for the person themself.
     sa.Column("about", sa.Text),
     sa.Column("occurs_at", Instant),
+    # It comes round every year, as a birthday does.
+    required("yearly", sa.Boolean, False),
     required("pinned", sa.Boolean, False),
     # Null until `topics.classify` has seen the text.
     sa.Column("weighty", sa.Boolean),
@@ -38,6 +42,9 @@ facts = sa.Table(
     sa.Column("confirmed_at", Instant),
     sa.Column("replaced_at", Instant, index=True),
     sa.Column("replaced_by", Key, sa.ForeignKey("facts.id", ondelete="SET NULL"), index=True),
+    # The message that ended it, where no fact took its place.
+    sa.Column("ended_by", Key),
+    sa.Index("ix_facts_dated", "yearly", "occurs_at", sqlite_where=_DATED, postgresql_where=_DATED),
     sa.UniqueConstraint("end_user_id", "seq"),
     sa.Index(None, "end_user_id", "digest"),
 )

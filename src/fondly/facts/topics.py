@@ -1,4 +1,4 @@
-"""Names a fact's topic, and whether it is weighty, with no chat model and in any language."""
+"""Names a fact's topic, and whether it is weighty or yearly, with no chat model and in any language."""
 
 import logging
 import time
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 TOPICS: tuple[Topic, ...] = get_args(Topic)
 HEAD_FILE = Path(__file__).with_name("topics.npy")
-"""A column for each topic and a last one for weight. `benchmarks/topics/fit.py` writes it."""
+"""A column for each topic one for weight and one for recurring. `benchmarks/topics/fit.py` writes it."""
 _RETRY_SECONDS = 600
 _next_try = 0.0
 
@@ -25,6 +25,8 @@ class Filing(NamedTuple):
     topic: Topic | None
     weighty: bool | None
     """A death, an allergy, a serious illness and the like. Both are None while the encoder can't be had."""
+    yearly: bool = False
+    """A birthday or an anniversary."""
 
 
 def classify(text: str) -> Filing:
@@ -33,7 +35,7 @@ def classify(text: str) -> Filing:
     if time.monotonic() >= _next_try or is_at_hand():
         try:
             scores = features(text) @ _head()
-            return Filing(TOPICS[int(scores[:-1].argmax())], bool(scores[-1] > 0))
+            return Filing(TOPICS[int(scores[:-2].argmax())], bool(scores[-2] > 0), bool(scores[-1] > 0))
         except ModelNotConfigured as error:
             # A store with another encoder may be on a machine that can't download this one.
             _next_try = time.monotonic() + _RETRY_SECONDS

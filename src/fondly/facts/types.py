@@ -1,7 +1,7 @@
 """Facts, as callers send and see them, and as they are stored."""
 
 from datetime import datetime
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -40,6 +40,8 @@ class FactShape(Input):
     """The name, or else the relation, of someone in the person's life. Null for the person themself."""
     occurs_at: Moment | None = None
     """When it happened or will happen."""
+    yearly: Flag | None = None
+    """Whether its date comes round every year, as a birthday's does. By default it is worked out from the text."""
     pinned: Flag | None = None
     """A pinned fact goes into prompts first."""
 
@@ -74,21 +76,38 @@ class FactPaging(Paging):
     """Someone in the person's life, by any of the names that their facts use."""
     pinned: bool | None = None
     occurs_after: Moment | None = None
-    """Only facts dated at or after this."""
+    """Only facts dated at or after this. A yearly fact is dated anew each year."""
     occurs_before: Moment | None = None
     """Only facts dated before this."""
     source_message_id: Reference | None = None
     """Only facts learnt from this message."""
 
 
+class DatedFactPaging(FactPaging):
+    """Across an organisation, where one of the two bounds is needed."""
+
+    @model_validator(mode="after")
+    def _has_a_bound(self) -> Self:
+        if self.occurs_after is None and self.occurs_before is None:
+            raise ValueError("name a person, or give occurs_after or occurs_before")
+        return self
+
+
 class Fact(Record):
     id: str
+    end_user_id: str
+    user_id: str
+    """Your own id for the person."""
     text: str
     topic: str | None
     about: str | None
     """The name, or else the relation, of someone in the person's life. Null for the person themself."""
     occurs_at: datetime | None
     """When it happened or will happen."""
+    yearly: bool
+    """Its date comes round every year, as a birthday's does."""
+    next_at: datetime | None
+    """Its first date from now on or, in a list, from `occurs_after`. Null once it is past."""
     pinned: bool
     weighty: bool
     """A death, an allergy, a serious illness or the like. After pinned facts, these go into prompts first."""
@@ -161,6 +180,7 @@ class StoredFact(NamedTuple):
     topic: str | None
     about: str | None
     occurs_at: datetime | None
+    yearly: bool
     pinned: bool
     weighty: bool | None
     disputed_by: str | None
@@ -175,6 +195,7 @@ class StoredFact(NamedTuple):
     confirmed_at: datetime | None
     replaced_at: datetime | None
     replaced_by: str | None
+    ended_by: str | None
 
     @property
     def audience(self) -> Audience:

@@ -9,7 +9,7 @@ from fondly._base.access import Access
 from fondly._base.audience import Audience
 from fondly._base.workers import runs_on
 from fondly.agents import store as agents
-from fondly.conversations import message_store
+from fondly.conversations import changes, message_store
 from fondly.conversations import store as conversations
 from fondly.conversations.types import (
     ConversationDeletion,
@@ -27,6 +27,7 @@ from fondly.identity import store as people
 from fondly.recall.service import Recall
 from fondly.relations import store as relations
 from fondly.resources import Resources, Service
+from fondly.storage import signals
 from fondly.storage.scrub import owe_scrub, scrub
 
 _NO_SUCH_MESSAGE = "There is no such message."
@@ -55,6 +56,7 @@ class Deletion(Service):
             if not message_store.delete(connection, message):
                 raise NotFound(_NO_SUCH_MESSAGE)
             _blank_queries(connection, message)
+            changes.record(connection, conversation, changes.Change(deleted=[message.id]))
             if conversation.forgotten_seq < message.seq <= conversation.summary_seq:
                 conversations.drop_summary(connection, conversation.id)
             self._memories_went(connection, conversation.end_user_id)
@@ -109,6 +111,7 @@ class Deletion(Service):
         with self.database.write() as connection:
             person = people.find(connection, access, user_id)
             people.delete(connection, person.id)
+            signals.clear(connection)
             owe_scrub(connection)
         self._recall.evict(person.id)
         if self.database.path and self.database.path.stat().st_size < self.limits.erasure.scrub_at_once_bytes:

@@ -53,7 +53,7 @@ class FactForgetting(Service):
     def correct(self, access: Access, fact_id: str, new: FactChange) -> Fact:
         if new.text is None:
             return self._reshape(access, fact_id, new)
-        topic, weighty = classify(new.text)
+        topic, weighty, yearly = classify(new.text)
         shape = facts.FactColumns(topic=topic, weighty=weighty, disputed_by=None) | facts.shaped(new)
         while True:
             seen, marks = self._search(access, fact_id, new.text)
@@ -64,7 +64,10 @@ class FactForgetting(Service):
                 if fact.text == seen.text:
                     self._rewrite(connection, access, person, fact, new.text, marks)
                     self._recall.store_fact(connection, person.id, fact_id, encoded)
-                    return listing.one(connection, access, facts.update(connection, fact_id, **shape))
+                    fact = facts.update(connection, fact_id, **shape)
+                    if yearly if new.yearly is None else new.yearly:
+                        fact = facts.make_yearly(connection, person, fact)
+                    return listing.one(connection, access, fact, self.now())
 
     def _reshape(self, access: Access, fact_id: str, new: FactChange) -> Fact:
         with self.database.write() as connection:
@@ -74,7 +77,7 @@ class FactForgetting(Service):
             if columns := facts.shaped(new):
                 fact = facts.update(connection, fact_id, **columns)
                 self._recall.facts_changed(connection, person.id)
-            return listing.one(connection, access, fact)
+            return listing.one(connection, access, fact, self.now())
 
     def _rewrite(
         self,

@@ -1,6 +1,7 @@
 """Forgetting everything about a name or a subject."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 import sqlalchemy as sa
 
@@ -73,14 +74,14 @@ class SubjectForgetting(Service):
             with self.database.read() as connection:
                 marks.find(connection)
                 if wanted.dry_run:
-                    return _report(connection, access, going, marks)
+                    return _report(connection, access, going, marks, self.now())
             with self.database.write() as connection:
                 people.lock(connection, person_id)
                 # Only a fact that has been learnt meanwhile is encoded here.
                 now_going = facts_about(read(wanted.about), facts.of_person(connection, person_id), read)
                 if [(each.id, each.text) for each in now_going] == [(each.id, each.text) for each in going]:
                     marks.apply(connection)
-                    report = _report(connection, access, now_going, marks)
+                    report = _report(connection, access, now_going, marks, self.now())
                     self._delete(connection, person_id, now_going)
                     return report
 
@@ -106,7 +107,7 @@ class SubjectForgetting(Service):
 
 
 def _report(
-    connection: sa.Connection, access: Access, going: Sequence[StoredFact], marks: SubjectMarks
+    connection: sa.Connection, access: Access, going: Sequence[StoredFact], marks: SubjectMarks, now: datetime
 ) -> Forgotten:
     spans = [
         ForgottenSpan(
@@ -119,4 +120,4 @@ def _report(
         for message, stretches in marks.found(connection)
         for start, end in stretches
     ]
-    return Forgotten(facts=listing.public(connection, access, going), spans=spans)
+    return Forgotten(facts=listing.public(connection, access, going, now), spans=spans)

@@ -1,6 +1,7 @@
 """Finds the passages of an agent's knowledge that bear on a question."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,11 +57,16 @@ class KnowledgeSearch(Service):
     def has_knowledge(self, agent_id: str) -> bool:
         return self._version(agent_id) is not None
 
-    def look_up(self, agent_id: str, query: str, tokens: int) -> SearchResult:
-        """The best passages that fit in `tokens`. A failure is an outcome, since a reply can do without."""
+    def look_up(self, agent_id: str, query: str, tokens: int, shared: Sequence[str] = ()) -> SearchResult:
+        """The best passages that fit in `tokens`. A failure is an outcome, since a reply can do without.
+
+        `shared` are other agents, whose knowledge is searched too.
+        """
         query = clipped_query(query)
         try:
-            ranked = self._rank(agent_id, query)
+            ranked = _best(
+                [hit for each in dict.fromkeys([agent_id, *shared]) for hit in self._rank(each, query)]
+            )
         except FondlyError as error:
             log.warning("A knowledge lookup failed: %s", error)
             return SearchResult(KnowledgeLookup(query=query, outcome="error", entries=[]))
@@ -97,11 +103,7 @@ class KnowledgeSearch(Service):
                 with self.database.read() as connection:
                     cached.catch_up(connection, agent_id, version.seq, embedder.tag)
             hits = search(cached.index, code, _MOST_PASSAGES, _LEAST_SCORE)
-            scores = {
-                int(cached.seqs.values[hit.row]): hit.score
-                for hit in hits
-                if hit.score >= _SHARE_OF_BEST * hits[0].score
-            }
+            scores = {int(cached.seqs.values[hit.row]): hit.score for hit in hits}
         if not scores:
             return []
         with self.database.read() as connection:
@@ -109,3 +111,8 @@ class KnowledgeSearch(Service):
                 row.seq: row for row in connection.execute(_TEXTS, {"agent": agent_id, "seqs": [*scores]})
             }
         return [(found[seq], score) for seq, score in scores.items() if seq in found]
+
+
+def _best(found: list[tuple[_Row, float]]) -> list[tuple[_Row, float]]:
+    ranked = sorted(found, key=lambda each: -each[1])[:_MOST_PASSAGES]
+    return [each for each in ranked if each[1] >= _SHARE_OF_BEST * ranked[0][1]]

@@ -47,6 +47,7 @@ class FactWriter:
                 facts.cite(self.connection, Citation(fact.id, evidence.message_id, *evidence.span))
             for old in outdated:
                 self._settle(old, fact, evidence.said_at)
+                facts.note_ended_by(self.connection, old.id, evidence.message_id)
         if changes:
             self.recall.facts_changed(self.connection, self.person.id)
         return len(self._standing(new_ids))

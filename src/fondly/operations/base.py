@@ -10,7 +10,7 @@ from fondly._base.values import Emotion
 from fondly.storage.paging import Page, Paging
 from fondly.turns.client_calls import FunctionCalls
 from fondly.turns.turn import Turn
-from fondly.turns.types import UserMessage
+from fondly.turns.types import TurnRequest
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -30,7 +30,7 @@ class Backend(ABC):
         """Has a service method called with these arguments, which follow its `Access`."""
 
     @abstractmethod
-    async def _start_turn(self, session_id: str, said: UserMessage, tools: FunctionCalls | None) -> Turn: ...
+    async def _start_turn(self, session_id: str, asked: TurnRequest, tools: FunctionCalls | None) -> Turn: ...
 
     async def _off_the_loop(self, work: Callable[[], R]) -> R:
         return await asyncio.to_thread(work)

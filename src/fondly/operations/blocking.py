@@ -65,6 +65,7 @@ class Operations(ABC):
     add_message = _blocking(AsyncOperations.add_message)
     add_messages = _blocking(AsyncOperations.add_messages)
     get_messages = _blocking(AsyncOperations.get_messages)
+    get_message = _blocking(AsyncOperations.get_message)
     delete_message = _blocking(AsyncOperations.delete_message)
     get_context = _blocking(AsyncOperations.get_context)
     recall = _blocking(AsyncOperations.recall)
@@ -108,6 +109,9 @@ class Operations(ABC):
     greet = _blocking(AsyncOperations.greet)
     reply = _blocking(AsyncOperations.reply)
     stream_reply = _streaming(AsyncOperations.stream_reply)
+    nudge = _blocking(AsyncOperations.nudge)
+    regenerate = _blocking(AsyncOperations.regenerate)
+    edit_message = _blocking(AsyncOperations.edit_message)
     interrupt = _blocking(AsyncOperations.interrupt)
     warm = _blocking(AsyncOperations.warm)
 

@@ -190,6 +190,21 @@ class ConversationOperations(Backend):
         found = await self._all(Conversations.list_messages, conversation_id, wanted=wanted, most=asked.limit)
         return sorted(found, key=lambda message: (message.created_at, message.seq))
 
+    @route("GET", "/messages/{message_id}", Conversations.get_message)
+    async def get_message(self, message_id: str) -> Message:
+        """Reads one message.
+
+        Args:
+            message_id: The message.
+
+        Returns:
+            The message.
+
+        Raises:
+            NotFound: There is no such message.
+        """
+        return await self._call(Conversations.get_message, message_id)
+
     @route("DELETE", "/conversations/{conversation_id}/messages/{message_id}", Deletion.delete_message)
     @route("DELETE", "/messages/{message_id}", Deletion.delete_message, name="delete_message_by_id")
     async def delete_message(self, id: str) -> None:

@@ -5,6 +5,7 @@ from datetime import datetime
 from fondly._base.values import parse
 from fondly.facts.service import Facts
 from fondly.facts.types import (
+    DatedFactPaging,
     Fact,
     FactChange,
     FactPaging,
@@ -33,6 +34,7 @@ class FactOperations(Backend):
         topic: Topic | None = None,
         about: str | None = None,
         occurs_at: datetime | None = None,
+        yearly: bool | None = None,
         pinned: bool | None = None,
     ) -> Fact:
         """States a fact about a person. Agents know it from their next turn, and no conversation replaces it.
@@ -44,6 +46,7 @@ class FactOperations(Backend):
             topic: By default it is worked out from the text.
             about: The name, or else the relation, of someone in their life. By default, the person themself.
             occurs_at: When it happened or will happen.
+            yearly: Whether that date comes round every year. By default a birthday's or an anniversary's does.
             pinned: Puts it into prompts first.
 
         Returns:
@@ -52,16 +55,17 @@ class FactOperations(Backend):
         Raises:
             InvalidInput: The text looks like a secret, or there is no such agent.
         """
-        shape = given(topic=topic, about=about, occurs_at=occurs_at, pinned=pinned)
+        shape = given(topic=topic, about=about, occurs_at=occurs_at, yearly=yearly, pinned=pinned)
         new = parse(NewFact, text=text, agent_id=agent_id, **shape)
         if not str(user_id).startswith(PERSON_PREFIX):
             parse(NewEndUser, external_id=user_id)
         return (await self._call(Facts.state, user_id, new)).record
 
     @route("GET", "/end-users/{user_id}/facts", Facts.list)
+    @route("GET", "/facts", Facts.list_dated, name="list_dated_facts")
     async def list_facts(
         self,
-        user_id: str,
+        user_id: str | None = None,
         *,
         include_replaced: bool = False,
         topic: Topic | None = None,
@@ -71,15 +75,15 @@ class FactOperations(Backend):
         occurs_before: datetime | None = None,
         source_message_id: str | None = None,
     ) -> list[Fact]:
-        """Lists the facts about a person, oldest first.
+        """Lists the facts about a person, or the dated facts of the whole organisation, oldest first.
 
         Args:
-            user_id: The person.
+            user_id: The person. Without one, give `occurs_after`, `occurs_before` or both.
             include_replaced: Also lists replaced facts that have not been purged yet.
             topic: Only those on this topic.
             about: Only those about this someone in their life, by any of the names that the facts use.
             pinned: Only those that are pinned, or only those that aren't.
-            occurs_after: Only those dated at or after this.
+            occurs_after: Only those dated at or after this. A yearly fact is dated anew each year, in `next_at`.
             occurs_before: Only those dated before this.
             source_message_id: Only those learnt from this message.
 
@@ -90,7 +94,7 @@ class FactOperations(Backend):
             NotFound: There is no such person.
         """
         wanted = parse(
-            FactPaging,
+            DatedFactPaging if user_id is None else FactPaging,
             include_replaced=include_replaced,
             topic=topic,
             about=about,
@@ -99,6 +103,8 @@ class FactOperations(Backend):
             occurs_before=occurs_before,
             source_message_id=source_message_id,
         )
+        if user_id is None:
+            return await self._all(Facts.list_dated, wanted=wanted)
         return await self._all(Facts.list, user_id, wanted=wanted)
 
     @route("GET", "/end-users/{user_id}/people", Facts.known_people)
@@ -172,6 +178,7 @@ class FactOperations(Backend):
         topic: Topic | None = None,
         about: str | None = None,
         occurs_at: datetime | None = None,
+        yearly: bool | None = None,
     ) -> Fact:
         """Rewrites a fact, which becomes yours. Its old words are forgotten, unless the new ones only add detail.
 
@@ -181,6 +188,7 @@ class FactOperations(Backend):
             topic: By default it is worked out from the new text.
             about: Whom it is about. By default that stays, unless only the old text names them.
             occurs_at: Its date. By default that stays if the new text only adds detail.
+            yearly: Whether that date comes round every year. By default a birthday's or an anniversary's does.
 
         Returns:
             The fact, under the same id.
@@ -190,7 +198,9 @@ class FactOperations(Backend):
             Conflict: It has been replaced, or another fact already says that.
             InvalidInput: The text looks like a secret.
         """
-        change = parse(FactChange, text=text, **given(topic=topic, about=about, occurs_at=occurs_at))
+        change = parse(
+            FactChange, text=text, **given(topic=topic, about=about, occurs_at=occurs_at, yearly=yearly)
+        )
         return await self._call(FactForgetting.correct, fact_id, change)
 
     @route("DELETE", "/facts/{fact_id}", FactForgetting.forget)

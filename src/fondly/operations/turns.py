@@ -14,7 +14,15 @@ from fondly.turns.client_calls import FunctionCalls, Functions
 from fondly.turns.events import MessageUpdated, TurnEvent
 from fondly.turns.service import Turns
 from fondly.turns.turn import Turn
-from fondly.turns.types import Interruption, UserMessage
+from fondly.turns.types import (
+    Interruption,
+    MessageEdit,
+    NewText,
+    Nudge,
+    Regeneration,
+    TurnRequest,
+    UserMessage,
+)
 
 _REPLY = route("POST", "/conversations/{conversation_id}/reply", Turns.reply, by_hand=True)
 
@@ -41,9 +49,11 @@ class TurnOperations(Backend):
         wanted = parse(OpenSession, agent_id=agent_id, end_user_id=user_id, resume=resume, title=title)
         return await self._call(Sessions.open, wanted)
 
-    @route("POST", "/conversations/{conversation_id}/greet", Turns.greet)
+    @route("POST", "/conversations/{conversation_id}/greet", Turns.greet, errors=[502])
     async def greet(self, session_id: str) -> Message | None:
-        """Has the agent say its `first_message`, if it has one and the conversation is empty.
+        """Has the agent open: with its `first_message` in an empty conversation, or from memory.
+
+        With `generate_greeting`, a model greets someone who returns, in a new conversation or after a long gap.
 
         Args:
             session_id: The session.
@@ -53,6 +63,8 @@ class TurnOperations(Backend):
 
         Raises:
             NotFound: There is no such session.
+            ModelFailed: The chat model failed to write a greeting.
+            ModelNotConfigured: A greeting needs a chat model, and there is none.
         """
         return await self._call(Turns.greet, session_id)
 
@@ -63,6 +75,7 @@ class TurnOperations(Backend):
         text: str,
         *,
         id: str | None = None,
+        name: str | None = None,
         emotions: Emotions = None,
         tools: Functions | None = None,
     ) -> Message:
@@ -72,6 +85,7 @@ class TurnOperations(Backend):
             session_id: The session.
             text: What the person says.
             id: Your own id for the message. With one, calling again after a failure stores nothing twice.
+            name: Who is speaking, where several people do.
             emotions: How they feel. They are inferred when left out.
             tools: A function, plain or async, for each of the agent's client tools to offer, by its name.
 
@@ -85,10 +99,8 @@ class TurnOperations(Backend):
             ModelFailed: The chat model failed. The person's message stays stored.
             ModelNotConfigured: There is no chat model.
         """
-        turn = await self._begin(session_id, parse(UserMessage, text=text, id=id, emotions=emotions), tools)
-        if (message := (await turn.outcome()).message) is None:
-            raise Conflict("The reply was interrupted before its first word.")
-        return message
+        said = parse(UserMessage, text=text, id=id, name=name, emotions=emotions)
+        return await self._whole_turn(session_id, said, tools)
 
     @_REPLY
     async def stream_reply(
@@ -97,6 +109,7 @@ class TurnOperations(Backend):
         text: str,
         *,
         id: str | None = None,
+        name: str | None = None,
         emotions: Emotions = None,
         tools: Functions | None = None,
     ) -> AsyncIterator[TurnEvent]:
@@ -106,6 +119,7 @@ class TurnOperations(Backend):
             session_id: The session.
             text: What the person says.
             id: Your own id for the message. With one, calling again after a failure stores nothing twice.
+            name: Who is speaking, where several people do.
             emotions: How they feel. They are inferred when left out.
             tools: A function, plain or async, for each of the agent's client tools to offer, by its name.
 
@@ -116,13 +130,90 @@ class TurnOperations(Backend):
             NotFound: There is no such session.
             TurnInProgress: The agent is still answering another message in it.
         """
-        turn = await self._begin(session_id, parse(UserMessage, text=text, id=id, emotions=emotions), tools)
+        turn = await self._begin(
+            session_id, parse(UserMessage, text=text, id=id, name=name, emotions=emotions), tools
+        )
         async for event in turn.events_once_begun():
             yield event
 
+    @route("POST", "/conversations/{conversation_id}/nudge", Turns.nudge, by_hand=True)
+    async def nudge(
+        self, session_id: str, note: str, *, id: str | None = None, tools: Functions | None = None
+    ) -> Message:
+        """Has the agent take a turn unasked. Every open socket of the session sees it.
+
+        Args:
+            session_id: The session.
+            note: What it should speak about, such as "Order 5512 has shipped." It is never stored.
+            id: Your own id for the turn. With one, calling again returns the same reply.
+            tools: A function, plain or async, for each of the agent's client tools to offer, by its name.
+
+        Returns:
+            The stored reply.
+
+        Raises:
+            NotFound: There is no such session.
+            TurnInProgress: The agent is still answering a message in it.
+            Conflict: The `id` is a message's, or the reply was interrupted before its first word.
+            ModelFailed: The chat model failed. Nothing is stored.
+            ModelNotConfigured: There is no chat model.
+        """
+        return await self._whole_turn(session_id, parse(Nudge, note=note, id=id), tools)
+
+    @route("POST", "/conversations/{conversation_id}/regenerate", Turns.regenerate, by_hand=True)
+    async def regenerate(self, session_id: str, *, tools: Functions | None = None) -> Message:
+        """Replaces the last reply with a new one, or answers the last message if it has none.
+
+        The old reply leaves recall, summaries and the relation. No tool that it called is called again.
+
+        Args:
+            session_id: The session.
+            tools: A function, plain or async, for each of the agent's client tools to offer, by its name.
+
+        Returns:
+            The new reply.
+
+        Raises:
+            NotFound: There is no such session.
+            TurnInProgress: The agent is still answering a message in it.
+            Conflict: It is empty, or ends with an opening line or a colleague's words.
+            ForgottenMeanwhile: The message that it would answer has been forgotten.
+            ModelFailed: The chat model failed. The old reply stays.
+            ModelNotConfigured: There is no chat model.
+        """
+        return await self._whole_turn(session_id, Regeneration(), tools)
+
+    @route("PATCH", "/conversations/{conversation_id}/messages/{message_id}", Turns.edit, by_hand=True)
+    async def edit_message(self, message_id: str, text: str, *, tools: Functions | None = None) -> Message:
+        """Changes one of the person's messages, drops what followed it, and has the agent answer again.
+
+        What is taken back leaves recall, summaries, the relation and the facts that came only from it. A fact that
+        it had replaced stands again.
+
+        Args:
+            message_id: The message, which keeps its id and its place.
+            text: What it should say.
+            tools: A function, plain or async, for each of the agent's client tools to offer, by its name.
+
+        Returns:
+            The new reply.
+
+        Raises:
+            NotFound: There is no such message, or its conversation has no agent.
+            InvalidInput: It is a reply.
+            TurnInProgress: The agent is still answering a message in its conversation.
+            ModelFailed: The chat model failed. Nothing has changed.
+            ModelNotConfigured: There is no chat model.
+        """
+        new = parse(NewText, text=text)
+        message = await self._call(Conversations.get_message, message_id)
+        return await self._whole_turn(
+            message.conversation_id, MessageEdit(message_id=message.id, text=new.text), tools
+        )
+
     @route("POST", "/conversations/{conversation_id}/interrupt", Turns.interrupt)
     async def interrupt(self, session_id: str, heard_sentences: int | None = None) -> MessageUpdated | None:
-        """Stops the reply that this engine, client or server process has in progress, or trims the last one.
+        """Stops the reply in progress, whichever process is writing it, or trims the last one.
 
         Args:
             session_id: The session.
@@ -150,11 +241,16 @@ class TurnOperations(Backend):
         """
         await self._call(Turns.warm, session_id)
 
-    async def _begin(self, session_id: str, said: UserMessage, tools: Functions | None) -> Turn:
+    async def _whole_turn(self, session_id: str, asked: TurnRequest, tools: Functions | None) -> Message:
+        if (message := (await (await self._begin(session_id, asked, tools)).outcome()).message) is None:
+            raise Conflict("The reply was interrupted before its first word.")
+        return message
+
+    async def _begin(self, session_id: str, asked: TurnRequest, tools: Functions | None) -> Turn:
         if tools is None or (agent_id := (await self._call(Conversations.get, session_id)).agent_id) is None:
-            return await self._start_turn(session_id, said, None)
+            return await self._start_turn(session_id, asked, None)
         agent = await self._call(Agents.get, agent_id)
-        return await self._start_turn(session_id, said, FunctionCalls(agent, tools))
+        return await self._start_turn(session_id, asked, FunctionCalls(agent, tools))
 
     async def _interrupt(self, session_id: str, heard: Interruption) -> MessageUpdated | None:
         return await self._call(Turns.interrupt, session_id, heard)

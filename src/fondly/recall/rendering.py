@@ -122,6 +122,8 @@ def _label_of(memory: Memory) -> str:
     label = _label(memory.role, memory.name, memory.stated_by)
     if memory.disputed_by:
         label = "Older fact (the user has since said otherwise):"
+    if memory.lapsed_on:
+        label += f" (In the past, on {memory.lapsed_on})"
     if memory.about and fold(memory.about) not in fold(memory.content):
         label += f" (About {one_line(_NOT_OF_A_NAME.sub(' ', memory.about))})"
     return label

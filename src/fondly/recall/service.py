@@ -34,7 +34,7 @@ from fondly.recall.query.recent import (
     upset,
     with_context,
 )
-from fondly.recall.ranking.precedence import give_precedence
+from fondly.recall.ranking.precedence import give_precedence, with_lapsed_marked
 from fondly.recall.ranking.ranker import rank
 from fondly.recall.rendering import Renderer
 from fondly.recall.types import (
@@ -214,6 +214,7 @@ class Recall(Service):
                 question = replace(question, hidden=np.flatnonzero(outside), bounds=bounds)
             strategy, ranked = rank(history, facts, question, budget, already.fact_ids if already else ())
             ranked = give_precedence(ranked, facts, already)
+            ranked = with_lapsed_marked(ranked, facts, question.now.astimezone(scope.zone))
         if bounds:
             ranked = [each for each in ranked if question.allows(each.memory.created_at)]
         return self._renderer().render(ranked, budget, scope.zone, strategy, question.text, limit)

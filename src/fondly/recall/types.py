@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal, Self
 from zoneinfo import ZoneInfo
 
@@ -68,6 +68,8 @@ class Memory(Record):
     """On a fact that was stated rather than learnt."""
     about: str | None = None
     """On a fact about someone in the person's life."""
+    lapsed_on: date | None = None
+    """On a fact that was a plan: its date, once that has passed."""
     disputed_by: str | None = None
     """On a stated fact: the id of the one, learnt later, that contradicts it."""
     conversation_id: str | None

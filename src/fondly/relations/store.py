@@ -1,6 +1,6 @@
 """Queries on relations. Those that write need the person's lock."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -9,14 +9,22 @@ import sqlalchemy as sa
 from fondly._base.values import made_storable
 from fondly.agents.types import Agent
 from fondly.relations.tables import relations
-from fondly.relations.types import LARGEST_MOVE, NOTE_CHARACTERS, Relation, RelationChange, StoredRelation
+from fondly.relations.types import (
+    LARGEST_MOVE,
+    NOTE_CHARACTERS,
+    Relation,
+    RelationChange,
+    RelationMove,
+    StoredRelation,
+)
 from fondly.storage.database import upsert
 from fondly.storage.joins import RELATIONS_WITH_AGENT
 from fondly.storage.paging import Page, Paging, fetch_page
-from fondly.storage.records import records
+from fondly.storage.records import first, records
 from fondly.text.secrets import looks_secret
 
 AXES = ("warmth", "trust", "disclosure")
+_NOTES_KEPT = 20
 
 _PAIR = sa.and_(
     relations.c.end_user_id == sa.bindparam("person"), relations.c.agent_id == sa.bindparam("agent")
@@ -28,15 +36,23 @@ _COUNT = _UPDATE.values(
 )
 
 
-def _stored(connection: sa.Connection, agent: Agent, person_id: str) -> Relation:
-    row = connection.execute(_FIND, {"person": person_id, "agent": agent.id}).first()
-    known: dict[Any, Any] = dict(row._mapping) if row else {"agent_id": agent.id, "end_user_id": person_id}
-    return Relation(**known, agent_name=agent.name)
+def _row(connection: sa.Connection, agent: Agent, person_id: str) -> StoredRelation | None:
+    return first(StoredRelation, connection.execute(_FIND, {"person": person_id, "agent": agent.id}))
 
 
-def find(connection: sa.Connection, agent: Agent, person_id: str) -> Relation | None:
-    """None when the agent keeps no relation, although its counters run."""
-    return _stored(connection, agent, person_id) if agent.relation_enabled else None
+def _public(row: StoredRelation, agent: Agent) -> Relation:
+    return Relation(**row._asdict(), agent_name=agent.name)
+
+
+def find(
+    connection: sa.Connection, agent: Agent, person_id: str, without: Mapping[str, RelationMove] | None = None
+) -> Relation | None:
+    """None when the agent keeps no relation, although its counters run. `without` is as for `take_back`."""
+    if not agent.relation_enabled:
+        return None
+    if (row := _row(connection, agent, person_id)) is None:
+        return Relation(agent_id=agent.id, end_user_id=person_id, agent_name=agent.name)
+    return _public(_undone(row, without or {}), agent)
 
 
 def count_exchange(
@@ -50,27 +66,60 @@ def count_exchange(
         "last_seen_at": now,
     }
     if not connection.execute(_COUNT, counted).rowcount:
-        first = {"turns": 1, "conversations": 1, "first_met_at": now, "last_seen_at": now}
-        connection.execute(relations.insert(), {"end_user_id": person_id, "agent_id": agent.id, **first})
+        opening = {"turns": 1, "conversations": 1, "first_met_at": now, "last_seen_at": now}
+        connection.execute(relations.insert(), {"end_user_id": person_id, "agent_id": agent.id, **opening})
 
 
 def record_change(
-    connection: sa.Connection, agent: Agent, person_id: str, change: RelationChange
-) -> Relation | None:
-    """The relation afterwards, or None when nothing moved."""
-    before = _stored(connection, agent, person_id)
+    connection: sa.Connection, agent: Agent, person_id: str, change: RelationChange, turn: str
+) -> RelationMove | None:
+    """None when nothing moved. `turn` names the turn, for `take_back`."""
+    if (before := _row(connection, agent, person_id)) is None:
+        return None
     values: dict[str, Any] = {
         axis: round(_clamp(getattr(before, axis) + _clamp(getattr(change, axis), LARGEST_MOVE), 1), 4)
         for axis in AXES
     }
+    moved = {axis: round(values[axis] - getattr(before, axis), 4) for axis in AXES}
     note = " ".join(made_storable(change.note or "").split())
-    values["note"] = note[:NOTE_CHARACTERS] if note and not looks_secret(note) else before.note
-    if all(getattr(before, name) == value for name, value in values.items()):
+    if noted := bool(note) and not looks_secret(note) and note[:NOTE_CHARACTERS] != before.note:
+        earlier = [*(before.earlier_notes or ()), (turn, before.note)][-_NOTES_KEPT:]
+        values |= {"note": note[:NOTE_CHARACTERS], "earlier_notes": earlier}
+    elif not any(moved.values()):
         return None
     connection.execute(
         _UPDATE, {"person": person_id, "agent": agent.id, **values, "recorded": before.recorded + 1}
     )
-    return _stored(connection, agent, person_id)
+    return RelationMove(**moved, noted=noted)
+
+
+def take_back(
+    connection: sa.Connection, agent: Agent, person_id: str, moves: Mapping[str, RelationMove], exchanges: int
+) -> None:
+    """Undoes what these turns did, given newest first, and leaves what any other has done since."""
+    if row := _row(connection, agent, person_id):
+        undone = _undone(row, moves)._replace(turns=max(row.turns - exchanges, 0))._asdict()
+        values = {name: undone[name] for name in (*AXES, "note", "earlier_notes", "recorded", "turns")}
+        connection.execute(_UPDATE, {"person": person_id, "agent": agent.id, **values})
+
+
+def _undone(row: StoredRelation, moves: Mapping[str, RelationMove]) -> StoredRelation:
+    for turn, move in moves.items():
+        axes: dict[str, Any] = {
+            axis: round(_clamp(getattr(row, axis) - getattr(move, axis), 1), 4) for axis in AXES
+        }
+        row = row._replace(**axes, recorded=max(row.recorded - 1, 0))
+        if move.noted:
+            # Each note with the turn that wrote it. The writer of the oldest is no longer known.
+            turns = [each[0] for each in row.earlier_notes or ()]
+            notes = [*(each[1] for each in row.earlier_notes or ()), row.note]
+            if turn in turns:
+                del notes[turns.index(turn) + 1]
+                turns.remove(turn)
+            else:
+                notes[0] = None
+            row = row._replace(note=notes[-1], earlier_notes=list(zip(turns, notes, strict=False)))
+    return row
 
 
 def _clamp(value: float, bound: float) -> float:
@@ -104,6 +153,12 @@ def insert_if_missing(connection: sa.Connection, relation: StoredRelation) -> No
 
 def drop_note(connection: sa.Connection, person_id: str, agent_id: str) -> None:
     connection.execute(_UPDATE, {"person": person_id, "agent": agent_id, "note": None})
+
+
+def drop_earlier_notes(connection: sa.Connection, person_id: str) -> None:
+    """Forgetting looks only at the notes that stand, so no earlier one may return after it."""
+    theirs = relations.update().where(relations.c.end_user_id == person_id)
+    connection.execute(theirs.values(earlier_notes=None))
 
 
 def reset(connection: sa.Connection, person_id: str) -> None:

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from fondly.storage.columns import Instant
+from fondly.storage.columns import Instant, Json
 from fondly.storage.schema import metadata, owner, required
 
 relations = sa.Table(
@@ -14,6 +14,8 @@ relations = sa.Table(
     required("trust", sa.Double, 0.0),
     required("disclosure", sa.Double, 0.0),
     sa.Column("note", sa.Text),
+    # The latest turns that wrote a note, each with the note that it replaced, for taking them back.
+    sa.Column("earlier_notes", Json),
     required("recorded", sa.Integer, 0),
     required("turns", sa.Integer, 0),
     required("conversations", sa.Integer, 0),

@@ -1,5 +1,6 @@
 """A relation's tier, and the words in which the model is told of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
@@ -107,6 +108,18 @@ class RelationChange:
     note: str | None = None
 
 
+class RelationMove(Record):
+    """What one turn really did to a relation, which its reply keeps so that it can be taken back."""
+
+    warmth: float = 0
+    trust: float = 0
+    disclosure: float = 0
+    noted: bool = False
+
+
+EarlierNotes = Sequence[tuple[str, str | None]]
+
+
 class RelationSearch(Paging):
     agent_id: Text | None = None
     """Keeps only this agent's relation."""
@@ -126,3 +139,4 @@ class StoredRelation(NamedTuple):
     conversations: int
     first_met_at: datetime
     last_seen_at: datetime
+    earlier_notes: EarlierNotes | None = None

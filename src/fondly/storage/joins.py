@@ -60,6 +60,13 @@ SOURCES_WITH_AGENT = (
     .order_by(messages.c.created_at, messages.c.seq)
 )
 
+
+def facts_of_organization(organization_id: str) -> sa.ColumnElement[bool]:
+    return sa.exists().where(
+        end_users.c.id == facts.c.end_user_id, end_users.c.organization_id == organization_id
+    )
+
+
 # For relations
 
 RELATIONS_WITH_AGENT = (
@@ -100,7 +107,7 @@ _THEIR_FACTS = facts.c.end_user_id == sa.bindparam("person")
 STANDING_FACTS_WITH_EMBEDDINGS = (
     sa.select(
         *_FACT_AUDIENCE,
-        *facts.c["id", "text", "stated_by", "said_at", "about", "disputed_by", "occurs_at"],
+        *facts.c["id", "text", "stated_by", "said_at", "about", "disputed_by", "occurs_at", "yearly"],
         *fact_memories.c["token_count", "terms", "vector", "tokens"],
     )
     .join_from(facts, fact_memories)

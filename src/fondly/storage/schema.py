@@ -70,3 +70,11 @@ store_info = sa.Table(
     sa.Column("name", Key, primary_key=True),
     required("value", sa.Text),
 )
+
+# SQLite's stand-in for notifications: see `signals.py`.
+signals = sa.Table(
+    "signals",
+    metadata,
+    sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+    required("topic", sa.BigInteger),
+)

@@ -5,7 +5,7 @@ import unicodedata
 import regex
 
 _TAGS = (
-    "facts|note|summary|memories|context|knowledge|page|message"
+    "facts|note|summary|memories|context|knowledge|page|message|now"
     "|conversation|earlier_summary|known_facts|notes|before|after"
 )
 _OPENING = regex.compile(r"[<＜﹤]")

@@ -19,7 +19,7 @@ from fondly._base.values import (
     Text,
     Words,
 )
-from fondly.conversations.types import ReplyDetails, ToolCall
+from fondly.conversations.types import ReplyDetails, ToolCall, TurnError
 from fondly.identity.types import NewEndUser
 
 FORMAT = "fondly-export"
@@ -57,6 +57,8 @@ class ExportedMessage(Input):
     answers_seq: Count | None
     details: ReplyDetails | None
     refused: Flag = False
+    error: TurnError | None = None
+    edited_at: Moment | None = None
 
 
 class ExportedCalls(Input):
@@ -125,6 +127,8 @@ class ExportedFact(Input):
     pinned: Flag = False
     weighty: Flag | None = None
     disputed_by: Id | None = None
+    yearly: Flag = False
+    ended_by: Id | None = None
 
     @model_validator(mode="after")
     def _fill_in_format_0005(self) -> Self:
@@ -171,3 +175,4 @@ class ExportedRelation(Input):
     conversations: Count
     first_met_at: Moment
     last_seen_at: Moment
+    earlier_notes: list[tuple[Text, Text | None]] | None = None

@@ -267,6 +267,7 @@ class Restoration(Service):
             "agent_id": self._to.agent_ids.get(fact.agent_id or ""),
             "replaced_by": None,
             "disputed_by": None,
+            "ended_by": fact.ended_by and self._to.id_for(fact.ended_by),
         }
         facts.insert(connection, person_id, self.now(), **fact.model_dump(exclude={"sources"}) | here)
         for source in fact.sources:

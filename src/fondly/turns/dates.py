@@ -7,10 +7,15 @@ from fondly.text.periods import MONTHS, find_periods
 
 _HEADING = re.compile(r"\[(\d{4}-\d\d-\d\d) \w+\]")
 _DAY = timedelta(1)
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
 def in_words(day: date) -> str:
     return f"{day.day} {MONTHS[day.month - 1].title()} {day.year}"
+
+
+def with_weekday(day: date) -> str:
+    return f"{_WEEKDAYS[day.weekday()]} {in_words(day)}"
 
 
 def with_days_worked_out(memories: str) -> str:

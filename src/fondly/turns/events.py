@@ -1,11 +1,12 @@
 """What a turn tells its listener. The socket, server-sent events and the library all carry these."""
 
+from collections.abc import Iterable
 from typing import Any, Literal, Self
 
 from pydantic import Field, PrivateAttr
 
 from fondly._base.values import Record
-from fondly.conversations.types import Message
+from fondly.conversations.types import FinishReason, Message, StoredMessage
 from fondly.errors import FondlyError, RateLimited
 from fondly.learning.types import Compaction
 from fondly.models.chat import Usage
@@ -13,15 +14,21 @@ from fondly.recall.types import Memory, Strategy
 from fondly.relations.types import Relation
 
 
+class OfATurn(Record):
+    type: str
+    observed: bool = Field(default=False, exclude_if=lambda observed: not observed)
+    """On a socket: the turn was begun elsewhere, by a nudge, another tab or the backend."""
+
+
 class Ready(Record):
     type: Literal["ready"] = "ready"
     session_id: str
     turn_seq: int
     greeting: bool
-    """Whether the agent's opening line follows."""
+    """Whether the agent's greeting follows, as a turn."""
 
 
-class TurnStart(Record):
+class TurnStart(OfATurn):
     type: Literal["turn.start"] = "turn.start"
     turn_seq: int
 
@@ -32,14 +39,14 @@ class Recalled(Record):
     memories: list[Memory]
 
 
-class ReplyDelta(Record):
+class ReplyDelta(OfATurn):
     """Whatever was sent before an interruption is kept, unless the client says that less was heard."""
 
     type: Literal["text.delta"] = "text.delta"
     text: str
 
 
-class Sentence(Record):
+class Sentence(OfATurn):
     """An unfinished sentence is not sent after an interruption."""
 
     type: Literal["sentence"] = "sentence"
@@ -49,7 +56,7 @@ class Sentence(Record):
     """Set when the sentence's audio follows."""
 
 
-class Mood(Record):
+class Mood(OfATurn):
     type: Literal["mood"] = "mood"
     mood: str
     intensity: float | None
@@ -64,36 +71,73 @@ class ToolCallRequested(Record):
     arguments: Any
 
 
-class RelationMoved(Record):
+class RelationMoved(OfATurn):
     type: Literal["relation"] = "relation"
     relation: Relation
 
 
-class TurnEnd(Record):
+class TurnEnd(OfATurn):
     """Sent once the reply is committed."""
 
     type: Literal["turn.end"] = "turn.end"
     message: Message | None
     """Null when the turn was interrupted before any of it was delivered."""
     usage: Usage
-    finish_reason: Literal["stop", "length"] = "stop"
-    """`length` when the reply was cut at the token limit."""
+    finish_reason: FinishReason
+    """As on the message, and `interrupted` when there is none."""
+
+    @classmethod
+    def of(cls, message: Message | None, usage: Usage, *, observed: bool = False) -> Self:
+        reason = (message.finish_reason or "stop") if message else "interrupted"
+        return cls(message=message, usage=usage, finish_reason=reason, observed=observed)
+
+
+class MessageAdded(Record):
+    """By the backend, or by the person on another socket."""
+
+    type: Literal["message.added"] = "message.added"
+    message: Message
 
 
 class MessageUpdated(Record):
-    """The last reply was trimmed to what was heard."""
+    """A message was edited, trimmed to what was heard, or marked as failed or retried."""
 
     type: Literal["message.updated"] = "message.updated"
     message_id: str
     message: Message | None
-    """Null when none of it was heard, so that it is gone."""
+    """Null in the answer to an interruption when none of the reply was heard, so that it is gone."""
+
+
+class MessageDeleted(Record):
+    type: Literal["message.deleted"] = "message.deleted"
+    message_id: str
+
+
+ConversationEvent = MessageAdded | MessageUpdated | MessageDeleted
+
+
+def of_messages(updated: Iterable[StoredMessage], deleted: Iterable[str]) -> list[ConversationEvent]:
+    changed = (MessageUpdated(message_id=each.id, message=each.public()) for each in updated)
+    return [*changed, *(MessageDeleted(message_id=each) for each in deleted)]
+
+
+class Resync(Record):
+    """More has happened than a socket can be told of, so the conversation should be read again."""
+
+    type: Literal["resync"] = "resync"
+    session_id: str
+
+
+class SessionDeleted(Record):
+    type: Literal["session.deleted"] = "session.deleted"
+    session_id: str
 
 
 class Compacted(Compaction):
     type: Literal["compacted"] = "compacted"
 
 
-class Failed(Record):
+class Failed(OfATurn):
     """Ends a turn in place of `turn.end`."""
 
     type: Literal["error"] = "error"
@@ -116,5 +160,14 @@ class Failed(Record):
 
 
 TurnEvent = (
-    TurnStart | Recalled | ReplyDelta | Sentence | Mood | ToolCallRequested | RelationMoved | TurnEnd | Failed
+    TurnStart
+    | Recalled
+    | ReplyDelta
+    | Sentence
+    | Mood
+    | ToolCallRequested
+    | RelationMoved
+    | ConversationEvent
+    | TurnEnd
+    | Failed
 )

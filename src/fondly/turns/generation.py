@@ -29,7 +29,7 @@ class Generator(Service):
         toolbox: Toolbox,
         report: Report,
     ) -> None:
-        rounds, profile, said = self.limits.agents.tools.rounds, budget.profile, turn.message.content
+        rounds, profile, said = self.limits.agents.tools.rounds, budget.profile, turn.words
         # A retried turn goes on from the calls that it had made.
         if made := toolbox.made_earlier:
             messages = [*messages, *as_exchange(made, _result_tokens(budget, messages, toolbox) // len(made))]
@@ -79,7 +79,7 @@ class Generator(Service):
 
     async def appraise(self, turn: ActiveTurn, model: ChatModel, replied: str, report: Report) -> None:
         """Asks for the mood and the change of relation, of a model that can't give them as it replies."""
-        if not (turn.agent.emotion_enabled or turn.agent.relation_enabled):
+        if not turn.message or not (turn.agent.emotion_enabled or turn.agent.relation_enabled):
             return
         request = appraisal_request(turn.message.content, replied)
         # The reply is whole without it.

@@ -1,10 +1,12 @@
 """Gathers what a turn's prompt holds, and fits it to the model's window.
 
-It runs from stable to volatile (instructions, facts, summary, history, recall), which prefix caching needs.
+It runs from stable to volatile (instructions, facts, summary, history, recall, the time), which prefix caching needs.
 """
 
 from collections.abc import Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
@@ -12,9 +14,10 @@ import sqlalchemy as sa
 from fondly._base.access import Access
 from fondly._base.workers import runs_on
 from fondly.agents.types import Agent
-from fondly.conversations import message_store
+from fondly.conversations import message_store, visits
 from fondly.conversations import store as conversations
-from fondly.conversations.types import StoredConversation
+from fondly.conversations.types import StoredConversation, StoredMessage
+from fondly.facts import dates
 from fondly.facts import store as facts
 from fondly.facts.choosing import that_fit
 from fondly.facts.filing import file_unfiled
@@ -29,14 +32,19 @@ from fondly.relations import store as relations
 from fondly.resources import Resources, Service
 from fondly.text.clipping import clip
 from fondly.text.tokens import estimate_tokens
-from fondly.turns import wording
+from fondly.turns import moment, time_wording, wording
 from fondly.turns.call_values import as_exchange
+from fondly.turns.moment import Present
 from fondly.turns.retrieval import quoted
 from fondly.turns.speakers import as_spoken
+from fondly.turns.taking_back import TakeBack
 from fondly.turns.types import ActiveTurn, PromptBudget, TurnOptions
 
 _LEAST_HISTORY_TOKENS = 2000
 _LEAST_RESULT_TOKENS = 30
+# By whether the model needs a terse prompt.
+_LAST_TALK_TOKENS = {False: 150, True: 60}
+_MOST_OCCASIONS = {False: 5, True: 2}
 
 
 @dataclass(frozen=True)
@@ -57,11 +65,14 @@ class PromptFrame:
     prefix: Prefix
     message: str
     """The person's, after what was retrieved for it."""
+    present: str
+    query: str
     memory_tokens: int
     history_tokens: int
+    holds_memory: bool
 
     def with_memories(self, recalled: Context | None, profile: ModelProfile) -> list[ChatMessage]:
-        last = wording.new_message(self.message, recalled.text if recalled else "", profile)
+        last = wording.new_message(self.message, recalled.text if recalled else "", self.present, profile)
         return [*self.prefix.messages, ChatMessage("user", last)]
 
 
@@ -80,17 +91,27 @@ class Prompter(Service):
         pages: Sequence[WebPage],
         tools: Sequence[ToolSpec],
     ) -> PromptFrame:
-        said, profile, memory = turn.message, budget.profile, self.limits.agents.memory
-        retrieved = quoted(found, pages, said.content, budget, self.limits.agents.pages)
+        said, profile, memory = turn.words, budget.profile, self.limits.agents.memory
+        now = self._now_for(turn.session)
+        known = self._known(turn.session, turn.agent, turn.taken_back) if budget.with_memory else []
+        present = self._present(turn, budget, known, now)
+        told = time_wording.present(present, profile)
+        retrieved = quoted(found, pages, said, budget, self.limits.agents.pages)
         taken = estimate_tokens(retrieved) + estimate_prompt_tokens([], tools if profile.native_tools else ())
         taken += budget.prompt_tokens // 6 if turn.agent.tools else 0  # For their results.
+        taken += estimate_tokens(told)
         left = max(budget.prompt_tokens - taken, budget.prompt_tokens // 4)
         if (recall_tokens := turn.agent.recall_tokens) is None:
             recall_tokens = memory.local_recall_tokens if profile.terse else memory.recall_tokens
         recall_tokens = min(recall_tokens, left // 6) if budget.with_memory else 0
-        text = wording.typed_by_user(clip(said.content, left * 2 // 5)) + wording.language_reminder(
-            said.content, profile
-        )
+        if turn.message:
+            text = as_spoken(turn.message, clip(said, left * 2 // 5), turn.session, turn.agent).content
+            text += wording.language_reminder(said, profile)
+        else:
+            assert turn.cue is not None
+            cue = replace(turn.cue, text=clip(said, left * 2 // 5))
+            text = wording.in_our_voice(time_wording.speaking_first(cue, present), profile)
+            text += wording.language_reminder(" ".join(each.content for each in present.said_then), profile)
         prefix = self.prefix(
             turn.access,
             turn.session,
@@ -99,21 +120,54 @@ class Prompter(Service):
             extra_instructions=options.extra_instructions,
             # Half as much again, because recall counts real tokens and the budget is in generous estimates.
             reserved_tokens=taken + estimate_tokens(text) + recall_tokens * 3 // 2,
-            answering_seq=said.seq,
+            answering_seq=turn.message.seq if turn.message else None,
+            known=known,
+            taken_back=turn.taken_back,
             offered={tool.name for tool in tools},
         )
-        history_tokens = prefix.history_tokens + estimate_tokens(said.content)
-        return PromptFrame(prefix, retrieved + text, recall_tokens, history_tokens)
+        history_tokens = prefix.history_tokens + estimate_tokens(said)
+        # A small model greets better from little.
+        query = said or ("" if profile.terse else present.subject)
+        return PromptFrame(
+            prefix,
+            retrieved + text,
+            told,
+            query,
+            recall_tokens,
+            history_tokens,
+            prefix.holds_memory or bool(present.subject),
+        )
+
+    def _present(
+        self, turn: ActiveTurn, budget: PromptBudget, known: Sequence[StoredFact], now: datetime
+    ) -> Present:
+        session, terse, limits = turn.session, budget.profile.terse, self.limits.agents.memory.facts
+        with self.database.read() as connection:
+            visit = visits.current(connection, session, now, turn.message.seq if turn.message else None)
+            said_then = []
+            # Someone who starts a new chat within the hour wants a new subject, which recall will serve.
+            last = visit.last_talk
+            is_wanted = last and (turn.cue or now - last.created_at >= visits.LONG_GAP)
+            if last and is_wanted and budget.with_memory and turn.agent.recall_tokens != 0:
+                said_then = moment.said_in(
+                    connection, last, min(_LAST_TALK_TOKENS[terse], budget.prompt_tokens // 16)
+                )
+            past = moment.to_ask_about(connection, session, known, now, limits)
+        # Told at every turn, a small model would bring it up at every turn.
+        coming = [] if terse and visit.has_reply else dates.coming(known, now, limits)
+        most = max(min(_MOST_OCCASIONS[terse], budget.prompt_tokens // 1000), 1)
+        return Present(now, visit, said_then, coming[:most], past[:most])
+
+    def _now_for(self, session: StoredConversation) -> datetime:
+        return self.now().astimezone(ZoneInfo(session.timezone))
 
     @runs_on("encoding")
     def recall(self, turn: ActiveTurn, frame: PromptFrame) -> Context | None:
         """The memories that bear on the message, apart from what the frame already holds."""
-        if not frame.memory_tokens:
+        if not (frame.memory_tokens and frame.query):
             return None
-        given = [each for each in turn.message.emotions if not each.inferred]
-        query = ContextQuery(
-            query=turn.message.content, max_tokens=frame.memory_tokens, emotions=given or None
-        )
+        given = [each for each in (turn.message.emotions if turn.message else ()) if not each.inferred]
+        query = ContextQuery(query=frame.query, max_tokens=frame.memory_tokens, emotions=given or None)
         with self.resources.metrics.recall.time():
             return self._recall.for_conversation(turn.access, turn.session.id, query, frame.prefix.holds)
 
@@ -129,19 +183,23 @@ class Prompter(Service):
         reserved_tokens: int = 0,
         answering_seq: int | None = None,
         offered: Set[str] | None = None,
+        known: Sequence[StoredFact] | None = None,
+        taken_back: TakeBack | None = None,
     ) -> Prefix:
         replayed, profile = (
             {tool.name for tool in agent.tools if offered is None or tool.name in offered},
             budget.profile,
         )
-        known = self._facts_that_fit(session.end_user_id, agent, budget)
+        known = self._that_fit(self._known(session, agent) if known is None else known, session, budget)
+        undone, going = (taken_back.moves, taken_back.facts.going) if taken_back else (None, set())
         with self.database.read() as connection:
-            known, summary = (known, session.summary) if budget.with_memory else ([], None)
+            summary = session.summary if budget.with_memory else None
             parts = [
                 *wording.standing_orders(agent, extra_instructions, profile),
-                *wording.today(self.now().astimezone(ZoneInfo(session.timezone)), profile),
                 *wording.about_the_user(session.user_name, access.context, known, profile),
-                *wording.standing_with_the_user(relations.find(connection, agent, session.end_user_id)),
+                *wording.standing_with_the_user(
+                    relations.find(connection, agent, session.end_user_id, undone)
+                ),
                 *wording.conversation_so_far(summary and clip(summary, budget.prompt_tokens // 5)),
             ]
             system = ChatMessage("system", "\n\n".join(filter(None, parts)))
@@ -151,25 +209,33 @@ class Prompter(Service):
             history, from_seq, size = _history(connection, session, agent, replayed, room, answering_seq)
             refused = message_store.refused_ids(connection, session.end_user_id)
         holds = AlreadyInPrompt(
-            min(from_seq, answering_seq or from_seq), frozenset(fact.id for fact in known), refused
+            min(from_seq, answering_seq or from_seq), frozenset(fact.id for fact in known) | going, refused
         )
         return Prefix(
             [system, *history], holds, bool(known or summary), size + estimate_tokens(session.summary or "")
         )
 
-    def _facts_that_fit(self, person_id: str, agent: Agent, budget: PromptBudget) -> list[StoredFact]:
+    def _known(
+        self, session: StoredConversation, agent: Agent, taken_back: TakeBack | None = None
+    ) -> list[StoredFact]:
         def seen() -> list[StoredFact]:
             with self.database.read() as connection:
-                return facts.seen_by(connection, person_id, agent.viewer)
+                return facts.seen_by(connection, session.end_user_id, agent.viewer)
 
         if file_unfiled(self.database, known := seen()):
             known = seen()
+        return taken_back.facts.applied_to(known, agent.viewer) if taken_back else known
+
+    def _that_fit(
+        self, known: Sequence[StoredFact], session: StoredConversation, budget: PromptBudget
+    ) -> list[StoredFact]:
         limits = self.limits.agents.memory.facts
         room = min(
             limits.local_prompt_tokens if budget.profile.terse else limits.prompt_tokens,
             budget.prompt_tokens // 8,
         )
-        return that_fit(known, room, self._recall.count_tokens)
+        worded = partial(time_wording.in_its_tense, now=self._now_for(session))
+        return that_fit(known, room, self._recall.count_tokens, worded)
 
 
 def _history(
@@ -189,6 +255,7 @@ def _history(
     from_seq, size, used = session.last_seq + 1, 0, 0
     unanswered = conversations.calls_unanswered(connection, session) if tools else {}
     shown: set[str] = set()
+    later: StoredMessage | None = None
     for message in message_store.walk(
         connection, session.id, session.covered_seq, session.last_seq, newest_first=True, words_only=not tools
     ):
@@ -204,9 +271,12 @@ def _history(
             exchange = as_exchange(calls, max(room // (3 * len(calls) or 1), _LEAST_RESULT_TOKENS))
             said = [*said, *exchange] if message.role == "user" else [*exchange, *said]
             size += estimate_prompt_tokens(exchange)
+        if later and later.created_at - message.created_at >= visits.LONG_GAP:
+            resumed_at = later.created_at.astimezone(ZoneInfo(session.timezone))
+            said.append(ChatMessage("user", time_wording.gap(message.created_at, resumed_at)))
         used += estimate_prompt_tokens(said)
         if used > room:
             return history, from_seq, max(size, used)
         history[:0] = said
-        from_seq = message.seq
+        from_seq, later = message.seq, message
     return history, from_seq, size

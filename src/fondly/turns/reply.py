@@ -4,11 +4,12 @@ import asyncio
 from collections.abc import Callable
 from typing import Any
 
+from fondly.conversations.drafts import Progress
 from fondly.conversations.types import MessageKnowledge, ReplyDetails, Source, ToolCall
 from fondly.knowledge.types import KnowledgeLookup
 from fondly.models import chat
 from fondly.recall.types import RecallRecord
-from fondly.relations.types import RelationChange
+from fondly.relations.types import RelationChange, RelationMove
 from fondly.text import sentences
 from fondly.turns import events
 from fondly.turns.mood import MoodFilter
@@ -33,7 +34,8 @@ class Reply:
 
     def __init__(self, emit: Callable[[events.TurnEvent], None], *, reports_mood: bool = False) -> None:
         self.text = ""
-        self.truncated = False
+        self._truncated = False
+        self._filtered = False
         self.usage = chat.Usage()
         self.mood: events.Mood | None = None
         self.relation_change: RelationChange | None = None
@@ -68,7 +70,7 @@ class Reply:
                 self._deliver(shown)
             case chat.Finished():
                 # The model has stopped, for good or to call a tool.
-                self.truncated = part.truncated
+                self._truncated = part.truncated
                 self._deliver(self._tags.flush())
                 self._announce_rest()
                 self._space = self._space or " "
@@ -95,6 +97,17 @@ class Reply:
         """The model has said all that it meant to."""
         self._complete = True
 
+    def end_filtered(self) -> None:
+        """The provider's filter cut it off. What was delivered stays."""
+        self._filtered = True
+        self._announce_rest()
+
+    def progress(self) -> Progress:
+        mood, intensity = (self.mood.mood, self.mood.intensity) if self.mood else (None, None)
+        return Progress(
+            text=self.text, sentence_ends=[*self._sentence_ends], mood=mood, mood_intensity=intensity
+        )
+
     def recite(self, text: str) -> None:
         """Delivers text that is already settled, to the letter."""
         self.text = text
@@ -112,13 +125,18 @@ class Reply:
             self.text, self._sentence_ends = heard_part(self.text, self._sentence_ends, heard_sentences)
         self._interrupted = not self._complete or self.text != delivered
 
-    def details(self, turn_seq: int) -> ReplyDetails:
+    def details(
+        self, turn_seq: int, *, unprompted: bool = False, relation_move: RelationMove | None = None
+    ) -> ReplyDetails:
         produced: dict[str, Any] = {
             "turn_seq": turn_seq,
             "usage": self.usage,
             "sentence_ends": self._sentence_ends,
             "interrupted": self._interrupted,
-            "truncated": self.truncated,
+            "truncated": self._truncated,
+            "filtered": self._filtered,
+            "unprompted": unprompted,
+            "relation_move": relation_move,
             "mood": self.mood and self.mood.mood,
             "tool_calls": self.tool_calls,
             "knowledge": self._lookups and MessageKnowledge(lookups=self._lookups),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from fondly._base.limits import PageLimits
 from fondly._base.workers import runs_on
@@ -42,7 +43,7 @@ class Retriever(Service):
         self._reader = reader
 
     async def read_pages(self, turn: ActiveTurn, report: Report) -> list[WebPage]:
-        pages = await self._reader.read_links(turn.message.content) if turn.agent.url_context else []
+        pages = await self._reader.read_links(turn.words) if turn.message and turn.agent.url_context else []
         for page in pages:
             if page.text:
                 report(Source(url=page.url, title=page.title))
@@ -53,13 +54,18 @@ class Retriever(Service):
         self, turn: ActiveTurn, budget: PromptBudget, query: str | None = None
     ) -> SearchResult | None:
         """For the person's message, unless there is a `query`. None when the agent has no knowledge."""
-        if not self._knowledge.has_knowledge(turn.agent.id):
+        agent = turn.agent
+        if not (query or turn.words) or not any(
+            map(self._knowledge.has_knowledge, [agent.id, *agent.knowledge_from])
+        ):
             return None
         limits = self.limits.agents.knowledge
         tokens = limits.local_prompt_tokens if budget.profile.terse else limits.prompt_tokens
-        return self._knowledge.look_up(
-            turn.agent.id, query or self._query(turn), min(tokens, budget.prompt_tokens // 6)
+        found = self._knowledge.look_up(
+            agent.id, query or self._query(turn), min(tokens, budget.prompt_tokens // 6), agent.knowledge_from
         )
+        # A lookup is kept on the reply, where a nudge's note may not be.
+        return found if turn.message else replace(found, lookup=found.lookup.model_copy(update={"query": ""}))
 
     async def search_again(self, turn: ActiveTurn, budget: PromptBudget, query: str, report: Report) -> str:
         """Answers the model's own search."""
@@ -69,8 +75,8 @@ class Retriever(Service):
 
     def _query(self, turn: ActiveTurn) -> str:
         """A question such as "How much is it?" has its subject in the message before."""
-        said = turn.message.content
-        if not (len(said) < 200 and "?" in said and _POINTS_BACK.search(said)):
+        said = turn.words
+        if not (turn.message and len(said) < 200 and "?" in said and _POINTS_BACK.search(said)):
             return said
         with self.database.read() as connection:
             before = message_store.last(connection, turn.session.id, role="user", before_seq=turn.message.seq)

@@ -1,52 +1,52 @@
-"""Runs turns, for every door. `Turns._take` is a turn from top to bottom."""
+"""Turns, for every door: starting one of each kind, stopping it, and following a session."""
 
 import asyncio
-import logging
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from fondly._base.access import Access
-from fondly._base.tasks import Tasks, renewing, uninterrupted
+from fondly._base.tasks import Tasks
+from fondly._base.values import Record
+from fondly.conversations import drafts
+from fondly.conversations import store as conversations
 from fondly.conversations.service import Conversations
 from fondly.conversations.sessions import Sessions
-from fondly.conversations.types import Message, ReplyDetails, StoredMessage
-from fondly.errors import (
-    FondlyError,
-    ModelFailed,
-    NothingToCompact,
-    RequestRefused,
-    StorageUnavailable,
-)
+from fondly.conversations.types import Message
+from fondly.errors import FondlyError
 from fondly.identity.credit import Credit
 from fondly.learning.service import Learning
-from fondly.models.chat import Usage, ask
+from fondly.models.chat import ask
 from fondly.models.profile import profile_of
 from fondly.models.registry import ChatModels
 from fondly.net.client import GuardedClient
-from fondly.recall.encoding.embeddings import reusing_encodings
 from fondly.recall.service import Recall
-from fondly.recall.types import RecallRecord
 from fondly.resources import Resources, Service
-from fondly.text.tokens import estimate_tokens
+from fondly.storage.signals import Signals
 from fondly.turns import events
 from fondly.turns.appraisal import appraisal_request
-from fondly.turns.generation import Generator
-from fondly.turns.inspection import Inspection
+from fondly.turns.beginning import TurnBeginning
+from fondly.turns.following import Follower, ObservedTurn
 from fondly.turns.prompt import Prompter
-from fondly.turns.reply import Reply
+from fondly.turns.relaying import Relay
 from fondly.turns.retrieval import Retriever
-from fondly.turns.timing import TurnTimer
-from fondly.turns.toolbox import Toolbox
-from fondly.turns.transactions import Resent, TurnTransactions
+from fondly.turns.running import TurnRunner, replay
+from fondly.turns.transactions import TurnTransactions
 from fondly.turns.trimming import Trimmer
 from fondly.turns.turn import Turn
-from fondly.turns.types import ActiveTurn, Interruption, PromptBudget, TurnOptions, UserMessage
+from fondly.turns.types import (
+    Greeting,
+    Interruption,
+    MessageEdit,
+    Nudge,
+    PromptBudget,
+    Regeneration,
+    TurnOptions,
+    TurnRequest,
+    UserMessage,
+)
 
-log = logging.getLogger(__name__)
-
-_RESEND_POLL_SECONDS = 0.1
-_SHUTTING_DOWN = "Fondly is shutting down. Send the message again."
+_STOP_POLL_SECONDS = 0.05
 
 
 class Turns(Service):
@@ -60,225 +60,84 @@ class Turns(Service):
         learning: Learning,
         retriever: Retriever,
         web: GuardedClient,
+        signals: Signals,
     ) -> None:
         super().__init__(resources)
         self._models = models
-        self._credit = credit
-        self._learning = learning
-        self._retriever = retriever
-        self._web = web
+        self._signals = signals
         self._sessions = Sessions(resources)
-        self._transactions = TurnTransactions(resources, conversations)
+        self._beginning = TurnBeginning(resources, conversations, recall)
         self._prompter = Prompter(resources, recall)
-        self._generator = Generator(resources, credit)
-        self._inspection = Inspection(resources)
         self._trimmer = Trimmer(resources, recall)
-        self._tasks = Tasks()
         self._warming = Tasks()
-        self._running: dict[str, Turn] = {}
-        self._compacting: set[str] = set()
-        self._refusing = False
+        self._runner = TurnRunner(
+            resources,
+            self._beginning,
+            TurnTransactions(resources, conversations, recall),
+            self._prompter,
+            retriever,
+            Relay(resources, signals),
+            models,
+            credit,
+            learning,
+            web,
+        )
 
     def start(
-        self, access: Access, session_id: str, said: UserMessage, options: TurnOptions | None = None
+        self, access: Access, session_id: str, asked: TurnRequest, options: TurnOptions | None = None
     ) -> Turn:
         """A turn that can't begin has `error` as its only event."""
-        turn = Turn()
-        # The task takes a copy of this context, so the encoding is kept for as long as the turn.
-        with reusing_encodings():
-            self._tasks.spawn(self._run(turn, access, session_id, said, options or TurnOptions()))
-        return turn
+        return self._runner.start(access, session_id, asked, options or TurnOptions())
 
     async def reply(self, access: Access, conversation_id: str, said: UserMessage) -> events.TurnEnd:
         return await self.start(access, conversation_id, said).outcome()
 
-    async def _take(
-        self, turn: Turn, access: Access, session_id: str, said: UserMessage, options: TurnOptions
-    ) -> events.TurnEnd | Resent:
-        run, timer = self.workers.run, TurnTimer(turn, self.resources.metrics)
-        async with AsyncExitStack() as held:
-            # Store. A replay is free, and anything else must have credit before its words cost any encoding.
-            if access.has_credit_limit:
-                if isinstance(seen := await run(self._transactions.look, access, session_id, said), Resent):
-                    return seen
-                await held.enter_async_context(
-                    self._credit.admitting(access, estimate_tokens(said.text) // 2 + 1)
-                )
-            if isinstance(active := await run(self._transactions.begin, access, session_id, said), Resent):
-                return active
-            held.enter_context(timer.until_answered())
-            reply = Reply(timer.emit, reports_mood=active.agent.emotion_enabled)
-            await held.enter_async_context(self._leased(turn, active, reply))
-            model, outgrown = self._models.get(active.agent.model), False
-            profile = profile_of(model)
+    async def nudge(self, access: Access, conversation_id: str, asked: Nudge) -> events.TurnEnd:
+        return await self.start(access, conversation_id, asked).outcome()
 
-            async with turn.until_interrupted():
-                # Retrieve: the linked pages and the agent's documents.
-                budget = PromptBudget.of(active.agent, profile, self.limits)
-                pages = await self._retriever.read_pages(active, reply.add)
-                if found := await run(self._retriever.search_documents, active, budget):
-                    reply.add(found.lookup)
-                while True:
-                    toolbox = self._toolbox(active, budget, options, reply, has_documents=found is not None)
-                    frame = await run(
-                        self._prompter.frame, active, budget, options, found, pages, toolbox.specs
-                    )
+    async def regenerate(self, access: Access, conversation_id: str) -> events.TurnEnd:
+        return await self.start(access, conversation_id, Regeneration()).outcome()
 
-                    # Recall: the memories that the frame's facts and history leave out.
-                    if recalled := await run(self._prompter.recall, active, frame):
-                        reply.add(RecallRecord.of(recalled))
-                        if "inspect" in access.scopes and not budget.halvings:
-                            turn.emit(await run(self._inspection.recall_event, access, recalled))
-
-                    # Prompt.
-                    prompt = frame.with_memories(recalled, profile)
-
-                    # Generate.
-                    try:
-                        await self._generator.generate(active, model, budget, prompt, toolbox, reply.add)
-                        break
-                    except ModelFailed as failure:
-                        # Try again with less. Words can't be taken back, but tool calls are kept.
-                        held_memory = frame.prefix.holds_memory or bool(recalled and recalled.memories)
-                        if reply.text or not (smaller := budget.after(failure, held_memory=held_memory)):
-                            raise
-                        log.warning("A turn is tried again with a smaller prompt: %s", failure)
-                        budget = smaller
-                if not reply.text:
-                    raise ModelFailed("The model's reply was empty.")
-                reply.complete()
-                history = frame.history_tokens + estimate_tokens(reply.text)
-                outgrown = budget.halvings > 0 or history >= budget.compaction_threshold
-                if not profile.reports_feelings:
-                    await self._generator.appraise(active, model, reply.text, reply.add)
-
-            # Commit.
-            reply.stop()
-            reply.cut(turn.heard_sentences)
-            message = None
-            if reply.text:
-                message, relation = await uninterrupted(run(self._transactions.commit, active, reply))
-                if relation:
-                    turn.emit(events.RelationMoved(relation=relation))
-            else:
-                await uninterrupted(run(self._transactions.release, active))
-        if outgrown and session_id not in self._compacting:
-            self._compacting.add(session_id)
-            turn.compaction = self._tasks.spawn(self._compact(access, session_id))
-        return events.TurnEnd(
-            message=message, usage=reply.usage, finish_reason="length" if reply.truncated else "stop"
-        )
-
-    async def _run(
-        self, turn: Turn, access: Access, session_id: str, said: UserMessage, options: TurnOptions
-    ) -> None:
-        """Ends the turn with exactly one `turn.end` or `error`, whatever happens."""
-        try:
-            while not turn.ended.is_set():
-                if self._refusing:
-                    raise StorageUnavailable(_SHUTTING_DOWN)
-                outcome = await self._take(turn, access, session_id, said, options)
-                if isinstance(outcome, events.TurnEnd):
-                    turn.emit(outcome)
-                elif outcome.reply:
-                    _replay(turn, outcome.reply)
-                elif turn.interrupted:
-                    turn.emit(events.TurnEnd(message=None, usage=Usage()))
-                else:
-                    await asyncio.sleep(_RESEND_POLL_SECONDS)
-        except FondlyError as error:
-            turn.emit(events.Failed.of(error))
-        except Exception:
-            log.exception("A turn failed.")
-            unexpected = FondlyError("The turn failed unexpectedly. The log has the cause.", retryable=True)
-            turn.emit(events.Failed.of(unexpected))
-        except asyncio.CancelledError:
-            turn.emit(events.Failed.of(StorageUnavailable(_SHUTTING_DOWN)))
-            raise
-
-    @asynccontextmanager
-    async def _leased(self, turn: Turn, active: ActiveTurn, reply: Reply) -> AsyncIterator[None]:
-        """Announces the turn and keeps its lease alive. If the block fails, the lease is let go."""
-        self._running[active.session.id] = turn
-        turn.emit(events.TurnStart(turn_seq=active.turn_seq))
-        for call in active.earlier_calls:
-            reply.add(call)
-        try:
-            async with renewing(
-                lambda: self.workers.run(self._transactions.renew, active), self._transactions.lease_seconds
-            ):
-                yield
-        except BaseException as error:
-            reply.stop()
-            # If this can't be written, the lease runs out by itself.
-            with suppress(StorageUnavailable):
-                await uninterrupted(
-                    self.workers.run(
-                        self._transactions.release, active, refused=isinstance(error, RequestRefused)
-                    )
-                )
-            raise
-        finally:
-            if self._running.get(active.session.id) is turn:
-                del self._running[active.session.id]
-
-    def _toolbox(
-        self,
-        active: ActiveTurn,
-        budget: PromptBudget,
-        options: TurnOptions,
-        reply: Reply,
-        *,
-        has_documents: bool,
-    ) -> Toolbox:
-        return Toolbox(
-            active,
-            budget.profile,
-            self.limits.agents.tools,
-            self._web,
-            options.client_calls,
-            made=reply.tool_calls,
-            report=reply.add,
-            keep=lambda calls: self.workers.run(self._transactions.keep_calls, active, calls),
-            search=(lambda query: self._retriever.search_again(active, budget, query, reply.add))
-            if has_documents
-            else None,
-        )
-
-    async def _compact(self, access: Access, session_id: str) -> events.Compacted | None:
-        try:
-            done = await self._learning.compact(access, session_id, trigger="automatic")
-        except FondlyError as error:
-            level = logging.DEBUG if isinstance(error, NothingToCompact) else logging.WARNING
-            log.log(level, "An automatic compaction was left for the next turn: %s", error)
-            return None
-        finally:
-            self._compacting.discard(session_id)
-        return events.Compacted(**done.model_dump())
+    async def edit(self, access: Access, conversation_id: str, asked: MessageEdit) -> events.TurnEnd:
+        return await self.start(access, conversation_id, asked).outcome()
 
     async def greet(self, access: Access, conversation_id: str) -> Message | None:
-        _, line = await self.workers.run(self._transactions.greet, access, conversation_id)
-        return line.public() if line else None
+        greeting = await self.start_greeting(access, conversation_id, TurnOptions())
+        return (await greeting.outcome()).message if greeting else None
 
-    async def greet_on_socket(self, access: Access, session_id: str) -> tuple[events.Ready, Turn | None]:
-        turn_seq, line = await self.workers.run(self._transactions.greet, access, session_id)
-        ready = events.Ready(session_id=session_id, turn_seq=turn_seq, greeting=line is not None)
-        return ready, _replay(Turn(), line) if line else None
+    async def start_greeting(self, access: Access, session_id: str, options: TurnOptions) -> Turn | None:
+        """The opening line, or a greeting from memory. Of several callers at once, one gets it."""
+        said = await self.workers.run(self._beginning.say_first_message, access, session_id, options.origin)
+        if said is None:
+            return self.start(access, session_id, Greeting(), options)
+        return replay(Turn(), said.reply) if said.reply else None
+
+    def follower(
+        self, access: Access, session_id: str, origin: str, tell: Callable[[Record | ObservedTurn], None]
+    ) -> Follower:
+        return Follower(self.resources, self._signals, access, session_id, origin, tell)
 
     async def is_resent(self, session_id: str, said: UserMessage) -> bool:
-        return said.id is not None and await self.workers.run(self._transactions.is_resent, session_id, said)
+        return said.id is not None and await self.workers.run(self._beginning.is_resent, session_id, said)
 
     async def interrupt(
         self, access: Access, conversation_id: str, heard: Interruption
     ) -> events.MessageUpdated | None:
-        """Of the turn that this process is running in a conversation, if it is running one."""
-        await self.workers.run(self._sessions.find, access, conversation_id)
-        return await self.stop_or_trim(
-            access, conversation_id, self._running.get(conversation_id), heard.heard_sentences
-        )
+        """Of the turn that is running in a conversation, in whichever process."""
+        session, _ = await self.workers.run(self._sessions.find, access, conversation_id)
+        turn = self._runner.running.get(conversation_id)
+        if turn is None and session.is_answering(self.now(), self.limits.agents.turns.lease_seconds):
+            await self.stop_observed(access, conversation_id, session.turn_seq, heard.heard_sentences)
+            return None
+        return await self.stop_or_trim(access, conversation_id, turn, heard.heard_sentences)
 
     async def stop_or_trim(
-        self, access: Access, session_id: str, turn: Turn | None, heard_sentences: int | None
+        self,
+        access: Access,
+        session_id: str,
+        turn: Turn | None,
+        heard_sentences: int | None,
+        origin: str | None = None,
     ) -> events.MessageUpdated | None:
         """Stops `turn`. If that is over, trims the stored reply to what was heard instead."""
         in_time = turn is not None and turn.interrupt(heard_sentences)
@@ -286,7 +145,26 @@ class Turns(Service):
             await turn.ended.wait()
         if in_time or heard_sentences is None:
             return None
-        return await self.workers.run(self._trimmer.trim, access, session_id, heard_sentences)
+        return await self.workers.run(self._trimmer.trim, access, session_id, heard_sentences, origin)
+
+    async def stop_observed(self, access: Access, session_id: str, turn_seq: int, heard: int | None) -> None:
+        """The same for a turn that any process may be running. It returns once that has ended."""
+        while await self.workers.run(self._ask_to_stop, access, session_id, turn_seq, heard):  # noqa: ASYNC110
+            await asyncio.sleep(_STOP_POLL_SECONDS)
+        if heard is not None:
+            await self.workers.run(self._trimmer.trim, access, session_id, heard, None, turn_seq)
+
+    def _ask_to_stop(self, access: Access, session_id: str, turn_seq: int, heard: int | None) -> bool:
+        """Whether the turn is still running."""
+        with self.database.write() as connection:
+            session = conversations.lock(connection, access, session_id)
+            if session.turn_seq != turn_seq or not session.is_answering(
+                self.now(), self.limits.agents.turns.lease_seconds
+            ):
+                return False
+            if not ((draft := drafts.get(connection, session_id, turn_seq)) and draft.stop):
+                drafts.ask_to_stop(connection, session, heard)
+            return True
 
     async def warm(self, access: Access, conversation_id: str) -> None:
         """Returns at once. The embedded model then reads the prompt's prefix while the person is typing."""
@@ -308,25 +186,8 @@ class Turns(Service):
 
     def refuse_more(self) -> None:
         """Turns that are running go on."""
-        self._refusing = True
+        self._runner.refusing = True
 
     async def finish(self, grace_seconds: float) -> None:
         await self._warming.finish(0)
-        await self._tasks.finish(grace_seconds)
-
-
-def _replay(turn: Turn, stored: StoredMessage) -> Turn:
-    """Sends a stored reply as the turn that it was."""
-    details = stored.details or ReplyDetails()
-    turn.emit(events.TurnStart(turn_seq=details.turn_seq))
-    if details.mood:
-        turn.emit(events.Mood(mood=details.mood, intensity=details.mood_intensity))
-    Reply(turn.emit).recite(stored.content)
-    turn.emit(
-        events.TurnEnd(
-            message=stored.public(),
-            usage=details.usage,
-            finish_reason="length" if details.truncated else "stop",
-        )
-    )
-    return turn
+        await self._runner.tasks.finish(grace_seconds)

@@ -34,6 +34,7 @@ _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 _NAME_CHARACTERS = 64
 _GARBLED_CHARACTERS = 500
 _ABANDONED = "The turn ended before the tool answered. The call may still have taken effect."
+_ALREADY_CALLED = "Not run: this tool has already been called for this message. Go by that call."
 
 
 class Toolbox:
@@ -69,7 +70,7 @@ class Toolbox:
             for tool in self._tools.values()
         ]
         self.made_earlier = [call for call in made if call.name in self._tools]
-        self._keeps_relation = turn.agent.relation_enabled and profile.reports_feelings
+        self._keeps_relation = turn.agent.relation_enabled and profile.reports_feelings and bool(turn.message)
         self._search = search if profile.native_tools else None
         self.specs += [LOOK_UP] * bool(self._search) + [relation_tool.SPEC] * self._keeps_relation
 
@@ -127,6 +128,9 @@ class Toolbox:
         call = ToolCall(id=self._id_for(name, kept), name=name, arguments=kept, error=problem or _ABANDONED)
         if (earlier := self._calls.get(call.id)) and earlier.error is None:
             return earlier
+        if not problem and (outcome_before := self._taken_back(call)):
+            await self._note(outcome_before)
+            return outcome_before
         recorded = await self._note(call)
         if problem:
             return call
@@ -140,6 +144,18 @@ class Toolbox:
         await self._note(call := call.model_copy(update=outcome))
         return call
 
+    def _taken_back(self, call: ToolCall) -> ToolCall | None:
+        """Its outcome, if making it would repeat what was done for the messages that are being taken back."""
+        if (taken := self._turn.taken_back) is None:
+            return None
+        before = [each for each in (*taken.calls, *self._turn.earlier_calls) if each.name == call.name]
+        if same := next((each for each in reversed(before) if each.arguments == call.arguments), None):
+            return same.model_copy(update={"id": call.id})
+        # The person has asked for nothing new, so other arguments would be the same act in other words.
+        if not taken.edited and any(each.error in (None, _ABANDONED) for each in before):
+            return call.model_copy(update={"error": _ALREADY_CALLED})
+        return None
+
     def _check(self, name: str, arguments: dict[str, Any]) -> None:
         if name not in self._tools:
             raise ToolFailed(f"No tool called {name} is available.")
@@ -148,7 +164,9 @@ class Toolbox:
 
     def _id_for(self, name: str, arguments: Any) -> str:
         """The same for the same call when a turn is retried, even after a crash, so a tool can tell a repeat."""
-        seeds = (json.dumps([self._turn.message.id, name, arguments, nth], sort_keys=True) for nth in count())
+        turn = self._turn
+        occasion = turn.message.id if turn.message else f"{turn.session.id} {turn.client_id or turn.lease}"
+        seeds = (json.dumps([occasion, name, arguments, nth], sort_keys=True) for nth in count())
         ids = (f"call_{hashlib.sha256(seed.encode()).hexdigest()[:24]}" for seed in seeds)
         unused = next(each for each in ids if each not in self._ids)
         self._ids.add(unused)

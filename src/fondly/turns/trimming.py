@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from fondly._base.access import Access
 from fondly._base.workers import runs_on
-from fondly.conversations import message_store
+from fondly.conversations import changes, message_store
 from fondly.conversations import store as conversations
 from fondly.conversations.service import placement
 from fondly.conversations.types import StoredConversation, StoredMessage
@@ -22,13 +22,20 @@ class Trimmer(Service):
         self._recall = recall
 
     @runs_on("encoding")
-    def trim(self, access: Access, session_id: str, heard_sentences: int) -> MessageUpdated | None:
-        """None when the conversation doesn't end with a turn's reply."""
+    def trim(
+        self,
+        access: Access,
+        session_id: str,
+        heard_sentences: int,
+        origin: str | None = None,
+        turn_seq: int | None = None,
+    ) -> MessageUpdated | None:
+        """None when the conversation doesn't end with a turn's reply, or with that of `turn_seq` if it is given."""
         while True:
             with self.database.read() as connection:
                 session = conversations.find(connection, access, session_id)
                 reply = message_store.last(connection, session_id)
-            if reply is None or reply.details is None:
+            if reply is None or reply.details is None or turn_seq not in (None, reply.details.turn_seq):
                 return None
             text, ends = heard_part(reply.content, reply.details.sentence_ends, heard_sentences)
             if text == reply.content:
@@ -41,6 +48,10 @@ class Trimmer(Service):
                 if message_store.last(connection, session_id) == reply:
                     self._recall.remove_passages(
                         connection, session.end_user_id, {reply.id: [(0, len(reply.content))]}
+                    )
+                    updated, deleted = ([reply.id], []) if encoded else ([], [reply.id])
+                    changes.record(
+                        connection, session, changes.Change(origin=origin, updated=updated, deleted=deleted)
                     )
                     return self._rewrite(connection, session, heard, encoded)
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from fondly.turns.events import Compacted, Failed, TurnEnd, TurnEvent
+from fondly.turns.events import Compacted, Failed, TurnEnd, TurnEvent, TurnStart
 
 
 class Turn:
@@ -15,6 +15,8 @@ class Turn:
 
     def __init__(self) -> None:
         self.ended = asyncio.Event()
+        self._opened = asyncio.Event()
+        self._start: TurnStart | None = None
         self.interrupted = False
         self.heard_sentences: int | None = None
         self.compaction: asyncio.Task[Compacted | None] | None = None
@@ -25,9 +27,17 @@ class Turn:
 
     def emit(self, event: TurnEvent) -> None:
         self._events.put_nowait(event)
+        self._opened.set()
+        if isinstance(event, TurnStart):
+            self._start = event
         if isinstance(event, TurnEnd | Failed):
             self._open_to_interruption = False
             self.ended.set()
+
+    async def start(self) -> TurnStart | None:
+        """Waits for its first event, without taking it. None if it ended without beginning."""
+        await self._opened.wait()
+        return self._start
 
     def interrupt(self, heard_sentences: int | None = None) -> bool:
         """False when it is too late: the reply is settled, and can only be trimmed."""

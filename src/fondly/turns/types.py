@@ -1,18 +1,19 @@
 """What a turn is started with, and what it knows once it has begun."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
 
 from pydantic import Field
 
 from fondly._base.access import Access
 from fondly._base.limits import Limits
-from fondly._base.values import Count, Emotion, Input, Reference, Words
+from fondly._base.values import Count, Emotion, Input, Name, Reference, Words
 from fondly.agents.types import Agent
 from fondly.conversations.types import StoredConversation, StoredMessage, ToolCall
 from fondly.errors import ModelFailed, PromptTooLong, RequestRefused
 from fondly.models.profile import ModelProfile
 from fondly.turns.client_calls import ToolAnswerer
+from fondly.turns.taking_back import TakeBack
 
 _MOST_HALVINGS = 4
 
@@ -23,7 +24,44 @@ class UserMessage(Input):
     text: Words
     id: Reference | None = None
     """Your own id for the message. Sending it again is safe: the message is stored once."""
+    name: Name | None = None
+    """Who is speaking, where several people do."""
     emotions: list[Emotion] | None = Field(default=None, max_length=32)
+
+
+class Nudge(Input):
+    note: Words
+    """What the agent should speak about. It steers this turn, and is never stored."""
+    id: Reference | None = None
+    """Your own id for the turn. Sending it again is safe: the agent speaks once."""
+
+
+class Regeneration(Input):
+    pass
+
+
+class NewText(Input):
+    text: Words
+
+
+class MessageEdit(NewText):
+    message_id: Reference
+
+
+class Greeting(Input):
+    pass
+
+
+TurnRequest = UserMessage | Nudge | Regeneration | MessageEdit | Greeting
+
+
+@dataclass(frozen=True)
+class Cue:
+    """What a turn that answers no message has instead."""
+
+    kind: Literal["nudge", "greeting", "again"]
+    text: str = ""
+    """A nudge's note, or the unprompted reply that is being written again."""
 
 
 class Interruption(Input):
@@ -38,6 +76,8 @@ class TurnOptions:
     extra_instructions: str | None = None
     client_calls: ToolAnswerer | None = None
     """Where there is none, client tools aren't offered."""
+    origin: str | None = None
+    """Names the socket that asks, which is then not told of its own turn a second time."""
 
 
 @dataclass(frozen=True)
@@ -49,10 +89,26 @@ class ActiveTurn:
     agent: Agent
     lease: str
     turn_seq: int
-    message: StoredMessage
-    """What is being answered."""
-    earlier_calls: list[ToolCall]
+    origin: str | None
+    message: StoredMessage | None = None
+    """What is being answered. A turn has this or a `cue`."""
+    cue: Cue | None = None
+    client_id: str | None = None
+    """For the reply itself."""
+    earlier_calls: list[ToolCall] = field(default_factory=list)
     """Made by an earlier attempt at the same message."""
+    taken_back: TakeBack | None = None
+    """What goes when the reply is stored. `session` is already as that will leave it."""
+
+    @property
+    def words(self) -> str:
+        """What the turn is about, to search and recall by."""
+        return self.message.content if self.message else self.cue.text if self.cue else ""
+
+    @property
+    def unanswered_seq(self) -> int | None:
+        """Of the message that has no reply if this turn fails."""
+        return self.message.seq if self.message and not self.taken_back else None
 
 
 @dataclass(frozen=True)

@@ -214,3 +214,19 @@ def test_five_thousand_messages_cost_the_page_no_more_than_a_few(app, page, mode
     assert page.locator(".message").count() <= 150
     app.button("Go to the latest message").click()
     expect(page.get_by_text("Mark 9")).to_be_in_viewport()
+
+
+def test_what_happens_elsewhere_shows_as_it_happens(app, page, model, customer, sam):
+    customer.agent(first_message="Welcome!")
+    app.sign_in()
+    shown, path = page.locator(".bubble, .prose"), f"/v1/conversations/{app.session_id}"
+    expect(app.replies).to_have_text(["Welcome!"])
+    model.add("It has shipped.", ModelFailed("Resting."), "On Friday.", "To your door.")
+    customer.expect(200, "POST", f"{path}/nudge", {"note": "Order 5512 has shipped."})
+    sam.say(app.session_id, "When?", 502)
+    app.button("Try again").click()
+    expect(app.replies).to_have_text(["Welcome!", "It has shipped.", "On Friday."])
+    customer.expect(
+        200, "PATCH", f"{path}/messages/{sam.messages(app.session_id)[2]['id']}", {"text": "Where?"}
+    )
+    expect(shown).to_have_text(["Welcome!", "It has shipped.", "Where?", "To your door."])

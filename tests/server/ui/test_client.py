@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -146,7 +147,6 @@ def test_what_can_never_be_sent_is_not_tried_for_ever(page, connect, sam, sessio
     assert page.evaluate("chat.outbox[0].error.code") == "too_large"
     assert page.evaluate("say('Shorter')")["type"] == "turn.end"
     sam.expect(204, "DELETE", f"/v1/agent/sessions/{session}")
-    page.evaluate("chat.send('Anyone?')")
     until(page, "chat.status === 'closed'")
     assert page.evaluate("seen.at(-1).error.code") == "not_found"
 
@@ -172,3 +172,26 @@ def test_the_example_chats_from_another_origin(page, server, customer, watch):
                 expect(page.get_by_role("status")).to_contain_text("The chat couldn't start")
             finally:
                 backend.kill()
+
+
+def test_it_follows_other_turns_and_takes_back(page, connect, model, customer, sam, session):
+    connect(session)
+    page.evaluate(
+        "['message.added', 'message.deleted'].forEach((type) => chat.on(type, (each) => seen.push(each)))"
+    )
+    model.add(["It has", gate := Gate(), " shipped."], "Hello, Bob.", "Hi, Bob.", "Bye, Bob.")
+    with ThreadPoolExecutor() as pool:
+        pool.submit(customer.expect, 200, "POST", f"/v1/conversations/{session}/nudge", {"note": "Shipped."})
+        until(page, "seen.some((event) => event.text && event.observed)")
+        page.evaluate("void chat.send('Hi', { name: 'Bob' })")
+        until(page, "seen.at(-1).code === 'turn_in_progress'")
+        gate.open()
+    until(page, "chat.outbox.length === 0")
+    asked = sam.messages(session)[1]
+    assert (asked["name"], sam.contents(session)) == ("Bob", ["It has shipped.", "Hi", "Hello, Bob."])
+    assert page.evaluate("chat.regenerate(), next('turn.end')")["message"]["content"] == "Hi, Bob."
+    page.evaluate("(id) => (chat.edit(id, 'Bye'), next('turn.end'))", asked["id"])
+    assert sam.contents(session) == ["It has shipped.", "Bye", "Bye, Bob."]
+    customer.add_messages(session, "From the backend")
+    until(page, "seen.at(-1).message?.content === 'From the backend'")
+    assert page.evaluate("seen.filter((event) => event.type === 'message.deleted').length") == 2

@@ -1,6 +1,6 @@
 """A person's facts as one viewer may recall them, in a small index of their own."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -11,6 +11,7 @@ from fondly.recall.index.passages import PassageIndex
 from fondly.recall.types import Memory, RecallScope
 from fondly.storage.joins import SOURCES_OF_REPLACED_FACTS, STANDING_FACTS_WITH_EMBEDDINGS
 from fondly.storage.records import records
+from fondly.text.occasions import end_of
 from fondly.text.secrets import mask_secrets
 
 _ROW_OBJECT_BYTES = 1200
@@ -24,6 +25,7 @@ class _EmbeddedFact(NamedTuple):
     about: str | None
     disputed_by: str | None
     occurs_at: datetime | None
+    yearly: bool
     agent_id: str | None
     scope: str
     everyone: bool
@@ -66,6 +68,14 @@ class FactIndex:
             if _visible(scope.viewer, source):
                 self.outdated.setdefault(source.message_id, []).append((source.span_start, source.span_end))
         self.nbytes = self.index.nbytes + _ROW_OBJECT_BYTES * (len(self.rows) + len(self.outdated))
+
+    def lapsed_on(self, fact_id: str, now: datetime) -> date | None:
+        """Not for what was told afterwards, which already reads as past. `now` is in the person's time zone."""
+        fact = self.rows[self.row_of[fact_id] - 1]
+        if fact.occurs_at is None or fact.yearly or fact.occurs_at > now:
+            return None
+        end = end_of(fact.text, start := fact.occurs_at.astimezone(now.tzinfo), fact.said_at)
+        return start.date() if end <= now and (fact.stated_by or fact.said_at < end) else None
 
     def memory(self, row: int, score: float, channels: dict[str, float]) -> Memory:
         fact = self.rows[row - 1]

@@ -1,4 +1,6 @@
-"""Which recalled facts get the token budget first."""
+"""Which recalled facts get the token budget first, and which are plans that have lapsed."""
+
+from datetime import datetime
 
 from fondly.recall.index.facts import FactIndex
 from fondly.recall.rendering import RankedMemory
@@ -31,3 +33,13 @@ def _at_least(each: RankedMemory, score: float) -> RankedMemory:
     lifted = round(memory.channels.get("fact", 0) + score - memory.score, 3)
     update = {"score": score, "channels": memory.channels | {"fact": lifted}}
     return each._replace(memory=memory.model_copy(update=update))
+
+
+def with_lapsed_marked(ranked: list[RankedMemory], facts: FactIndex, now: datetime) -> list[RankedMemory]:
+    """`now` is in the person's time zone."""
+    return [
+        each._replace(memory=each.memory.model_copy(update={"lapsed_on": day}))
+        if each.memory.fact_id and (day := facts.lapsed_on(each.memory.fact_id, now))
+        else each
+        for each in ranked
+    ]

@@ -55,7 +55,7 @@ class CompletionChoice(Record):
     index: int = 0
     message: CompletionMessage
     logprobs: None = None
-    finish_reason: Literal["stop", "length"]
+    finish_reason: Literal["stop", "length", "content_filter"]
 
 
 class ChatCompletion(Record):
@@ -65,6 +65,11 @@ class ChatCompletion(Record):
     model: str
     choices: list[CompletionChoice]
     usage: CompletionUsage
+
+
+def _reason(end: TurnEnd) -> Literal["stop", "length", "content_filter"]:
+    """OpenAI's clients know of no interruption."""
+    return "stop" if end.finish_reason == "interrupted" else end.finish_reason
 
 
 @dataclass(frozen=True)
@@ -78,7 +83,7 @@ class CompletionWriter:
         end = await self.turn.outcome()
         choice = CompletionChoice(
             message=CompletionMessage(content=end.message.content if end.message else ""),
-            finish_reason=end.finish_reason,
+            finish_reason=_reason(end),
         )
         return ChatCompletion(
             id=self.id,
@@ -107,7 +112,7 @@ class CompletionWriter:
         if not isinstance(event, TurnEnd):
             return b""
         usage = self._chunk([], CompletionUsage.of(event.usage).model_dump()) if with_usage else b""
-        return self._delta({}, event.finish_reason) + usage + format_sse_event(data_str="[DONE]")
+        return self._delta({}, _reason(event)) + usage + format_sse_event(data_str="[DONE]")
 
     def _delta(self, delta: dict[str, str], finish_reason: str | None = None) -> bytes:
         return self._chunk([{"index": 0, "delta": delta, "logprobs": None, "finish_reason": finish_reason}])

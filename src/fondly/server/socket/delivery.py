@@ -77,7 +77,7 @@ class Delivery:
         self.over = True
         await (
             self._transport.report(ending.error)
-            if isinstance(ending, Failed)
+            if isinstance(ending, Failed) and not ending.observed
             else self._transport.send(ending)
         )
 
@@ -138,7 +138,7 @@ class Delivery:
         if audio and audio.pcm and self.is_spoken:
             self._playback.add(time.monotonic(), audio.seconds)
             spoken = SpokenSentence(
-                index=sentence.index, text=sentence.text, sample_rate=audio.sample_rate, samples=audio.samples
+                **vars(sentence) | {"sample_rate": audio.sample_rate}, samples=audio.samples
             )
             await self._transport.send_with_audio(spoken, audio.pcm, lambda: self._heard is None)
         else:

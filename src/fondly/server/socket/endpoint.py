@@ -4,7 +4,7 @@ from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 
 from fondly._base.access import Access
 from fondly._base.tasks import Tasks
-from fondly.errors import FondlyError
+from fondly.errors import FondlyError, InvalidInput
 from fondly.server.http.auth import KeyKind, authenticator_of, bearer_token
 from fondly.server.socket.audio_input import Listener
 from fondly.server.socket.audio_output import SocketAudio
@@ -15,9 +15,11 @@ from fondly.server.socket.frames import (
     AuthFrame,
     Frame,
     InterruptFrame,
-    MessageFrame,
+    NudgeFrame,
     ToolResultFrame,
+    TurnFrame,
 )
+from fondly.server.socket.observing import Observer
 from fondly.server.socket.transport import SocketTransport
 from fondly.server.socket.turn_taking import TurnTaking
 from fondly.turns.client_calls import ClientCalls
@@ -48,7 +50,9 @@ async def _serve(socket: WebSocket, kind: KeyKind, session_id: str, client_calls
             caller.token = await transport.receive_token()
         access = await caller.admit(counted=False)
         with authenticator.sockets.held_by(access):
-            await _Connection(caller, transport, access, client_calls).serve(access)
+            await _Connection(caller, transport, access, client_calls).serve(
+                access, follow=socket.query_params.get("follow") != "false"
+            )
     except WebSocketDisconnect:
         pass
     except FondlyError as error:
@@ -64,44 +68,49 @@ class _Connection:
         self._tasks = Tasks()
         self._client_calls = client_calls
         self._audio = SocketAudio(caller, transport, self._tasks, access)
-        self._turn_taking = TurnTaking(caller, transport, self._audio, self._tasks, self._client_calls)
+        self._is_backend = not access.is_ephemeral
+        self._observer = Observer(caller, transport, self._audio, self._tasks, access)
+        self._turn_taking = TurnTaking(
+            caller, transport, self._audio, self._observer, self._tasks, client_calls
+        )
         self._listener = Listener(caller, transport, self._audio, self._turn_taking, self._tasks)
 
-    async def serve(self, access: Access) -> None:
+    async def serve(self, access: Access, *, follow: bool) -> None:
         try:
             await self._open(access)
+            if follow:
+                self._observer.follow()
             while True:
                 frame = None
                 try:
                     await self._handle(frame := await self._transport.receive())
                 except FondlyError as error:
                     # A frame that can't be read may have been a message.
-                    await self._transport.report(error, ends_turn=isinstance(frame, MessageFrame | None))
+                    await self._transport.report(error, ends_turn=isinstance(frame, TurnFrame | None))
         finally:
             self._client_calls.close()
             # Turns aren't among these tasks, so they finish without us.
             await self._tasks.finish(0)
 
     async def _open(self, access: Access) -> None:
-        core, session_id = self._caller.core, self._caller.session_id
-        if not access.is_ephemeral:
-            session, _ = await core.workers.run(core.sessions.find, access, session_id)
-            return await self._transport.send(
-                Ready(session_id=session_id, turn_seq=session.turn_seq, greeting=False)
-            )
-        ready, greeting = await core.turns.greet_on_socket(access, session_id)
-        await self._transport.send(ready)
-        self._tasks.spawn(core.turns.read_ahead(access, session_id))
+        session_id, turn_seq = self._caller.session_id, await self._observer.open()
+        greeting = None if self._is_backend else await self._turn_taking.start_greeting(access)
+        await self._transport.send(
+            Ready(session_id=session_id, turn_seq=turn_seq, greeting=greeting is not None)
+        )
+        if not self._is_backend:
+            self._tasks.spawn(self._caller.core.turns.read_ahead(access, session_id))
         if greeting:
             await self._turn_taking.greet(greeting)
-        return None
 
     async def _handle(self, frame: Frame | bytes) -> None:
         if not isinstance(frame, AuthFrame):
             # What waits for this wakes only after an `audio.config` has been applied.
             self._audio.decide()
         match frame:
-            case MessageFrame():
+            case NudgeFrame() if not self._is_backend:
+                raise InvalidInput.about("type", "may be `nudge` only with an API key")
+            case _ if isinstance(frame, TurnFrame):
                 await self._turn_taking.take_typed(frame)
             case InterruptFrame():
                 await self._turn_taking.interrupt(frame.heard_sentences)

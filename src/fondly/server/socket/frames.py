@@ -8,7 +8,7 @@ from fondly._base.limits import RequestLimits
 from fondly._base.values import Flag, Input, Text
 from fondly.server.http.parsing import parse_json, validated
 from fondly.turns.client_calls import ToolResult
-from fondly.turns.types import Interruption, UserMessage
+from fondly.turns.types import Interruption, MessageEdit, Nudge, Regeneration, UserMessage
 
 
 class AuthFrame(Input):
@@ -18,6 +18,23 @@ class AuthFrame(Input):
 
 class MessageFrame(UserMessage):
     type: Literal["message"]
+
+
+class RegenerateFrame(Regeneration):
+    type: Literal["regenerate"]
+
+
+class EditFrame(MessageEdit):
+    type: Literal["edit"]
+
+
+class NudgeFrame(Nudge):
+    """Only with an API key."""
+
+    type: Literal["nudge"]
+
+
+TurnFrame = MessageFrame | RegenerateFrame | EditFrame | NudgeFrame
 
 
 class InterruptFrame(Interruption):
@@ -41,7 +58,7 @@ class AudioEndFrame(Input):
     type: Literal["audio.end"]
 
 
-Frame = AuthFrame | MessageFrame | InterruptFrame | ToolResultFrame | AudioConfigFrame | AudioEndFrame
+Frame = AuthFrame | TurnFrame | InterruptFrame | ToolResultFrame | AudioConfigFrame | AudioEndFrame
 
 _FRAME: TypeAdapter[Frame] = TypeAdapter(Annotated[Frame, Field(discriminator="type")])
 

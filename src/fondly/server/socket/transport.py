@@ -8,7 +8,7 @@ from typing import Literal
 from fastapi import WebSocket, WebSocketDisconnect
 
 from fondly._base.values import Record
-from fondly.errors import FondlyError, Forbidden, NotFound, Unauthorized
+from fondly.errors import FondlyError, Forbidden, NoSuchMessage, NotFound, Unauthorized
 from fondly.resources import Resources
 from fondly.server.http.errors import status_of
 from fondly.server.http.parsing import SMALL, off_the_loop
@@ -73,7 +73,7 @@ class SocketTransport:
 
     async def report(self, error: FondlyError, *, ends_turn: bool = True) -> None:
         await self.send((Failed if ends_turn else SocketError).of(error))
-        if isinstance(error, _FINAL):
+        if isinstance(error, _FINAL) and not isinstance(error, NoSuchMessage):
             await self.refuse(error)
 
     async def refuse(self, error: FondlyError) -> None:

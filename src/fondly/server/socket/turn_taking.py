@@ -10,12 +10,13 @@ from fondly.errors import FondlyError
 from fondly.server.socket.audio_output import SocketAudio
 from fondly.server.socket.caller import SocketCaller
 from fondly.server.socket.delivery import Delivery
+from fondly.server.socket.observing import Observer
 from fondly.server.socket.transport import SocketTransport
 from fondly.storage.paging import Paging
 from fondly.turns.client_calls import ClientCalls
 from fondly.turns.events import Compacted, MessageUpdated
 from fondly.turns.turn import Turn
-from fondly.turns.types import TurnOptions, UserMessage
+from fondly.turns.types import TurnOptions, TurnRequest, UserMessage
 from fondly.voice.events import Transcribed
 
 _QUEUED_DELIVERIES = 8
@@ -27,6 +28,7 @@ class TurnTaking:
         caller: SocketCaller,
         transport: SocketTransport,
         audio: SocketAudio,
+        observer: Observer,
         tasks: Tasks,
         client_calls: ClientCalls,
     ) -> None:
@@ -34,8 +36,9 @@ class TurnTaking:
         self._turns = caller.core.turns
         self._transport = transport
         self._audio = audio
+        self._observer = observer
         self._tasks = tasks
-        self._options = TurnOptions(client_calls=client_calls)
+        self._options = TurnOptions(client_calls=client_calls, origin=observer.origin)
         self._outgoing: asyncio.Queue[Callable[[], Awaitable[None]]] = asyncio.Queue(_QUEUED_DELIVERIES)
         self._starting = asyncio.Lock()
         self._current: Delivery | None = None
@@ -43,32 +46,45 @@ class TurnTaking:
         self._trimming: asyncio.Task[MessageUpdated | None] | None = None
         tasks.spawn(self._send_in_order())
 
+    async def start_greeting(self, access: Access) -> Turn | None:
+        """One that can't begin, as for want of credit, is left out: the person has asked for nothing yet."""
+        greeting = await self._turns.start_greeting(access, self._caller.session_id, self._options)
+        return greeting if greeting and await greeting.start() else None
+
     async def greet(self, greeting: Turn) -> None:
         self._current = Delivery(greeting, self._transport, self._audio)
         await self._outgoing.put(partial(self._deliver, self._current))
 
-    async def take_typed(self, said: UserMessage) -> None:
+    async def take_typed(self, said: TurnRequest) -> None:
         access = await self._caller.admit()
-        self._caller.core.settings.limits.requests.check_message("text", said.text)
+        self._caller.core.settings.limits.requests.check_message("text", getattr(said, "text", ""))
         async with self._starting:
             if self._current and not self._current.over:
-                if said.id is not None and (
-                    said.id == self._current_client_id
-                    or await self._turns.is_resent(self._caller.session_id, said)
+                if (
+                    isinstance(said, UserMessage)
+                    and said.id is not None
+                    and (
+                        said.id == self._current_client_id
+                        or await self._turns.is_resent(self._caller.session_id, said)
+                    )
                 ):
                     # A resent message is no new one, so it waits rather than interrupts.
                     return await self._outgoing.put(partial(self._answer_again, access, said))
-                self._stop(None)
+                self._stop_own(None)
+            if (observed := self._observer.latest) and observed.is_under_way and observed.turn.ended.is_set():
+                # It is only still being spoken. One that is being written isn't this socket's to cut short.
+                self._observer.stop(None)
             return await self._start(access, said)
 
     async def take_spoken(self, access: Access, text: str) -> None:
         async with self._starting:
-            self.give_way()
+            if self.give_way() and (observed := self._observer.latest):
+                await observed.turn.ended.wait()
             await self._start(access, UserMessage(text=text), Transcribed(text=text))
 
     def give_way(self) -> bool:
         """The person is speaking. Returns whether that cut the agent off."""
-        under_way = self._current is not None and self._current.is_under_way
+        under_way = any(each and each.is_under_way for each in (self._current, self._observer.latest))
         if under_way:
             self._stop(None)
         return under_way
@@ -78,6 +94,16 @@ class TurnTaking:
         await self._trimmed()
 
     def _stop(self, claimed: int | None) -> None:
+        own, observed = self._current, self._observer.latest
+        is_own_open = own is not None and not own.over
+        if observed and not (is_own_open and observed.over):
+            self._observer.stop(claimed)
+            if is_own_open:
+                self._stop_own(None)
+        else:
+            self._stop_own(claimed)
+
+    def _stop_own(self, claimed: int | None) -> None:
         """Stopping is immediate and always works. Only trimming a stored reply takes time, and the key."""
         current = self._current
         heard = current.interrupt(claimed) if current else claimed
@@ -106,7 +132,11 @@ class TurnTaking:
             if delivery and delivery.is_spoken and not await self._is_last(access, await delivery.reply_id()):
                 return None
             return await self._turns.stop_or_trim(
-                access, self._caller.session_id, delivery.turn if delivery else None, heard
+                access,
+                self._caller.session_id,
+                delivery.turn if delivery else None,
+                heard,
+                self._observer.origin,
             )
         except FondlyError as error:
             await self._transport.report(error, ends_turn=False)
@@ -127,12 +157,12 @@ class TurnTaking:
         while self._trimming and not self._trimming.done():
             await asyncio.wait([self._trimming])
 
-    async def _start(self, access: Access, said: UserMessage, transcript: Transcribed | None = None) -> None:
+    async def _start(self, access: Access, said: TurnRequest, transcript: Transcribed | None = None) -> None:
         if self._current:
             await self._current.turn.ended.wait()
         await self._trimmed()
         delivery = self._current = self._begin(access, said)
-        self._current_client_id = said.id
+        self._current_client_id = said.id if isinstance(said, UserMessage) else None
         if transcript:
             await self._outgoing.put(partial(self._transport.send, transcript))
         await self._outgoing.put(partial(self._deliver, delivery))
@@ -144,7 +174,7 @@ class TurnTaking:
             self._current, self._current_client_id = delivery, said.id
         await self._deliver(delivery)
 
-    def _begin(self, access: Access, said: UserMessage, *, silent: bool = False) -> Delivery:
+    def _begin(self, access: Access, said: TurnRequest, *, silent: bool = False) -> Delivery:
         turn = self._turns.start(access, self._caller.session_id, said, self._options)
         return Delivery(turn, self._transport, self._audio, silent=silent)
 
@@ -153,7 +183,7 @@ class TurnTaking:
             await (await self._outgoing.get())()
 
     async def _deliver(self, delivery: Delivery) -> None:
-        await delivery.send()
+        await self._observer.send_own(delivery)
         if delivery.turn.compaction:
             self._tasks.spawn(self._announce_compaction(delivery.turn.compaction))
 

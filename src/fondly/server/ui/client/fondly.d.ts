@@ -6,6 +6,8 @@ export interface Emotion { label: string; intensity: number; inferred?: boolean 
 export interface Page<T> { data: T[]; next_cursor: string | null }
 export interface Usage { input_tokens: number; output_tokens: number }
 
+export type FinishReason = "stop" | "interrupted" | "length" | "content_filter";
+
 export interface Message {
   id: string;
   conversation_id: string;
@@ -17,6 +19,13 @@ export interface Message {
   created_at: string;
   /** The `id` that it was sent with. */
   client_id: string | null;
+  edited_at: string | null;
+  /** On the person's message: why its turn failed. `regenerate` tries it again. */
+  error: Problem | null;
+  /** On a reply: how it ended. */
+  finish_reason: FinishReason | null;
+  /** On a reply: a model wrote it unasked, for a nudge or as a greeting. */
+  unprompted: boolean;
   mood: string | null;
   mood_intensity: number | null;
   interrupted: boolean;
@@ -71,6 +80,7 @@ export interface Memory {
   message_id: string | null;
   fact_id: string | null;
   about: string | null;
+  lapsed_on: string | null;
   disputed_by: string | null;
   conversation_id: string | null;
   created_at: string;
@@ -94,6 +104,7 @@ export class FondlyError extends Error implements Problem {
 export interface Outgoing {
   readonly id: string;
   readonly text: string;
+  readonly name?: string;
   readonly emotions?: Emotion[];
   /** When, in milliseconds by this device's clock. */
   readonly written: number;
@@ -105,22 +116,28 @@ export interface Outgoing {
 
 export type Status = "connecting" | "open" | "reconnecting" | "closed";
 
-/** `client_id` is the `id` of the message being answered, or null for a greeting or speech. */
+/** Set on each event of a turn that was begun elsewhere: by a nudge, another tab or your backend. */
+interface OfATurn { observed?: true }
+
+/** `client_id` is the `id` of this chat's message that is being answered, and null for any other turn. */
 export interface Events {
   "status": { status: Status; error: Error | null };
   "outbox": { outbox: Outgoing[] };
   "ready": { session_id: string; turn_seq: number; greeting: boolean };
-  "turn.start": { turn_seq: number; client_id: string | null };
-  "text.delta": { text: string };
-  "sentence": { index: number; text: string; sample_rate?: number; samples?: number };
+  "turn.start": OfATurn & { turn_seq: number; client_id: string | null };
+  "text.delta": OfATurn & { text: string };
+  "sentence": OfATurn & { index: number; text: string; sample_rate?: number; samples?: number };
   "recall": { strategy: string; memories: Memory[] };
-  "mood": { mood: string; intensity: number | null };
+  "mood": OfATurn & { mood: string; intensity: number | null };
   "tool_call": { id: string; name: string; arguments: Json };
-  "relation": { relation: Relation };
-  "turn.end": { message: Message | null; usage: Usage; client_id: string | null };
+  "relation": OfATurn & { relation: Relation };
+  "turn.end": OfATurn & { message: Message | null; usage: Usage; finish_reason: FinishReason; client_id: string | null };
+  "message.added": { message: Message };
+  "message.deleted": { message_id: string };
+  "resync": { session_id: string };
   "message.updated": { message_id: string; message: Message | null };
   "compacted": { session_id: string; summary: string; after_seq: number; facts_stored: number };
-  "error": Problem & { ends_turn: boolean; retry_after?: number; client_id?: string | null };
+  "error": OfATurn & Problem & { ends_turn: boolean; retry_after?: number; client_id?: string | null };
   "audio": { pcm: Int16Array };
   "audio.status": { state: "downloading" | "ready" | "unavailable" };
   "speech.start": {};
@@ -134,9 +151,14 @@ export interface Chat {
   /** Returns a function that removes the listener. */
   on<T extends keyof Events>(type: T, listener: (event: Events[T] & { type: T }) => void): () => void;
   /** Works while disconnected too, and interrupts a reply in progress. */
-  send(text: string, options?: { id?: string; emotions?: Emotion[] }): Outgoing;
+  send(text: string, options?: { id?: string; name?: string; emotions?: Emotion[] }): Outgoing;
   retry(id: string): void;
   discard(id: string): void;
+  /** Replaces the last reply, or answers a last message that has none. It throws while disconnected. */
+  regenerate(): void;
+  /** Changes the person's message, drops what followed, and answers again. It throws while disconnected. */
+  edit(messageId: string, text: string): void;
+  /** Stops the reply in progress, wherever it was begun. */
   interrupt(heardSentences?: number): void;
   /** Holds across reconnections. */
   configureAudio(config: { speak?: boolean; listen?: "push_to_talk" | "hands_free" | null }): void;

@@ -156,7 +156,7 @@ class Chat {
   #socket = null;
   #key = null;
   #audio = null;
-  // The turns that the server owes us, in order: a message of ours, or null for a greeting or speech.
+  // The turns that the server owes us, in order: a message of ours, or null for any other turn of ours.
   #owed = [];
   #attempts = 0;
   #refusals = 0;
@@ -179,12 +179,12 @@ class Chat {
     return () => void this.#listeners.get(type).delete(listener);
   }
 
-  send(text, { id = randomId(), emotions } = {}) {
+  send(text, { id = randomId(), name, emotions } = {}) {
     if (this.status === "closed") throw new FondlyError({ code: "closed", message: "This chat is closed." });
     const known = this.#outbox.messages.find((each) => each.id === id);
     if (known) return known;
     this.#dropMoot();
-    const message = this.#outbox.add({ id, text, emotions });
+    const message = this.#outbox.add({ id, text, name, emotions });
     if (this.#owed.length) this.interrupt();
     this.#outboxChanged();
     return message;
@@ -199,6 +199,9 @@ class Chat {
     this.#outbox.remove((each) => each.id === id);
     this.#outboxChanged();
   }
+
+  regenerate = () => this.#ask({ type: "regenerate" });
+  edit = (messageId, text) => this.#ask({ type: "edit", message_id: messageId, text });
 
   interrupt(heardSentences) {
     this.#transmit({ type: "interrupt", heard_sentences: heardSentences });
@@ -273,6 +276,9 @@ class Chat {
 
   #receive(event) {
     clearTimeout(this.#timers.silence);
+    if (event.observed && event.type === "turn.end") (this.#dropMoot(), this.#outboxChanged());
+    if (event.observed) return this.#emit({ client_id: null, ...(event.code && { ends_turn: true }), ...event });
+    if (event.type === "session.deleted") return this.#closed({ code: 4404, reason: "The conversation was deleted." });
     const message = this.#owed[0];
     if (event.type === "ready") {
       this.#attempts = this.#refusals = 0;
@@ -306,7 +312,7 @@ class Chat {
 
   #settle({ type, code, message: problem, retryable, retry_after = 1 }) {
     const message = this.#owed.shift();
-    if (!message) return;
+    if (!message) return type === "turn.end" && this.#dropMoot();
     if (type === "turn.end") this.#outbox.remove((each) => each === message);
     else if (PASSING.has(code)) this.#after("resend", retry_after * 1000, () => this.#sendNext());
     else this.#outbox.update(message, { error: { code, message: problem, retryable } });
@@ -321,8 +327,14 @@ class Chat {
   #sendNext() {
     const message = this.#outbox.messages.find((each) => !each.error);
     if (!message || this.status !== "open" || this.#owed.length || this.#timers.resend) return;
+    const { id, text, name, emotions } = message;
+    this.#ask({ type: "message", id, text, name, emotions }, message);
+  }
+
+  #ask(frame, message = null) {
+    if (this.status !== "open") throw unreachable();
     this.#owed.push(message);
-    this.#transmit({ type: "message", id: message.id, text: message.text, emotions: message.emotions });
+    this.#transmit(frame);
     this.#expectAnswer();
   }
 
@@ -360,10 +372,7 @@ class Chat {
 
   #after(name, milliseconds, act) {
     clearTimeout(this.#timers[name]);
-    this.#timers[name] = setTimeout(() => {
-      delete this.#timers[name];
-      act();
-    }, milliseconds);
+    this.#timers[name] = setTimeout(() => (delete this.#timers[name], act()), milliseconds);
   }
 
   #setStatus(status, error = null) {
@@ -377,9 +386,7 @@ class Chat {
         listener(event);
       } catch (error) {
         // Reported as any uncaught error is, without stopping the chat.
-        setTimeout(() => {
-          throw error;
-        });
+        globalThis.reportError ? reportError(error) : console.error(error);
       }
     }
   }

@@ -47,7 +47,8 @@ export class Composer {
 
     for (const type of ["turn.start", "turn.end", "error", "status"]) {
       chat.on(type, (event) => {
-        if (event.ends_turn !== false) this.#replying = type === "turn.start";
+        const isAside = event.ends_turn === false || event.code === "turn_in_progress";
+        if (!isAside) this.#replying = type === "turn.start";
         this.#showButtons();
       });
     }

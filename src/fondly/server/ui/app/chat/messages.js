@@ -5,6 +5,8 @@ import { count, when } from "../ui/format.js";
 import { copyButton, markdown } from "../ui/markdown.js";
 import { problem } from "../ui/states.js";
 
+const ENDINGS = { interrupted: "Stopped", length: "Cut at the limit", content_filter: "Filtered" };
+
 const json = (value) => h("pre", { tabindex: 0 }, typeof value === "string" ? value : JSON.stringify(value, null, 2));
 
 const step = (symbol, summary, ...content) =>
@@ -79,7 +81,7 @@ export function storedMessage(message, agent, { inspect, remove }) {
       "footer",
       null,
       mood(message.mood, message.mood_intensity),
-      message.interrupted && h("span.chip", null, "Stopped"),
+      message.finish_reason in ENDINGS && h("span.chip", null, ENDINGS[message.finish_reason]),
       message.seq > 1 &&
         button("Recalled", () => inspect(message), {
           kind: "tiny",

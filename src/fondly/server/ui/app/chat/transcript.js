@@ -45,14 +45,18 @@ export class Transcript {
       this.#endLive();
       this.#catchUp();
     });
-    chat.on("message.updated", ({ message_id, message }) => {
-      this.#replace(message_id, message);
-      this.#scroller.draw();
-    });
-    chat.on("error", ({ ends_turn, client_id, message }) => {
+    for (const type of ["message.added", "message.updated", "message.deleted"]) {
+      chat.on(type, ({ message, message_id = message.id }) => {
+        this.#replace(message_id, message);
+        this.#scroller.draw();
+      });
+    }
+    chat.on("resync", () => this.#catchUp());
+    chat.on("error", ({ ends_turn, client_id, observed, code, message }) => {
       // A typed message shows its own failure.
-      if (!client_id) toast(message, "failed");
-      if (ends_turn) this.#endLive();
+      if (!client_id && !observed) toast(message, "failed");
+      // A refusal of this tab's message says nothing of the reply that is being written elsewhere.
+      if (ends_turn && code !== "turn_in_progress") this.#endLive();
     });
   }
 
@@ -79,6 +83,11 @@ export class Transcript {
       if (this.#holds(message.id)) return message.error && unansweredNote(message, { retry });
       return unsentMessage(message, this.#chat.status === "open", { retry, edit });
     });
+    // It failed in another tab, or before a reload.
+    const last = this.messages.at(-1);
+    if (last?.error && !this.#live && !waiting.length) {
+      waiting.push(unansweredNote(last, { retry: reporting(async () => this.#chat.regenerate()) }));
+    }
     const nodes = [this.#live?.element, ...waiting].filter(Boolean);
     if (nodes.length || this.messages.length || this.#agent.first_message) return nodes;
     const { name } = this.#agent;
@@ -134,7 +143,7 @@ export class Transcript {
 
   #replace(id, message) {
     this.messages = this.messages
-      .filter((each) => each.id !== id)
+      .filter((each) => (each.id ? each.id !== id : !message?.client_id || each.client_id !== message.client_id))
       .concat(message ?? [])
       .sort((a, b) => a.seq - b.seq);
   }
@@ -152,11 +161,12 @@ export class Transcript {
     const missedSome = page.next_cursor !== null && first > asked + 1;
     if (missedSome) this.#cursor = page.next_cursor;
     const known = new Map(this.messages.map((each) => [each.id, each]));
-    const fresh = page.data.map((each) => (known.get(each.id)?.content === each.content ? known.get(each.id) : each));
+    const isKnown = (each) => JSON.stringify(known.get(each.id)) === JSON.stringify(each);
+    const fresh = page.data.map((each) => (isKnown(each) ? known.get(each.id) : each));
     this.messages = [
       ...this.messages.filter((each) => !missedSome && page.next_cursor !== null && each.seq < first),
       ...fresh,
-      ...this.messages.filter((each) => each.seq > last),
+      ...this.messages.filter((each) => each.seq > last && (each.seq > asked || !each.id)),
     ];
     this.#scroller.draw();
   }

@@ -12,6 +12,7 @@ const BACK = { href: "#/agents", label: "Agents" };
 const NEW = { extract_facts: true, facts_scope: "person", tools: [] };
 const SWITCHES = {
   extract_facts: ["Learn facts", "Keeps short statements about each person, from what they say."],
+  generate_greeting: ["Greet from memory", "Welcomes someone who returns. The first message is then for first meetings."],
   relation_enabled: ["Keep a relation", "Warmth and trust move with how it is treated."],
   emotion_enabled: ["Report a mood", "Each reply says how the agent feels."],
   url_context: ["Read linked pages", "Fetches the pages that a message links to."],

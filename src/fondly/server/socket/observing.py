@@ -1,0 +1,112 @@
+"""Shows one socket what happens in its conversation by way of others: other tabs, nudges and the backend."""
+
+import asyncio
+
+from fondly._base.access import Access
+from fondly._base.ids import new_id
+from fondly._base.tasks import Tasks
+from fondly._base.values import Record
+from fondly.errors import FondlyError, StorageUnavailable
+from fondly.server.socket.audio_output import SocketAudio
+from fondly.server.socket.caller import SocketCaller
+from fondly.server.socket.delivery import Delivery
+from fondly.server.socket.transport import SocketTransport
+from fondly.turns.events import SessionDeleted
+from fondly.turns.following import ObservedTurn
+
+_RETRY_SECONDS = 1
+
+
+class Observer:
+    """Turns go out one at a time and in order, whoever began them. Other events don't wait for the socket's own."""
+
+    def __init__(
+        self,
+        caller: SocketCaller,
+        transport: SocketTransport,
+        audio: SocketAudio,
+        tasks: Tasks,
+        access: Access,
+    ) -> None:
+        self.origin = new_id("socket")
+        self.latest: Delivery | None = None
+        """Someone else's turn, if that is the last that the socket has been sent."""
+        self._caller = caller
+        self._transport = transport
+        self._audio = audio
+        self._tasks = tasks
+        self._follower = caller.core.turns.follower(access, caller.session_id, self.origin, self._queue)
+        self._following = False
+        self._outgoing: asyncio.Queue[Record | ObservedTurn] = asyncio.Queue()
+        self._unsent: dict[int, asyncio.Event] = {}
+        self._floor = asyncio.Lock()
+        self._turn_seq = 0
+
+    async def open(self) -> int:
+        """Returns how many turns have begun. Nothing is sent until `follow`."""
+        return await self._follower.open()
+
+    def follow(self) -> None:
+        self._following = True
+        self._tasks.spawn(self._follower.run())
+        self._tasks.spawn(self._send_in_order())
+
+    async def send_own(self, delivery: Delivery) -> None:
+        """A refusal goes out at once, even in the middle of the turn that caused it."""
+        if not self._following or (start := await delivery.turn.start()) is None:
+            return await delivery.send()
+        await self._follower.reach(start.turn_seq)
+        for sent in [sent for turn_seq, sent in self._unsent.items() if turn_seq < start.turn_seq]:
+            await sent.wait()
+        async with self._floor:
+            self.latest = None
+            return await delivery.send()
+
+    def stop(self, claimed: int | None) -> None:
+        """Stops the latest turn wherever it runs, or trims it to what was heard."""
+        if delivery := self.latest:
+            heard = delivery.interrupt(claimed)
+            if heard is not None or not delivery.turn.ended.is_set():
+                self._tasks.spawn(self._stop(self._turn_seq, heard))
+
+    async def _stop(self, turn_seq: int, heard: int | None) -> None:
+        try:
+            access = await self._caller.admit()
+            await self._caller.core.turns.stop_observed(access, self._caller.session_id, turn_seq, heard)
+        except FondlyError as error:
+            await self._transport.report(error, ends_turn=False)
+
+    def _queue(self, told: Record | ObservedTurn) -> None:
+        if isinstance(told, ObservedTurn):
+            self._unsent[told.turn_seq] = asyncio.Event()
+        self._outgoing.put_nowait(told)
+
+    async def _send_in_order(self) -> None:
+        try:
+            while True:
+                was_idle = self._outgoing.empty()
+                told = await self._outgoing.get()
+                is_turn = isinstance(told, ObservedTurn)
+                if (was_idle or is_turn) and not isinstance(told, SessionDeleted):
+                    await self._require_key()
+                await (
+                    self._send_turn(told) if isinstance(told, ObservedTurn) else self._transport.send(told)
+                )
+        except FondlyError as error:
+            await self._transport.report(error, ends_turn=False)
+            await self._transport.refuse(error)
+
+    async def _send_turn(self, turn: ObservedTurn) -> None:
+        async with self._floor:
+            self.latest, self._turn_seq = Delivery(turn, self._transport, self._audio), turn.turn_seq
+            await self.latest.send()
+        self._unsent.pop(turn.turn_seq).set()
+
+    async def _require_key(self) -> None:
+        """A key that has expired or been revoked is shown nothing more."""
+        while True:
+            try:
+                await self._caller.admit(counted=False)
+                return
+            except StorageUnavailable:
+                await asyncio.sleep(_RETRY_SECONDS)

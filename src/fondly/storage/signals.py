@@ -1,0 +1,171 @@
+"""Wakes whoever waits on a topic, in any process on the store.
+
+A signal carries nothing and may come for no reason. Whoever is woken reads the tables, so a lost one is only a delay.
+PostgreSQL delivers it as a notification. On SQLite it is a row of a short ring, which waiting processes poll.
+"""
+
+import asyncio
+import logging
+import threading
+import time
+import zlib
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import Any
+
+import sqlalchemy as sa
+
+from fondly.storage.database import Database
+from fondly.storage.schema import signals
+
+log = logging.getLogger(__name__)
+
+_CHANNEL = "fondly"
+_POLL_SECONDS = 0.05
+_RETRY_SECONDS = 1
+_ECHO_SECONDS = 2
+_IDLE_SECONDS = 30
+_RING = 4096
+
+_NOTIFY = sa.select(sa.func.pg_notify(_CHANNEL, sa.bindparam("topic", type_=sa.Text)))
+_APPEND = signals.insert().returning(signals.c.number)
+_LAST = signals.select().order_by(signals.c.number.desc()).limit(1)
+_FROM = signals.select().where(signals.c.number >= sa.bindparam("first")).order_by(signals.c.number)
+
+
+def _code(topic: str) -> int:
+    return zlib.crc32(topic.encode())
+
+
+def send(connection: sa.Connection, topic: str) -> None:
+    """It goes out when the transaction commits."""
+    if connection.dialect.name != "sqlite":
+        connection.execute(_NOTIFY, {"topic": str(_code(topic))})
+    elif (
+        number := connection.execute(_APPEND, {"number": None, "topic": _code(topic)}).scalar_one()
+    ) % 256 == 0:
+        connection.execute(signals.delete().where(signals.c.number <= number - _RING))
+
+
+def clear(connection: sa.Connection) -> None:
+    """For an erasure, since the ring holds checksums of ids."""
+    connection.execute(signals.delete())
+
+
+class Subscription:
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._woken = asyncio.Event()
+
+    def wake(self) -> None:
+        """From any thread."""
+        with suppress(RuntimeError):  # Its loop has closed.
+            self._loop.call_soon_threadsafe(self._woken.set)
+
+    async def wait(self, seconds: float) -> bool:
+        """Whether a signal has come since the last call, or comes in this time."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._woken.wait()
+        woken = self._woken.is_set()
+        self._woken.clear()
+        return woken
+
+
+class Signals:
+    """One process's listener. Its thread runs only while somebody waits, and for a little longer."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._waiting: dict[int, set[Subscription]] = {}
+        self._lock = threading.Lock()
+        self._thread: threading.Thread | None = None
+        self._closed = threading.Event()
+        self._wanted_at = 0.0
+        self._deaf = False
+
+    @contextmanager
+    def subscribed(self, topic: str) -> Iterator[Subscription]:
+        code, subscription = _code(topic), Subscription()
+        with self._lock:
+            self._waiting.setdefault(code, set()).add(subscription)
+            if self._thread is None:
+                self._thread = threading.Thread(target=self._listen, name="fondly-signals", daemon=True)
+                self._thread.start()
+        try:
+            yield subscription
+        finally:
+            with self._lock:
+                self._waiting[code].remove(subscription)
+                if not self._waiting[code]:
+                    del self._waiting[code]
+                self._wanted_at = time.monotonic()
+
+    def close(self) -> None:
+        self._closed.set()
+        if thread := self._thread:
+            thread.join(_ECHO_SECONDS)
+
+    def _listen(self) -> None:
+        while True:
+            try:
+                with closing(self._polled() if self._database.path else self._notified()) as batches:
+                    for codes in batches:
+                        self._deaf = False
+                        self._wake(codes)
+                        if self._ends():
+                            return
+            except Exception as error:
+                if not self._deaf and not self._closed.is_set():
+                    log.warning("Live events are polled for until signals return: %s", type(error).__name__)
+                self._deaf = True
+            self._wake(None)
+            self._closed.wait(_RETRY_SECONDS)
+            if self._ends():
+                return
+
+    def _ends(self) -> bool:
+        with self._lock:
+            idle = not self._waiting and time.monotonic() > self._wanted_at + _IDLE_SECONDS
+            if ends := idle or self._closed.is_set():
+                self._thread = None
+            return ends
+
+    def _wake(self, codes: Iterable[int] | None) -> None:
+        """None stands for every topic, when some signals may have been missed."""
+        with self._lock:
+            topics = self._waiting if codes is None else codes
+            woken = [each for code in topics for each in self._waiting.get(code, ())]
+        for each in woken:
+            each.wake()
+
+    def _polled(self) -> Generator[set[int] | None]:
+        with self._database.read() as connection:
+            last = connection.execute(_LAST).all()
+        yield None
+        while True:
+            if self._closed.wait(_POLL_SECONDS) or not self._waiting:
+                yield set()
+                continue
+            with self._database.read() as connection:
+                rows = connection.execute(_FROM, {"first": last[0].number if last else 0}).all()
+            # If the last row that was seen has gone, so may others that weren't.
+            yield {row.topic for row in rows[len(last) :]} if rows[: len(last)] == last else None
+            last = rows[-1:]
+
+    def _notified(self) -> Generator[set[int] | None]:
+        import psycopg
+
+        engine = self._database.engine
+        options: dict[str, Any] = dict(engine.dialect.create_connect_args(engine.url)[1])
+        with psycopg.connect(**options, autocommit=True) as listener:
+            listener.execute(f"LISTEN {_CHANNEL}")
+            # A pooler in transaction mode accepts LISTEN, and then delivers nothing.
+            with self._database.read() as connection:
+                send(connection, "")
+            if not list(listener.notifies(timeout=_ECHO_SECONDS, stop_after=1)):
+                raise TimeoutError
+            yield None
+            while True:
+                heard = list(listener.notifies(timeout=_POLL_SECONDS, stop_after=1))
+                yield {int(each.payload) for each in heard if each.payload.isdecimal()}

@@ -1,0 +1,254 @@
+"""Runs a turn of any kind. `TurnRunner._take` is one from top to bottom."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+
+from fondly._base.access import Access
+from fondly._base.tasks import Tasks, renewing, uninterrupted
+from fondly.conversations.types import ReplyDetails, StoredMessage
+from fondly.errors import ContentRefused, FondlyError, ModelFailed, NothingToCompact, StorageUnavailable
+from fondly.identity.credit import Credit
+from fondly.learning.service import Learning
+from fondly.models.chat import Usage
+from fondly.models.profile import profile_of
+from fondly.models.registry import ChatModels
+from fondly.net.client import GuardedClient
+from fondly.recall.encoding.embeddings import reusing_encodings
+from fondly.recall.types import RecallRecord
+from fondly.resources import Resources, Service
+from fondly.text.tokens import estimate_tokens
+from fondly.turns import events
+from fondly.turns.beginning import Settled, TurnBeginning
+from fondly.turns.generation import Generator
+from fondly.turns.inspection import Inspection
+from fondly.turns.prompt import Prompter
+from fondly.turns.relaying import Relay
+from fondly.turns.reply import Reply
+from fondly.turns.retrieval import Retriever
+from fondly.turns.timing import TurnTimer
+from fondly.turns.toolbox import Toolbox
+from fondly.turns.transactions import TurnTransactions
+from fondly.turns.turn import Turn
+from fondly.turns.types import ActiveTurn, PromptBudget, TurnOptions, TurnRequest
+
+log = logging.getLogger(__name__)
+
+_RESEND_POLL_SECONDS = 0.1
+
+
+class TurnRunner(Service):
+    def __init__(
+        self,
+        resources: Resources,
+        beginning: TurnBeginning,
+        transactions: TurnTransactions,
+        prompter: Prompter,
+        retriever: Retriever,
+        relay: Relay,
+        models: ChatModels,
+        credit: Credit,
+        learning: Learning,
+        web: GuardedClient,
+    ) -> None:
+        super().__init__(resources)
+        self._beginning = beginning
+        self._transactions = transactions
+        self._prompter = prompter
+        self._retriever = retriever
+        self._relay = relay
+        self._models = models
+        self._credit = credit
+        self._learning = learning
+        self._web = web
+        self._generator = Generator(resources, credit)
+        self._inspection = Inspection(resources)
+        self._compacting: set[str] = set()
+        self.tasks = Tasks()
+        self.running: dict[str, Turn] = {}
+        """This process's turns, by conversation."""
+        self.refusing = False
+
+    def start(self, access: Access, session_id: str, asked: TurnRequest, options: TurnOptions) -> Turn:
+        turn = Turn()
+        # The task takes a copy of this context, so the encoding is kept for as long as the turn.
+        with reusing_encodings():
+            self.tasks.spawn(self._run(turn, access, session_id, asked, options))
+        return turn
+
+    async def _take(
+        self, turn: Turn, access: Access, session_id: str, asked: TurnRequest, options: TurnOptions
+    ) -> events.TurnEnd | Settled:
+        run, timer = self.workers.run, TurnTimer(turn, self.resources.metrics)
+        async with AsyncExitStack() as held:
+            # Store. A replay is free, and anything else must have credit before its words cost any encoding.
+            if access.has_credit_limit:
+                if isinstance(seen := await run(self._beginning.look, access, session_id, asked), Settled):
+                    return seen
+                await held.enter_async_context(
+                    self._credit.admitting(access, estimate_tokens(getattr(asked, "text", "")) // 2 + 1)
+                )
+            active = await run(self._beginning.begin, access, session_id, asked, options.origin)
+            if isinstance(active, Settled):
+                return active
+            held.enter_context(timer.until_answered())
+            reply = Reply(timer.emit, reports_mood=active.agent.emotion_enabled)
+            await held.enter_async_context(self._leased(turn, active, reply))
+            model, outgrown = self._models.get(active.agent.model), False
+            profile = profile_of(model)
+
+            async with self._relay.of(turn, active, reply), turn.until_interrupted():
+                # Retrieve: the linked pages and the agent's documents.
+                budget = PromptBudget.of(active.agent, profile, self.limits)
+                pages = await self._retriever.read_pages(active, reply.add)
+                if found := await run(self._retriever.search_documents, active, budget):
+                    reply.add(found.lookup)
+                while True:
+                    toolbox = self._toolbox(active, budget, options, reply, has_documents=found is not None)
+                    frame = await run(
+                        self._prompter.frame, active, budget, options, found, pages, toolbox.specs
+                    )
+
+                    # Recall: the memories that the frame's facts and history leave out.
+                    if recalled := await run(self._prompter.recall, active, frame):
+                        reply.add(RecallRecord.of(recalled))
+                        if "inspect" in access.scopes and not budget.halvings:
+                            turn.emit(await run(self._inspection.recall_event, access, recalled))
+
+                    # Prompt.
+                    prompt = frame.with_memories(recalled, profile)
+
+                    # Generate.
+                    try:
+                        await self._generator.generate(active, model, budget, prompt, toolbox, reply.add)
+                        break
+                    except ModelFailed as failure:
+                        # A half-written reply is worth keeping, but not in place of a whole one.
+                        if isinstance(failure, ContentRefused) and reply.text and not active.taken_back:
+                            reply.end_filtered()
+                            break
+                        # Try again with less. Words can't be taken back, but tool calls are kept.
+                        held_memory = frame.holds_memory or bool(recalled and recalled.memories)
+                        if reply.text or not (smaller := budget.after(failure, held_memory=held_memory)):
+                            raise
+                        log.warning("A turn is tried again with a smaller prompt: %s", failure)
+                        budget = smaller
+                if not reply.text:
+                    raise ModelFailed("The model's reply was empty.")
+                reply.complete()
+                history = frame.history_tokens + estimate_tokens(reply.text)
+                outgrown = budget.halvings > 0 or history >= budget.compaction_threshold
+                if not profile.reports_feelings:
+                    await self._generator.appraise(active, model, reply.text, reply.add)
+
+            # Commit.
+            reply.stop()
+            reply.cut(turn.heard_sentences)
+            message, news = await uninterrupted(run(self._transactions.commit, active, reply))
+            for event in news:
+                turn.emit(event)
+        if outgrown and session_id not in self._compacting:
+            self._compacting.add(session_id)
+            turn.compaction = self.tasks.spawn(self._compact(access, session_id))
+        return events.TurnEnd.of(message, reply.usage)
+
+    async def _run(
+        self, turn: Turn, access: Access, session_id: str, asked: TurnRequest, options: TurnOptions
+    ) -> None:
+        """Ends the turn with exactly one `turn.end` or `error`, whatever happens."""
+        try:
+            while not turn.ended.is_set():
+                if self.refusing:
+                    raise _as_refusal(asyncio.CancelledError())
+                outcome = await self._take(turn, access, session_id, asked, options)
+                if isinstance(outcome, events.TurnEnd):
+                    turn.emit(outcome)
+                elif outcome.reply:
+                    replay(turn, outcome.reply)
+                elif turn.interrupted or not outcome.pending:
+                    turn.emit(events.TurnEnd.of(None, Usage()))
+                else:
+                    await asyncio.sleep(_RESEND_POLL_SECONDS)
+        except Exception as error:
+            if not isinstance(error, FondlyError):
+                log.exception("A turn failed.")
+            turn.emit(events.Failed.of(_as_refusal(error)))
+        except asyncio.CancelledError as error:
+            turn.emit(events.Failed.of(_as_refusal(error)))
+            raise
+
+    @asynccontextmanager
+    async def _leased(self, turn: Turn, active: ActiveTurn, reply: Reply) -> AsyncIterator[None]:
+        """Announces the turn and keeps its lease alive. If the block fails, the lease is let go."""
+        self.running[active.session.id] = turn
+        turn.emit(events.TurnStart(turn_seq=active.turn_seq))
+        for call in active.earlier_calls:
+            reply.add(call)
+        try:
+            async with renewing(
+                lambda: self.workers.run(self._transactions.renew, active), self._transactions.lease_seconds
+            ):
+                yield
+        except BaseException as error:
+            reply.stop()
+            # If this can't be written, the lease runs out by itself.
+            with suppress(FondlyError):
+                await uninterrupted(self.workers.run(self._transactions.fail, active, _as_refusal(error)))
+            raise
+        finally:
+            if self.running.get(active.session.id) is turn:
+                del self.running[active.session.id]
+
+    def _toolbox(
+        self,
+        active: ActiveTurn,
+        budget: PromptBudget,
+        options: TurnOptions,
+        reply: Reply,
+        *,
+        has_documents: bool,
+    ) -> Toolbox:
+        return Toolbox(
+            active,
+            budget.profile,
+            self.limits.agents.tools,
+            self._web,
+            options.client_calls,
+            made=reply.tool_calls,
+            report=reply.add,
+            keep=lambda calls: self.workers.run(self._transactions.keep_calls, active, calls),
+            search=(lambda query: self._retriever.search_again(active, budget, query, reply.add))
+            if has_documents
+            else None,
+        )
+
+    async def _compact(self, access: Access, session_id: str) -> events.Compacted | None:
+        try:
+            done = await self._learning.compact(access, session_id, trigger="automatic")
+        except FondlyError as error:
+            level = logging.DEBUG if isinstance(error, NothingToCompact) else logging.WARNING
+            log.log(level, "An automatic compaction was left for the next turn: %s", error)
+            return None
+        finally:
+            self._compacting.discard(session_id)
+        return events.Compacted(**done.model_dump())
+
+
+def replay(turn: Turn, stored: StoredMessage) -> Turn:
+    """Sends a stored reply as the turn that it was."""
+    details = stored.details or ReplyDetails()
+    turn.emit(events.TurnStart(turn_seq=details.turn_seq))
+    if details.mood:
+        turn.emit(events.Mood(mood=details.mood, intensity=details.mood_intensity))
+    Reply(turn.emit).recite(stored.content)
+    turn.emit(events.TurnEnd.of(stored.public(), details.usage))
+    return turn
+
+
+def _as_refusal(error: BaseException) -> FondlyError:
+    if isinstance(error, FondlyError):
+        return error
+    if isinstance(error, asyncio.CancelledError):
+        return StorageUnavailable("Fondly is shutting down. Send the message again.")
+    return FondlyError("The turn failed unexpectedly. The log has the cause.", retryable=True)
