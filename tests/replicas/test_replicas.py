@@ -186,3 +186,9 @@ def test_a_killed_replicas_turn_and_reading_are_taken_over(cluster, customer, sa
     eventually(lambda: len(read.requests) == 2 and work_lease(cluster, reader) is None)
     replacement.wait_until_up()
     assert [fact["text"] for fact in cluster.on_each(reader)[0].facts()] == ["Plays the bassoon."]
+
+
+def test_a_socket_on_one_sees_a_nudge_on_the_other(cluster, customer, sam, session):
+    stream = cluster.on_each(sam)[1].connect(session)
+    end = customer.expect(200, "POST", f"/v1/conversations/{session}/nudge", {"note": "Say hello."})
+    assert stream.until()[-1] == end | {"observed": True}

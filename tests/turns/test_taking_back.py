@@ -238,3 +238,14 @@ def test_the_person_takes_back_by_route_and_by_socket(sam, session, model):
         "turn.end",
     ]
     assert sam.contents(session) == ["Hi", "Five."]
+
+
+def test_a_reply_elsewhere_that_repeats_the_old_words_leaves_recall_too(talk, engine, model, clock):
+    typo = said(talk, "I work as a dentist. My greyhound is called Biscuit.")
+    clock.advance(days=1)
+    model.add("You work as a dentist. Your greyhound is called Biscuit.")
+    reply = engine.reply(talk.another(), "What do you know of me?")
+    engine.edit_message(typo, "I work as a pilot. My greyhound is called Biscuit.")
+    assert "dentist" not in last_prompt(model) + talk.recalled("Do I work as a dentist?")
+    [(start, end)] = engine.export_user("sam")["conversations"][1]["messages"][1]["forgotten_spans"]
+    assert reply.content[start:end].strip() == "You work as a dentist."

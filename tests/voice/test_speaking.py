@@ -198,3 +198,12 @@ def test_swapping_in_a_key_without_the_scope_ends_speech(stream, customer):
     stream.send("auth", token=customer.person(scopes=["agents"]).token)
     assert stream.receive()["code"] == "forbidden"
     assert spoken(stream.turn("Hi")) == [("I see.", None)]
+
+
+def test_a_nudge_is_spoken_and_can_be_cut_to_what_was_heard(stream, customer, sam, session, model):
+    stream.turn("Hi")
+    model.add(THREE)
+    customer.expect(200, "POST", f"/v1/conversations/{session}/nudge", {"note": "Count."})
+    assert [bool(audio) for _, audio in spoken(stream.until())] == [True] * 3
+    stream.send("interrupt", heard_sentences=1)
+    assert stream.receive()["message"]["content"] == sam.contents(session)[-1] == "One is first."

@@ -135,8 +135,16 @@ def unfiled(connection: sa.Connection, person_id: str) -> list[StoredFact]:
 
 
 def seen_by(connection: sa.Connection, person_id: str, viewer: Viewer) -> list[StoredFact]:
-    """The standing facts for a prompt: pinned, then weighty, then most recently confirmed."""
-    return records(StoredFact, connection.execute(_seen_by(viewer), {"person": person_id}))
+    """The standing facts for a prompt: pinned, then weighty, then most recently confirmed.
+
+    Of very many, only the dated ones follow the first few hundred.
+    """
+    query, theirs = _seen_by(viewer), {"person": person_id}
+    seen = records(StoredFact, connection.execute(query, theirs))
+    if len(seen) == _MOST_IN_A_PROMPT:
+        dated = query.where(facts.c.occurs_at.is_not(None), facts.c.id.not_in([each.id for each in seen]))
+        seen += records(StoredFact, connection.execute(dated, theirs))
+    return seen
 
 
 @lru_cache(maxsize=1024)

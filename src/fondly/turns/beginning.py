@@ -67,7 +67,7 @@ class TurnBeginning(Service):
     ) -> ActiveTurn | Settled:
         if isinstance(seen := self.look(access, session_id, asked), Settled):
             return seen
-        encoded = self._encode(seen, asked)
+        encoded = self._encode(access, seen, asked)
         with self.database.write() as connection:
             session = conversations.lock(connection, access, session_id)
             agent = conversations.require_agent(connection, session)
@@ -93,7 +93,9 @@ class TurnBeginning(Service):
             changes.record(connection, session, started)
         return turn
 
-    def _encode(self, session: StoredConversation, asked: TurnRequest) -> PendingMessage | Edited | None:
+    def _encode(
+        self, access: Access, session: StoredConversation, asked: TurnRequest
+    ) -> PendingMessage | Edited | None:
         """The slow half, which is kept outside the transaction."""
         if isinstance(asked, UserMessage):
             new = NewMessage(role="user", content=asked.text, name=asked.name, emotions=asked.emotions)
@@ -105,7 +107,8 @@ class TurnBeginning(Service):
         with self.database.read() as connection:
             message = taking_back.to_edit(connection, session, asked.message_id)
             before = message_store.last(connection, session.id, before_seq=message.seq)
-        return taking_back.edit(self._recall, message, before, asked.text, session.timezone, self.now())
+        edited = taking_back.edit(self._recall, message, before, asked.text, session.timezone, self.now())
+        return taking_back.with_repetitions(self.database, self._recall, access, session, message, edited)
 
     def _leased(
         self, turn: ActiveTurn, asked: TurnRequest, answers_seq: int | None

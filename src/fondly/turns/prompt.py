@@ -208,6 +208,8 @@ class Prompter(Service):
             room = min(budget.prompt_tokens - reserved_tokens - estimate_prompt_tokens([system]), most)
             history, from_seq, size = _history(connection, session, agent, replayed, room, answering_seq)
             refused = message_store.refused_ids(connection, session.end_user_id)
+        if taken_back and taken_back.edited:
+            refused |= taken_back.edited.repeated_in
         holds = AlreadyInPrompt(
             min(from_seq, answering_seq or from_seq), frozenset(fact.id for fact in known) | going, refused
         )

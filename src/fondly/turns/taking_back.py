@@ -1,11 +1,13 @@
 """Regenerating and editing. The model answers as if the messages had gone, and they go only with its reply."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import sqlalchemy as sa
 
+from fondly._base.access import Access
+from fondly._base.audience import Audience
 from fondly.agents.types import Agent
 from fondly.conversations import message_store
 from fondly.conversations import store as conversations
@@ -14,14 +16,22 @@ from fondly.conversations.service import placement
 from fondly.conversations.types import StoredConversation, StoredMessage, ToolCall
 from fondly.errors import Conflict, ForgottenMeanwhile, InvalidInput, NoSuchMessage
 from fondly.facts import retracting
+from fondly.facts import store as facts
 from fondly.facts.retracting import Retraction
+from fondly.forgetting.meaning import new_reader
+from fondly.forgetting.reach import Reach
+from fondly.forgetting.repetitions import RepetitionMarks
 from fondly.recall.service import EncodedMessage, Recall
 from fondly.recall.types import Utterance
 from fondly.relations import store as relations
 from fondly.relations.types import RelationMove
+from fondly.storage.database import Database
+from fondly.text.clauses import clause_spans
 from fondly.text.passages import merged
 from fondly.text.secrets import mask_answer
 
+# Each costs a search of the later replies.
+_MOST_TRACED = 8
 _FORGOTTEN_RESULT = "It was called before, and what it answered has since been forgotten."
 
 
@@ -30,6 +40,9 @@ class Edited:
     message: StoredMessage
     """As it will be stored."""
     encoded: EncodedMessage
+    repetitions: Sequence[RepetitionMarks] = ()
+    """Where agents have since repeated the words that go, in other conversations."""
+    repeated_in: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -111,6 +124,43 @@ def edit(
     return Edited(changed, encoded)
 
 
+def with_repetitions(
+    database: Database,
+    recall: Recall,
+    access: Access,
+    session: StoredConversation,
+    old: StoredMessage,
+    edited: Edited,
+) -> Edited:
+    """This is slow, but needed only when the person has talked elsewhere since."""
+    person_id, text = session.end_user_id, edited.message.content
+    with database.read() as connection:
+        latest = conversations.latest(connection, person_id, count=2)
+        if not any(each.id != session.id and each.updated_at >= old.created_at for each in latest):
+            return edited
+        later = list(message_store.walk(connection, session.id, old.seq, session.last_seq))
+        sources = facts.learnt_only_from(connection, person_id, {each.id for each in (old, *later)})
+        known = facts.standing(connection, person_id, None, session.agent_id if old.private else None)
+    clauses = (old.content[start:end] for start, end in clause_spans(old.content))
+    gone = old._replace(content="\n".join(each for each in clauses if each not in text))
+    staying = [
+        *(fact.text for fact in known if fact.id not in sources),
+        *(text[slice(*at)] for at in clause_spans(text)),
+    ]
+    reach, read = Reach(access, person_id, Audience(session.agent_id, old.private)), new_reader()
+    found = [
+        RepetitionMarks(recall, reach, message, [], staying, read)
+        for message in [each for each in (gone, *later) if each.role == "user" and each.content][
+            :_MOST_TRACED
+        ]
+    ]
+    with database.read() as connection:
+        for each in found:
+            each.find(connection)
+        repeated_in = frozenset(message.id for each in found for message, _ in each.found(connection))
+    return replace(edited, repetitions=found, repeated_in=repeated_in)
+
+
 def plan(
     connection: sa.Connection, session: StoredConversation, from_seq: int, edited: Edited | None = None
 ) -> TakeBack:
@@ -123,8 +173,8 @@ def plan(
         # Forgetting the person has already undone the rest.
         if each.details and each.details.relation_move and each.seq > session.forgotten_seq
     }
-    facts = retracting.plan(connection, session.end_user_id, {each.id for each in going})
-    return TakeBack(from_seq, going[1:] if edited else going, edited, facts, moves, calls)
+    retraction = retracting.plan(connection, session.end_user_id, {each.id for each in going})
+    return TakeBack(from_seq, going[1:] if edited else going, edited, retraction, moves, calls)
 
 
 def _calls_of(message: StoredMessage, session: StoredConversation) -> list[ToolCall]:
@@ -144,6 +194,8 @@ def carry_out(
     relations.take_back(connection, agent, person_id, taken.moves, exchanges)
     deleted = [each.id for each in taken.dropped if message_store.delete(connection, each)]
     if edited := taken.edited:
+        for each in edited.repetitions:
+            each.apply(connection)
         message_store.rewrite(connection, edited.message)
         conversations.drop_calls(connection, edited.message.id)
         recall.remove_passages(connection, person_id, {edited.message.id: [(0, 2**31)]})

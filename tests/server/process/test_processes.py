@@ -12,7 +12,7 @@ from websockets import ConnectionClosed
 from fondly.storage.database import Database
 from tests.support.commands import environment, paused, serving
 from tests.support.metrics import figure
-from tests.support.provider import Hang
+from tests.support.provider import Hang, Reply
 from tests.support.server import API_KEY, PATIENCE_SECONDS, Customer, eventually
 
 
@@ -120,3 +120,23 @@ def test_more_sockets_are_held_than_the_limit_on_open_files_at_the_start(serve):
         for _ in range(140):
             sam.connect(session)
         assert figure(customer, "sockets") == 140
+
+
+def test_a_socket_on_one_worker_sees_and_stops_a_turn_on_another(serve, provider, tmp_path):
+    with (
+        serve("--workers", "2", fresh=True) as (server, customer),
+        closing(Database(tmp_path / "fondly.db")) as store,
+    ):
+        sam = customer.person()
+        session, tabs = sam.session(customer.agent(extract_facts=False)), []
+        eventually(lambda: len(workers_of(server)) == 2)
+        for resting in workers_of(server):
+            with ExitStack() as meanwhile:
+                with store.sole_writer():
+                    meanwhile.enter_context(paused(resting))
+                tabs.append(sam.connect(session))
+        provider.add(Reply(["Once upon"], ending="hang"))
+        tabs[0].send("message", text="A story")
+        assert tabs[1].until("text.delta")[-1]["text"] == "Once upon"
+        tabs[1].send("interrupt")
+        assert [tab.until()[-1]["finish_reason"] for tab in tabs] == ["interrupted"] * 2
