@@ -28,7 +28,7 @@ RIDGE = 4
 STRANGERS = 5
 SETTINGS = {"as written": 1, "with no other facts": 0.4, "among other talk": 0.3}
 # The cases are full of look-alikes, from which a head would learn that sharing a word speaks against a clause.
-NEVER_AGAINST = re.compile(r"(cosine|english|(least_)?covers|covered|terms|grams|telling.*|like_.*)$")
+NEVER_AGAINST = re.compile(r"(cosine|(least_)?covers|covered|terms|grams|telling.*|like_.*)$")
 NEVER_FOR = re.compile(r"beaten_|rivalled")
 meaning = cache(meaning_of)
 clauses_of = cache(clause_spans)
@@ -96,11 +96,11 @@ def histories(case: Case, others: Sequence[Case]) -> Iterator[History]:
     """The case as it is, and spread among other cases' talk and facts, as in a long history."""
     target = meaning(case.about or case.going[0])
     kind: Kind = ("name" if case.id.startswith("names") else "subject") if case.about else "fact"
-    theme = meaning((case.going or [target.text])[0]).multilingual.whole
+    theme = meaning((case.going or [target.text])[0]).vector
     unrelated = [
         each
         for each in others
-        if all(meaning(fact).multilingual.whole @ theme < 0.45 for fact in each.going + each.staying)
+        if all(meaning(fact).vector @ theme < 0.45 for fact in each.going + each.staying)
     ]
     strangers = random.Random(case.id).sample(unrelated, STRANGERS)
     own, crowd = (

@@ -11,7 +11,7 @@ import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from cases import FITTED_ON, HERE, Case, read
+from cases import HERE, Case, read
 
 from fondly import Engine
 from fondly.testing import ScriptedModel
@@ -40,7 +40,7 @@ def left_after(engine: Engine, model: ScriptedModel, case: Case) -> tuple[str, s
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs="*", type=Path, default=[HERE / "held_out.jsonl", *FITTED_ON])
+    parser.add_argument("files", nargs="*", type=Path, default=[HERE / "unseen.txt", HERE / "held_out.jsonl"])
     parser.add_argument("--kind", choices=["fact", "about", "correction"], help="only cases of this kind")
     parser.add_argument("--failures", action="store_true", help="print each one")
     options = parser.parse_args()

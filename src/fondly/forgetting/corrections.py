@@ -12,12 +12,13 @@ _LEANS = 0.06
 
 
 def still_holds(old: Meaning, new: Meaning) -> bool:
-    return chance(load_heads()["correction"], correction_signals(old, new)) >= 0.5
+    """Without the probes a denial would pass for a detail."""
+    return old.probed and chance(load_heads()["correction"], correction_signals(old, new)) >= 0.5
 
 
 def correction_signals(old: Meaning, new: Meaning) -> Signals:
     alike = likeness(new, old)
-    pairs = old.multilingual.tokens @ new.multilingual.tokens.T
+    pairs = old.tokens @ new.tokens.T
     least = float(pairs.max(1).min())
     before, after = (each.text.rstrip(".。").split() for each in (old, new))
     numbers = [{word for word in words(each.text) if word.isdigit()} for each in (old, new)]
@@ -28,7 +29,7 @@ def correction_signals(old: Meaning, new: Meaning) -> Signals:
         "least_covered": least,
         "all_kept": max(least, alike["grams"]),
         "goes_on": new.text.startswith(old.text.rstrip(".。")),
-        "longer": math.log(len(new.multilingual.tokens) / len(old.multilingual.tokens)),
+        "longer": math.log(len(new.tokens) / len(old.tokens)),
         "same_opening": float(pairs[0, 0]),
         "someone_opens": max(new.probes["opens_with_someone"] - old.probes["opens_with_someone"], 0),
         "number_lost": not numbers[0] <= numbers[1],
@@ -43,7 +44,7 @@ def correction_signals(old: Meaning, new: Meaning) -> Signals:
 def says_the_old(clause: Meaning, old: Meaning, new: Meaning) -> bool:
     """What is as like the new words as the old says only the part that didn't change."""
     to_old, to_new = likeness(clause, old), likeness(clause, new)
-    leaning = sum(to_old[name] - to_new[name] for name in ("cosine", "english", "terms")) / 3
+    leaning = (2 * (to_old["cosine"] - to_new["cosine"]) + to_old["terms"] - to_new["terms"]) / 3
     if old.terms <= new.terms:
         return leaning > 0
     return leaning > _LEANS and bool(

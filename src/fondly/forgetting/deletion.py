@@ -121,7 +121,7 @@ class Deletion(Service):
         self, access: Access, conversation: StoredConversation, only: str | None = None
     ) -> list[RepetitionMarks]:
         """Of the message `only`, or else of each that a fact goes with. This is the slow part."""
-        person_id, read, found = conversation.end_user_id, new_reader(), []
+        person_id, read, found = conversation.end_user_id, new_reader(self._recall.embedder), []
         with self.database.read() as connection:
             going = {only} if only else message_store.ids_in(connection, conversation.id)
             sources = facts.learnt_only_from(connection, person_id, going)

@@ -15,7 +15,7 @@ from fondly.text.words import content_terms
 Kind = Literal["fact", "subject", "name"]
 
 # A clause that is kept undoes the forgetting, so one goes at less than even odds.
-GOES = 0.4
+GOES = 0.35
 _RIVALS = 16
 # The cosine that unrelated facts reach, so that having none counts for nothing.
 _UNRELATED = 0.25
@@ -100,17 +100,15 @@ class Judge:
         telling = self.telling
         probes, asked = clause.probes, self.target.probes
         someone = probes["someone"] * (
-            1 - float((self.target.multilingual.tokens @ clause.someone).max()) ** 2 * asked["someone"]
+            1 - float((self.target.tokens @ clause.someone).max()) ** 2 * asked["someone"]
         )
         return {
             **own,
             **{f"beaten_{name}": value for name, value in beaten.items()},
-            "rivalled": max([_UNRELATED, *((each["cosine"] + each["english"]) / 2 for each in others)]),
+            "rivalled": max([_UNRELATED, *(each["cosine"] for each in others)]),
             "telling_name": not clause.terms.isdisjoint(telling & self.target.names),
             "name_alone": bool(self.target.names & clause.terms) * len(self.target.names - clause.terms) > 0,
-            "least_covers": float(
-                (clause.multilingual.tokens @ self.target.multilingual.tokens.T).max(0).min()
-            ),
+            "least_covers": float((clause.tokens @ self.target.tokens.T).max(0).min()),
             "telling": len(clause.terms & telling) / max(len(telling), 1),
             **{name: probes[name] for name in ("first", "second", "third")},
             "someone_else": someone,
@@ -120,9 +118,8 @@ class Judge:
             "first_alike": probes["first"] * own["cosine"] * (1 - by_agent),
             "second_alike": probes["second"] * own["cosine"] * by_agent,
             "third_alike": probes["third"] * own["cosine"],
-            "foreign": clause.english is None or self.target.english is None,
             "by_agent": by_agent,
-            "length": math.log(min(len(clause.multilingual.tokens), 12)),
+            "length": math.log(min(len(clause.tokens), 12)),
         }
 
 
@@ -143,7 +140,7 @@ class _Judged:
     chance: float
 
     def cosine(self, other: "_Judged") -> float:
-        return float(self.meaning.multilingual.whole @ other.meaning.multilingual.whole)
+        return float(self.meaning.vector @ other.meaning.vector)
 
 
 def _in_context(

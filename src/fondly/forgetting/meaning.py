@@ -1,40 +1,34 @@
-"""A short text as the encoders and its words show it, and how two of them compare."""
+"""A short text as the encoder and its words show it, and how two of them compare."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
+from fondly.facts.topics import classify
 from fondly.models.encoder import MULTILINGUAL, Floats
-from fondly.recall.encoding.embeddings import load_embedder
+from fondly.recall.encoding.embeddings import Embedder, load_embedder
 from fondly.text.words import content_terms, words
-
-# It knows what goes with what, such as a drug and its illness, better than the multilingual one does.
-ENGLISH = "Xenova/all-MiniLM-L6-v2"
 
 PROBES = Path(__file__).with_name("probes.npz")
 _OPENING_TOKENS = 4
 _NAME, _NAME_IF_CAPITALISED = 0.75, 0.35
 
 
-class Vectors(NamedTuple):
-    whole: Floats
-    tokens: Floats
-
-
 @dataclass(frozen=True)
 class Meaning:
     text: str
-    multilingual: Vectors
-    english: Vectors | None
+    vector: Floats
+    tokens: Floats
     terms: frozenset[str]
     grams: frozenset[str]
     """Runs of four letters, which match across endings that no stemmer here knows."""
     probes: dict[str, float]
     """From 0 to 1, whether it holds each kind of word: a pronoun of some person, a relative, a denial."""
+    probed: bool
+    """False under an encoder that the probes weren't fitted to. They are all 0 then."""
     someone: Floats
     """The token that is most like a word for someone else."""
 
@@ -46,56 +40,57 @@ class Meaning:
     @property
     def is_name(self) -> bool:
         """For a few words. A name's likeness to other words means nothing."""
+        if not self.probed:
+            return self.text.istitle()
         return self.probes["all_name"] >= (_NAME_IF_CAPITALISED if self.text.istitle() else _NAME)
 
 
 Read = Callable[[str], Meaning]
 
 
-def new_reader() -> Read:
-    """It keeps what it has read, and so lasts no longer than one forgetting."""
-    return cache(meaning_of)
+def new_reader(own: Embedder) -> Read:
+    """It keeps what it has read, and so lasts no longer than one forgetting.
+
+    The store's `own` encoder stands in on a machine that can't download the multilingual one.
+    """
+    # Topics need the same encoder, and know when its download is worth another try.
+    at_hand = classify("a").topic is not None
+    return cache(meaning_of if at_hand else partial(meaning_of, stand_in=own))
 
 
-def meaning_of(text: str) -> Meaning:
-    vectors = _vectors(MULTILINGUAL, text)
-    nearness = {name: (vectors.tokens @ probe).clip(0, 1) for name, probe in _probes().items()}
+def meaning_of(text: str, stand_in: Embedder | None = None) -> Meaning:
+    encoded = (stand_in or load_embedder(MULTILINGUAL)).query(text)
+    tokens = encoded.tokens if len(encoded.tokens) else encoded.vector[None]
+    nearness = {
+        name: np.zeros(len(tokens)) if stand_in else (tokens @ probe).clip(0, 1)
+        for name, probe in _probes().items()
+    }
     probes = {name: float(each.max()) for name, each in nearness.items()}
     probes["opens_with_someone"] = float(nearness["someone"][:_OPENING_TOKENS].max())
     probes["all_name"] = float(nearness["name"].mean())
     grams = {f" {word}"[at : at + 4] for word in words(text) for at in range(max(len(word) - 2, 1))}
-    letters = [each for each in text if each.isalpha()]
-    english = _vectors(ENGLISH, text) if 10 * sum(map(str.isascii, letters)) >= 9 * len(letters) else None
     return Meaning(
         text,
-        vectors,
-        english,
+        encoded.vector,
+        tokens,
         frozenset(content_terms(text)),
         frozenset(grams),
         probes,
-        vectors.tokens[nearness["someone"].argmax()],
+        stand_in is None,
+        tokens[nearness["someone"].argmax()],
     )
 
 
 def likeness(one: Meaning, other: Meaning) -> dict[str, float]:
     """`covers`, `terms` and `grams` say how much of `other` is in `one`."""
-    pairs = one.multilingual.tokens @ other.multilingual.tokens.T
-    cosine = float(one.multilingual.whole @ other.multilingual.whole)
+    pairs = one.tokens @ other.tokens.T
     return {
-        "cosine": cosine,
-        "english": float(one.english.whole @ other.english.whole)
-        if one.english and other.english
-        else cosine,
+        "cosine": float(one.vector @ other.vector),
         "covers": float(pairs.max(0).mean()),
         "covered": float(pairs.max(1).mean()),
         "terms": len(one.terms & other.terms) / max(len(other.terms), 1),
         "grams": len(one.grams & other.grams) / max(len(other.grams), 1),
     }
-
-
-def _vectors(encoder: str, text: str) -> Vectors:
-    encoded = load_embedder(encoder).query(text)
-    return Vectors(encoded.vector, encoded.tokens if len(encoded.tokens) else encoded.vector[None])
 
 
 @cache

@@ -22,4 +22,4 @@ def mentions(text: str, subject: Meaning, read: Read) -> bool:
         return False
     if not (subject.is_name and subject.text.istitle()) or fold(text) == text or subject.text in text:
         return True
-    return read(text).probes["name"] >= _LIKE_A_NAME
+    return not subject.probed or read(text).probes["name"] >= _LIKE_A_NAME

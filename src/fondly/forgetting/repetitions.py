@@ -83,7 +83,7 @@ class RepetitionMarks(Marks):
             return True
         text = reply.unforgotten_text
         return any(
-            clause.terms & own.terms or clause.multilingual.whole @ own.multilingual.whole >= _REACTS
+            clause.terms & own.terms or clause.vector @ own.vector >= _REACTS
             for clause in (
                 self._read(text[start:end]) for start, end in clause_spans(text)[:_CLAUSES_COMPARED]
             )
@@ -98,8 +98,8 @@ def _tells_something(text: str, read: Read) -> bool:
     # One word, or up to three characters of a script without spaces.
     if len(words(text)) < 2 or sum(map(str.isalpha, text)) < 4:
         return False
-    vector = read(text).multilingual.whole
-    return all(vector @ read(each).multilingual.whole < _PLEASANT for each in _PLEASANTRIES)
+    vector = read(text).vector
+    return all(vector @ read(each).vector < _PLEASANT for each in _PLEASANTRIES)
 
 
 def _numbers(text: str) -> set[str]:

@@ -111,7 +111,7 @@ class FactForgetting(Service):
             # With the current state gone, the words of an old one would pass for current.
             ids = [fact_id] if new else facts.with_predecessors(connection, fact_id)
             going = {each.id: each.text for each in facts.by_id(connection, ids)} | {fact_id: fact.text}
-        read, reach = new_reader(), Reach(access, fact.end_user_id, fact.audience)
+        read, reach = new_reader(self._recall.embedder), Reach(access, fact.end_user_id, fact.audience)
         if new and still_holds(read(fact.text), read(new)):
             return fact, None
         staying = [each.text for each in known if each.digest != fact.digest]

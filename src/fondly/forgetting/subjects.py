@@ -62,7 +62,7 @@ class SubjectForgetting(Service):
 
     @runs_on("encoding")
     def forget(self, access: Access, user_id: str, wanted: Subject) -> Forgotten:
-        read = new_reader()
+        read = new_reader(self._recall.embedder)
         while True:
             with self.database.read() as connection:
                 person_id = people.find(connection, access, user_id).id
