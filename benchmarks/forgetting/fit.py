@@ -12,11 +12,13 @@ from functools import cache
 
 import numpy as np
 from cases import FITTED_ON, Case, read, read_corrections
+from fit_joints import fit_joints
 from fit_probes import fit_probes
 
 from fondly._base.values import Span
 from fondly.forgetting.corrections import correction_signals
 from fondly.forgetting.heads import WEIGHTS, Head, Signals, chance
+from fondly.forgetting.joints import mended
 from fondly.forgetting.judging import GOES, Judge, Kind, Said
 from fondly.forgetting.meaning import meaning_of
 from fondly.forgetting.mentions import mentions
@@ -31,7 +33,7 @@ SETTINGS = {"as written": 1, "with no other facts": 0.4, "among other talk": 0.3
 NEVER_AGAINST = re.compile(r"(cosine|(least_)?covers|covered|terms|grams|telling.*|like_.*)$")
 NEVER_FOR = re.compile(r"beaten_|rivalled")
 meaning = cache(meaning_of)
-clauses_of = cache(clause_spans)
+clauses_of = cache(lambda text: mended(text, clause_spans(text)))
 
 
 @dataclass
@@ -198,6 +200,7 @@ def right(judged: Sequence[tuple[bool | None, bool]], wanted: bool) -> str:
 
 
 def main() -> None:
+    fit_joints()
     fit_probes()
     cases = [case for path in FITTED_ON for case in read(path)]
     facts = [case for case in cases if case.kind == "fact"]

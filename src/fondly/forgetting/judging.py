@@ -108,7 +108,7 @@ class Judge:
             "rivalled": max([_UNRELATED, *(each["cosine"] for each in others)]),
             "telling_name": not clause.terms.isdisjoint(telling & self.target.names),
             "name_alone": bool(self.target.names & clause.terms) * len(self.target.names - clause.terms) > 0,
-            "least_covers": float((clause.tokens @ self.target.tokens.T).max(0).min()),
+            "least_covers": float((clause.keywords @ self.target.keywords.T).max(0).min()),
             "telling": len(clause.terms & telling) / max(len(telling), 1),
             **{name: probes[name] for name in ("first", "second", "third")},
             "someone_else": someone,

@@ -13,6 +13,7 @@ from fondly.conversations import message_store
 from fondly.conversations import store as conversations
 from fondly.conversations.service import placement
 from fondly.conversations.types import StoredMessage
+from fondly.forgetting.joints import mended
 from fondly.forgetting.judging import GOES, Judge, Said
 from fondly.forgetting.reach import Reach
 from fondly.forgetting.shortlist import Shortlist
@@ -137,13 +138,10 @@ class Marks:
         for message in new:
             if owed or message.id in chosen:
                 clauses = chosen.get(message.id) or shortlist.clauses(message)
-                said = Said(
-                    message.id,
-                    message.unforgotten_text,
-                    clauses,
-                    message.role == "assistant",
-                    follows[message.id],
-                )
+                text = message.unforgotten_text
+                if self._judges[0].target.probed:
+                    clauses = mended(text, clauses)
+                said = Said(message.id, text, clauses, message.role == "assistant", follows[message.id])
                 self._said[message.id] = said
                 # What comes next may give it away in any words: "When is the baby due?"
                 owed = _FOLLOWERS if self._seems_to_tell(said) else max(owed - 1, 0)

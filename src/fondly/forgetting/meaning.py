@@ -22,6 +22,8 @@ class Meaning:
     text: str
     vector: Floats
     tokens: Floats
+    keywords: Floats
+    """The tokens that aren't in stop words, or else all."""
     terms: frozenset[str]
     grams: frozenset[str]
     """Runs of four letters, which match across endings that no stemmer here knows."""
@@ -68,11 +70,13 @@ def meaning_of(text: str, stand_in: Embedder | None = None) -> Meaning:
     probes = {name: float(each.max()) for name, each in nearness.items()}
     probes["opens_with_someone"] = float(nearness["someone"][:_OPENING_TOKENS].max())
     probes["all_name"] = float(nearness["name"].mean())
+    keyed = [bool(encoded.words[place]) for place in encoded.token_words]
     grams = {f" {word}"[at : at + 4] for word in words(text) for at in range(max(len(word) - 2, 1))}
     return Meaning(
         text,
         encoded.vector,
         tokens,
+        tokens[keyed] if any(keyed) else tokens,
         frozenset(content_terms(text)),
         frozenset(grams),
         probes,
@@ -83,7 +87,7 @@ def meaning_of(text: str, stand_in: Embedder | None = None) -> Meaning:
 
 def likeness(one: Meaning, other: Meaning) -> dict[str, float]:
     """`covers`, `terms` and `grams` say how much of `other` is in `one`."""
-    pairs = one.tokens @ other.tokens.T
+    pairs = one.keywords @ other.keywords.T
     return {
         "cosine": float(one.vector @ other.vector),
         "covers": float(pairs.max(0).mean()),

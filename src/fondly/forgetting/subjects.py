@@ -1,5 +1,6 @@
 """Forgetting everything about a name or a subject."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -16,7 +17,7 @@ from fondly.facts import store as facts
 from fondly.facts.types import ForgottenFact, StoredFact
 from fondly.forgetting.fact_marks import FactMarks
 from fondly.forgetting.heads import chance
-from fondly.forgetting.judging import Judge, Said, judges_of
+from fondly.forgetting.judging import GOES, Judge, Kind, Said, judges_of
 from fondly.forgetting.meaning import Meaning, Read, new_reader
 from fondly.forgetting.mentions import holds, mentions
 from fondly.forgetting.reach import Reach
@@ -26,33 +27,53 @@ from fondly.recall.service import Recall
 from fondly.resources import Resources, Service
 
 _FACT_GOES = 0.4
+# The cosine from which a subject is a whole topic, as "my health" is and "my dog" isn't.
+_IS_THE_TOPIC = 0.92
+# The newest of the facts that go are looked for in every message, and the rest where they were learnt.
+_FACTS_LOOKED_FOR = 4
+# Each of them is one more chance for a clause to go wrongly, so it must be surer.
+_STATES_A_FACT = 0.8
+
+
+def kind_of(subject: Meaning, known: Sequence[StoredFact]) -> Kind:
+    """The facts may show that "biscuit" is a name."""
+    capitalised = re.compile(rf"\w {re.escape(subject.text.title())}\b")
+    is_name = subject.text.title() != subject.text.lower() and any(
+        capitalised.search(each.text) for each in known
+    )
+    return "name" if is_name or subject.is_name else "subject"
 
 
 def facts_about(subject: Meaning, known: Sequence[StoredFact], read: Read) -> list[StoredFact]:
     labels = names.same_as(subject.text, {each.about for each in known if each.about})
-    judge = Judge(subject, [], read, "subject")
+    judge, is_name = Judge(subject, [], read, "subject"), kind_of(subject, known) == "name"
+
+    def bears_on_it(fact: StoredFact) -> bool:
+        ways = (fact.topic, f"my {fact.topic}") if fact.topic else ()
+        if any(read(each).vector @ subject.vector >= _IS_THE_TOPIC for each in ways):
+            return True
+        return chance(judge.heads["subject of a fact"], judge.signals(fact.text)) >= _FACT_GOES
+
     return [
         each
         for each in known
-        if each.about in labels
-        or mentions(each.text, subject, read)
-        or (
-            not subject.is_name
-            and chance(judge.heads["subject of a fact"], judge.signals(each.text)) >= _FACT_GOES
-        )
+        if each.about in labels or mentions(each.text, subject, read) or (not is_name and bears_on_it(each))
     ]
 
 
 class SubjectMarks(FactMarks):
     def __init__(self, recall: Recall, reach: Reach, judge: Judge, sources: dict[str, Judge]) -> None:
-        super().__init__(recall, reach, [judge], sources)
+        super().__init__(recall, reach, [judge, *[*sources.values()][-_FACTS_LOOKED_FOR:]], sources)
         self._subject = judge.target
 
     def _is_needed(self, message: StoredMessage) -> bool:
         return super()._is_needed(message) or holds(message.unforgotten_text, self._subject.text)
 
     def _is_sure(self, judge: Judge, said: Said, span: Span) -> bool:
-        return mentions(said.clause(span), judge.target, judge.read) or super()._is_sure(judge, said, span)
+        return mentions(said.clause(span), self._subject, judge.read) or super()._is_sure(judge, said, span)
+
+    def _goes(self, judge: Judge, said: Said, span: Span, chance: float) -> bool:
+        return chance >= (_STATES_A_FACT if judge.kind == "fact" else GOES)
 
 
 class SubjectForgetting(Service):
@@ -90,7 +111,7 @@ class SubjectForgetting(Service):
     ) -> SubjectMarks:
         ids = {each.id for each in going}
         staying = [each.text for each in reversed(known) if each.id not in ids and each.replaced_at is None]
-        [judge] = judges_of([about], staying, read, "name" if read(about).is_name else "subject")
+        [judge] = judges_of([about], staying, read, kind_of(read(about), known))
         # With the current state gone, the words of an old one would pass for current.
         while earlier := {each.id for each in known if each.replaced_by in ids} - ids:
             ids |= earlier

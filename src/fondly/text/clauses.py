@@ -54,6 +54,10 @@ def _breaks(code: str) -> regex.Pattern[str]:
     return regex.compile(rf"{_PAUSE}|{before_opener}|{closers}[\s、,]*", regex.IGNORECASE)
 
 
+def ends_sentence(text: str) -> bool:
+    return bool(_SENTENCE_END.search(text))
+
+
 def stretches(text: str, spans: Iterable[Span]) -> list[Span]:
     """In order and within the text, with those that only white space parts made one."""
     found: list[Span] = []
@@ -70,7 +74,7 @@ def with_joints(text: str, spans: Iterable[Span]) -> list[Span]:
     refitted = []
     for start, end in spans:
         before = text[:start].rstrip(" ")
-        if before and not _SENTENCE_END.search(before):
+        if before and not ends_sentence(before):
             # The clause before gives up its own comma, and takes this one's closing mark.
             start = len(before.rstrip(_COMMAS + " "))
             end -= text[end - 1] in _COMMAS + ".。"
