@@ -95,3 +95,12 @@ def test_an_old_mention_is_found_in_a_history_too_long_to_judge_whole(talk, engi
     talk.say(*(f"Filler line {n}." for n in range(20)))
     engine.forget_fact(engine.add_fact("sam", "Has diabetes.").id)
     assert [text[:6] for (text,) in stored(engine, "text")] == ["Filler"] * 40
+
+
+@pytest.mark.slow
+def test_a_long_history_keeps_what_only_resembles_the_fact(talk, engine):
+    alike = ("My knee is swollen so I should see a doctor", "The hospital car park was full")
+    talk.say(*alike, *(f"Filler line {n}." for n in range(300)), to=talk.another())
+    talk.say("I work as a nurse", "night shifts at the hospital are hard")
+    engine.forget_fact(engine.add_fact("sam", "Works as a nurse.").id)
+    assert [text for (text,) in stored(engine, "text") if not text.startswith("Filler")] == [*alike]

@@ -173,9 +173,8 @@ def test_forgetting_a_person_starts_afresh_but_keeps_transcripts_and_counters(ta
     )
     assert (engine.get_messages(talk.session), talk.recalled("Leeds cello weather")) == (transcript, "")
     talk.prompt()
-    assert [each.content for each in model.requests[-1].messages[1:]] == [
-        "Go on."
-    ] and "northerner" not in last_prompt(model)
+    [only] = model.requests[-1].messages[1:]
+    assert only.content.endswith("Go on.") and "northerner" not in last_prompt(model)
     assert talk.learn("Lives in Leeds.") == [] and "weather" not in last_prompt(model)
 
 

@@ -75,3 +75,33 @@ def test_a_subject_that_names_nothing_is_refused(engine, about):
 def test_an_unknown_person_is_not_created(engine):
     with pytest.raises(NotFound):
         engine.forget("nobody", about="Tobias")
+
+
+@pytest.mark.parametrize(
+    "news",
+    [
+        "so yeah tobias and i split up on monday",
+        "Tobias from payroll is so nosy",
+        "Ayer Tobias y yo discutimos",
+    ],
+)
+def test_a_joining_word_inside_a_clause_leaves_no_half_behind(engine, news):
+    said(engine, f"{news}. my kettle broke")
+    assert [span.text for span in engine.forget("sam", about="Tobias").spans] == [f"{news}."]
+
+
+@pytest.mark.parametrize(
+    ("about", "goes"),
+    [
+        ("my health", "Takes sertraline for depression."),
+        ("mi trabajo", "Works as a nurse."),
+        ("my dog", "Has a dog called Biscuit."),
+        ("biscuit", "Has a dog called Biscuit."),
+    ],
+)
+def test_a_subject_takes_its_facts_and_no_others(engine, about, goes):
+    for text in ("Takes sertraline for depression.", "Works as a nurse.", "Has a dog called Biscuit."):
+        engine.add_fact("sam", text)
+    engine.add_fact("sam", "Keeps a tortoise.")
+    engine.add_fact("sam", "Loves shortbread.")
+    assert [fact.text for fact in engine.forget("sam", about=about).facts] == [goes]

@@ -74,6 +74,15 @@ def test_its_export_imports(release):
             "Lives in Porto.",
             "Is afraid of moths.",
         ]
+        assert "bees" not in engine.recall("sam", query="bees on the roof").text
+
+
+def test_what_it_forgot_stays_forgotten_when_more_goes(release, database_url):
+    with Engine(database_url) as engine:
+        assert engine.forget("sam", about="bees", dry_run=True).spans == []
+        assert engine.forget("sam", about="Biscuit").spans
+        left = engine.recall("sam", query="Biscuit, the cello and bees on the roof").text
+        assert "cello" in left and "bees" not in left and "Biscuit" not in left
 
 
 def promises(document):

@@ -17,6 +17,7 @@ ON_SQLITE_ALONE = [
     "learning/reading/test_stepwise.py",
     "learning/reading/test_answers.py",
     "forgetting/test_clauses.py",
+    "forgetting/test_encoders.py",
     "mcp",
     "net",
     "server/http/test_limits.py",

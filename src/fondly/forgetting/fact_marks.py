@@ -9,7 +9,7 @@ from fondly.conversations.types import StoredMessage
 from fondly.facts import store as facts
 from fondly.facts.types import Citation
 from fondly.forgetting.corrections import says_the_old
-from fondly.forgetting.judging import Judge, Said
+from fondly.forgetting.judging import GOES, Judge, Said
 from fondly.forgetting.marks import Marks
 from fondly.forgetting.meaning import Meaning
 from fondly.forgetting.reach import Reach
@@ -18,6 +18,8 @@ from fondly.text.passages import overlaps
 
 # A quotation may run on into other news. Its likeliest clause goes, and any other with this chance.
 _IF_QUOTED = 0.1
+# A clause may say only the part of a fact that was corrected, and so be little like the whole.
+_IN_DROPPED_WORDS = 0.2
 
 
 class FactMarks(Marks):
@@ -60,6 +62,6 @@ class CorrectionMarks(FactMarks):
         self._new = new
 
     def _goes(self, judge: Judge, said: Said, span: Span, chance: float) -> bool:
-        return super()._goes(judge, said, span, chance) and says_the_old(
-            judge.read(said.clause(span)), judge.target, self._new
-        )
+        clause, old = judge.read(said.clause(span)), judge.target
+        needed = _IN_DROPPED_WORDS if clause.terms & (old.terms - self._new.terms) else GOES
+        return chance >= needed and says_the_old(clause, old, self._new)

@@ -102,13 +102,18 @@ class Judge:
         someone = probes["someone"] * (
             1 - float((self.target.tokens @ clause.someone).max()) ** 2 * asked["someone"]
         )
+        particulars = self.target.names.union(filter(str.isdigit, self.target.terms))
+        least = float((clause.keywords @ self.target.keywords.T).max(0).min())
         return {
             **own,
             **{f"beaten_{name}": value for name, value in beaten.items()},
             "rivalled": max([_UNRELATED, *(each["cosine"] for each in others)]),
             "telling_name": not clause.terms.isdisjoint(telling & self.target.names),
-            "name_alone": bool(self.target.names & clause.terms) * len(self.target.names - clause.terms) > 0,
-            "least_covers": float((clause.keywords @ self.target.keywords.T).max(0).min()),
+            "name_alone": bool(self.target.names & clause.terms) and not particulars <= clause.terms,
+            "least_covers": least,
+            # As one allergy is to another.
+            "half_said": own["covers"] * (own["covers"] - least),
+            "half_worded": (0 < own["terms"] < 1) * (1 - least),
             "telling": len(clause.terms & telling) / max(len(telling), 1),
             **{name: probes[name] for name in ("first", "second", "third")},
             "someone_else": someone,

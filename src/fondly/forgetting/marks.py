@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -15,6 +15,7 @@ from fondly.conversations.service import placement
 from fondly.conversations.types import StoredMessage
 from fondly.forgetting.joints import mended
 from fondly.forgetting.judging import GOES, Judge, Said
+from fondly.forgetting.rarity import Rarity
 from fondly.forgetting.reach import Reach
 from fondly.forgetting.shortlist import Shortlist
 from fondly.recall.service import EncodedMessage, Recall
@@ -28,8 +29,15 @@ from fondly.text.words import terms
 
 # A model's own notes put things loosely, and cost little to lose.
 _HINTS = 0.05
-_FOLLOWERS = 2
+_TELLS = 0.7
 _CLAUSES_OF_A_NOTE = 20
+
+
+class _Candidate(NamedTuple):
+    message: StoredMessage
+    said: Said
+    shares: dict[Span, float]
+    """How much of the wanted words each clause has."""
 
 
 class Marks:
@@ -47,7 +55,8 @@ class Marks:
         self._nearest = [id for same_rank in zip(*nearest, strict=False) for id in same_rank]
         self._searched_through: dict[str, int] = {}
         self._last: dict[str, str] = {}
-        self._said: dict[str, Said] = {}
+        self._candidates: dict[str, _Candidate] = {}
+        self._rarity = Rarity()
         self._found: dict[str, set[Span]] = defaultdict(set)
         self._encoded: dict[tuple[str, str], EncodedMessage] = {}
         self._hints_at_it = cache(self._judge_note)
@@ -94,6 +103,9 @@ class Marks:
     def _is_sure(self, judge: Judge, said: Said, span: Span) -> bool:
         return False
 
+    def _chance(self, judge: Judge, said: Said, span: Span, in_context: float) -> float:
+        return in_context
+
     def _goes(self, judge: Judge, said: Said, span: Span, chance: float) -> bool:
         return chance >= GOES
 
@@ -111,6 +123,7 @@ class Marks:
     def _start_again(self) -> None:
         self._searched_through.clear()
         self._last.clear()
+        self._rarity = Rarity()
 
     def _catch_up(self, connection: sa.Connection) -> None:
         new: list[StoredMessage] = []
@@ -119,11 +132,10 @@ class Marks:
             after = max(self._searched_through.get(conversation.id, 0), conversation.forgotten_seq)
             for message in message_store.walk(connection, conversation.id, after, conversation.last_seq):
                 if self._reach.to_message(connection, conversation.agent_id, message.private):
-                    follows[message.id], self._last[conversation.id] = (
-                        self._last.get(conversation.id),
-                        message.id,
-                    )
-                    new += [message] * self._may_go(message)
+                    follows[message.id] = self._last.get(conversation.id)
+                    self._last[conversation.id] = message.id
+                    if self._may_go(message):
+                        new.append(message)
             self._searched_through[conversation.id] = conversation.last_seq
         if new and self._judges:
             self._shortlist(new, follows)
@@ -134,29 +146,35 @@ class Marks:
     def _shortlist(self, new: Sequence[StoredMessage], follows: dict[str, str | None]) -> None:
         shortlist = Shortlist(new, (each.target.terms for each in self._judges))
         chosen = shortlist.choose(self._nearest, self._is_needed)
-        owed = 0
+        self._rarity.messages += len(new)
         for message in new:
-            if owed or message.id in chosen:
-                clauses = chosen.get(message.id) or shortlist.clauses(message)
-                text = message.unforgotten_text
+            # What comes after a telling message may give it away in any words: "When is the baby due?"
+            if message.id in chosen or self._rarity.is_nearby(message):
+                text, clauses = message.unforgotten_text, chosen.get(message.id) or shortlist.clauses(message)
                 if self._judges[0].target.probed:
                     clauses = mended(text, clauses)
                 said = Said(message.id, text, clauses, message.role == "assistant", follows[message.id])
-                self._said[message.id] = said
-                # What comes next may give it away in any words: "When is the baby due?"
-                owed = _FOLLOWERS if self._seems_to_tell(said) else max(owed - 1, 0)
+                shares = {span: shortlist.share(set(terms(said.clause(span)))) for span in clauses}
+                self._candidates[message.id] = _Candidate(message, said, shares)
+                if self._tells(said, shares):
+                    self._rarity.note_telling(message)
 
-    def _seems_to_tell(self, said: Said) -> bool:
+    def _tells(self, said: Said, shares: dict[Span, float]) -> bool:
         return any(
-            self._is_sure(judge, said, span) or judge.alone(said.clause(span), said.by_agent) >= GOES
+            self._is_sure(judge, said, span)
+            or self._rarity.discounted(judge.alone(said.clause(span), said.by_agent), share) >= _TELLS
             for judge in self._judges
-            for span in said.clauses
+            for span, share in shares.items()
         )
 
     def _judge(self) -> None:
-        messages = list(self._said.values())
+        messages = [each.said for each in self._candidates.values()]
         for judge in self._judges:
-            for said, span, chance in judge.in_context(messages, self._is_sure):
+            for said, span, in_context in judge.in_context(messages, self._is_sure):
+                message, _, shares = self._candidates[said.id]
+                chance = self._chance(judge, said, span, in_context)
+                if not self._rarity.is_nearby(message):
+                    chance = self._rarity.discounted(chance, shares[span])
                 if self._goes(judge, said, span, chance):
                     self._found[said.id].add(span)
 

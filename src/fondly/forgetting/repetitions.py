@@ -29,6 +29,8 @@ _PLEASANT = 0.6
 _REACTS = 0.15
 # Higher than for a fact, since a message may be mere chat, and later talk of the like took nothing from it.
 _REPEATS = 0.5
+# A reply takes up one word of a message, where it would restate a fact.
+_REPEATS_IN_ITS_WORDS = 0.12
 
 
 class RepetitionMarks(Marks):
@@ -50,6 +52,7 @@ class RepetitionMarks(Marks):
         telling = [*taught, *(each for each in clauses if _tells_something(each, read))]
         super().__init__(recall, reach, judges_of(telling, staying, read))
         self._deleted = message
+        self._rarity.note_telling(message)
         self._clauses = [*map(read, clauses)]
         self._taught = bool(taught)
         self._numbers = _numbers(message.content)
@@ -66,8 +69,12 @@ class RepetitionMarks(Marks):
     def _is_sure(self, judge: Judge, said: Said, span: Span) -> bool:
         return not self._numbers.isdisjoint(_numbers(said.clause(span)))
 
+    def _chance(self, judge: Judge, said: Said, span: Span, in_context: float) -> float:
+        return max(in_context, judge.alone(said.clause(span), by_agent=True))
+
     def _goes(self, judge: Judge, said: Said, span: Span, chance: float) -> bool:
-        return max(chance, judge.alone(said.clause(span), by_agent=True)) >= _REPEATS
+        in_its_words = not judge.telling.isdisjoint(judge.read(said.clause(span)).terms)
+        return chance >= (_REPEATS_IN_ITS_WORDS if in_its_words else _REPEATS)
 
     def _takes_whole(self, message: StoredMessage) -> bool:
         return super()._takes_whole(message) or (self._answers_it(message) and self._reacts(message))

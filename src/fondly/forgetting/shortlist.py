@@ -11,8 +11,8 @@ from fondly.text.clauses import clause_spans
 from fondly.text.words import terms
 
 # How many clauses are judged because they are near in meaning or in words, and how many only for being recent.
-_LIKELY = 400
-_RECENT = 100
+_LIKELY = 200
+_RECENT = 60
 _OF_ONE_MESSAGE = 30
 # With this share of a target's words, each counted by its rarity, a clause is judged however many others are.
 _ALWAYS = 0.5
@@ -35,7 +35,7 @@ class Shortlist:
         self, nearest: Sequence[str], needed: Callable[[StoredMessage], bool]
     ) -> dict[str, list[Span]]:
         """By message id. `nearest` are the ids that recall found near in meaning, best first."""
-        share = {id: self._share(held) for id, held in self._held.items() if held}
+        share = {id: self.share(held) for id, held in self._held.items() if held}
         chosen = {
             id: self.clauses(each, whole=is_needed)
             for id, each in self._messages.items()
@@ -57,14 +57,14 @@ class Shortlist:
         spans = [span for span in clause_spans(text) if any(map(str.isalnum, text[slice(*span)]))]
         if whole or len(spans) <= _OF_ONE_MESSAGE:
             return spans
-        shares = [self._share(set(terms(text[start:end]))) for start, end in spans]
+        shares = [self.share(set(terms(text[start:end]))) for start, end in spans]
         worth = [max(shares[max(place - 1, 0) : place + 1]) for place in range(len(spans))]
         ranked = sorted(range(len(spans)), key=lambda at: (-worth[at], min(at, len(spans) - at)))
         return sorted(
             spans[at] for rank, at in enumerate(ranked) if rank < _OF_ONE_MESSAGE or worth[at] >= _ALWAYS
         )
 
-    def _share(self, held: Collection[str]) -> float:
+    def share(self, held: Collection[str]) -> float:
         return max(
             (sum(share for term, share in each.items() if term in held) for each in self._shares), default=0
         )

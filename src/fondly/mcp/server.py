@@ -137,7 +137,7 @@ def create_server(core: Core, organization: Access, user_id: str) -> MCPServer[N
 
     @server.tool(annotations=_DELETES)
     def forget(fact_id: Annotated[str, Field(description="An id from list_facts.")]) -> str:
-        """Forget one fact for good. Passages that say it are no longer recalled either."""
+        """Forget one fact for good. Clauses that give it away are no longer recalled either."""
         with as_the_person() as access:
             core.fact_forgetting.forget(access, fact_id)
         return "Forgotten."

@@ -147,7 +147,10 @@ def with_repetitions(
         *(fact.text for fact in known if fact.id not in sources),
         *(text[slice(*at)] for at in clause_spans(text)),
     ]
-    reach, read = Reach(access, person_id, Audience(session.agent_id, old.private)), new_reader()
+    reach, read = (
+        Reach(access, person_id, Audience(session.agent_id, old.private)),
+        new_reader(recall.embedder),
+    )
     found = [
         RepetitionMarks(recall, reach, message, [], staying, read)
         for message in [each for each in (gone, *later) if each.role == "user" and each.content][

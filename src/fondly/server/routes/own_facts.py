@@ -66,5 +66,5 @@ async def correct_own_fact(core: TheCore, caller: Caller, fact_id: str, new: Fac
 
 @router.delete("/agent/facts/{fact_id}", status_code=204)
 async def forget_own_fact(core: TheCore, caller: Caller, fact_id: str) -> None:
-    """Passages that say it leave recall and prompts too."""
+    """Clauses that give it away leave recall and prompts too."""
     await core.workers.run(core.fact_forgetting.forget, caller, fact_id)
