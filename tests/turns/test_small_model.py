@@ -1,7 +1,7 @@
 """What differs in a turn on the embedded model, with a script in its place."""
 
 import json
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -82,3 +82,15 @@ def test_it_is_reminded_of_the_persons_language_when_that_is_clear(talk, model, 
     talk.engine.reply(talk.session, said)
     asked = model.requests[0].messages[-1].content.partition("\n\n")[2]
     assert asked.startswith(f"{said}\n\n(Reply in {language},") if language else asked == said
+
+
+def test_it_is_told_of_the_last_talk_and_what_is_coming_only_as_a_visit_begins(talk, engine, model, clock):
+    talk.say("My greyhound has a sore paw.")
+    clock.advance(days=21)
+    engine.add_fact("sam", "Has a job interview.", occurs_at=clock() + timedelta(days=1))
+    session = engine.open_session(engine.update_agent(talk.agent, relation_enabled=False).id, "sam").id
+    for text in ("Hi", "Well"):
+        engine.reply(session, text)
+    first, second = (request.messages[-1].content for request in model.requests)
+    assert "3 weeks ago" in first and "sore paw" in first and "interview. (tomorrow" in first
+    assert "3 weeks ago" in second and "<before>" not in second and "Coming up" not in second

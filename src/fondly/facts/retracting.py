@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from fondly._base.audience import Viewer
 from fondly.conversations import message_store
 from fondly.facts import store
-from fondly.facts.tables import fact_sources
+from fondly.facts.tables import fact_sources, facts
 from fondly.facts.types import StoredFact
 
 
@@ -59,7 +59,10 @@ def apply(connection: sa.Connection, planned: Retraction) -> None:
         store.update(
             connection, fact.id, replaced_at=None, replaced_by=None, ended_by=None, updated_at=fact.created_at
         )
-    uncited = fact_sources.delete().where(fact_sources.c.message_id.in_(planned.message_ids))
+    # There may be more messages than a statement takes, but few of them are cited.
+    cited = sa.select(fact_sources.c.message_id).join(facts).where(facts.c.end_user_id == planned.person_id)
+    going = set(connection.scalars(cited)) & planned.message_ids
+    uncited = fact_sources.delete().where(fact_sources.c.message_id.in_(going))
     for fact in store.by_id(connection, set(connection.scalars(uncited.returning(fact_sources.c.fact_id)))):
         left = message_store.by_id(
             connection, {each.message_id for each in store.citations(connection, [fact.id])}

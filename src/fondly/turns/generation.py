@@ -40,7 +40,8 @@ class Generator(Service):
                 budget.reply_tokens,
                 profile.temperature,
                 toolbox.specs,
-                may_call_tools=done < rounds and not from_results,
+                # A model with no native tools picks one by the person's words, and a greeting has none.
+                may_call_tools=done < rounds and not from_results and (profile.native_tools or bool(said)),
                 said=said,
             )
             written = await self._stream(turn.access, model, request, report)

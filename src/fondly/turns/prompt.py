@@ -148,6 +148,8 @@ class Prompter(Service):
             # Someone who starts a new chat within the hour wants a new subject, which recall will serve.
             last = visit.last_talk
             is_wanted = last and (turn.cue or now - last.created_at >= visits.LONG_GAP)
+            # The embedded model reads slowly, so it is told only until they have spoken.
+            is_wanted = is_wanted and not (terse and visit.previous)
             if last and is_wanted and budget.with_memory and turn.agent.recall_tokens != 0:
                 said_then = moment.said_in(
                     connection, last, min(_LAST_TALK_TOKENS[terse], budget.prompt_tokens // 16)
