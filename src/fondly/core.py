@@ -14,6 +14,7 @@ from fondly.conversations.sessions import Sessions
 from fondly.episodes.service import Episodes
 from fondly.episodes.titling import Titling
 from fondly.facts.service import Facts
+from fondly.facts.store import keep_days
 from fondly.forgetting.deletion import Deletion
 from fondly.forgetting.service import FactForgetting
 from fondly.forgetting.subjects import SubjectForgetting
@@ -68,7 +69,7 @@ class Core:
         self.platform = Platform(resources, self.models)
         self.agents = Agents(resources)
         self.organizations = Organizations(resources)
-        self.people = People(resources)
+        self.people = People(resources, on_move=keep_days)
         self.keys = Keys(resources)
         self.logins = Logins(resources, self.keys)
         self.credit = Credit(resources)

@@ -159,6 +159,32 @@ def test_a_birthday_recurs(talk, engine, clock, given):
         assert "In the past" not in prefix(talk) + talk.recalled("birthday")
 
 
+@pytest.mark.parametrize("zone", ["America/Los_Angeles", "Asia/Tokyo"])
+def test_a_date_with_no_zone_is_the_persons_and_a_day_moves_with_them(door, model, zone):
+    door.create_user("sam", timezone=zone)
+    door.add_fact("sam", "Has a job interview.", occurs_at="2025-03-20")
+    door.add_fact("sam", "Sees the dentist.", occurs_at=datetime(2025, 3, 21, 10))
+    door.add_fact("sam", "Has a birthday.", occurs_at=datetime(1990, 4, 2, tzinfo=UTC))
+    session = door.open_session(door.create_agent(name="Ada").id, "sam").id
+    dentist = datetime(2025, 3, 21, 10, tzinfo=ZoneInfo(zone))
+    for here in (ZoneInfo(zone), ZoneInfo("America/New_York")):
+        door.update_user("sam", timezone=here.key)
+        days = [datetime(2025, 3, 20, tzinfo=here), dentist, datetime(2025, 4, 2, tzinfo=here)]
+        assert [fact.next_at for fact in door.list_facts("sam")] == days
+        door.reply(session, "Hello.")
+        known = model.requests[-1].messages[0].content
+        assert "on Thursday 20 March 2025.)" in known and "Every year on 2 April" in known
+
+
+def test_a_yearly_fact_always_has_a_day(customer):
+    path = "/v1/end-users/sam/facts"
+    customer.expect(422, "POST", path, {"text": "Renews the insurance.", "yearly": True})
+    fact = customer.expect(201, "POST", path, {"text": "Renews the insurance on 5 May."})
+    path = f"/v1/facts/{fact['id']}"
+    assert customer.expect(200, "PATCH", path, {"yearly": True})["next_at"].startswith("2025-05-05")
+    assert not customer.expect(200, "PATCH", path, {"occurs_at": None})["yearly"]
+
+
 def test_only_a_day_that_comes_round_is_yearly(engine):
     day = datetime(2025, 3, 1)
     assert not engine.add_fact("sam", "Is going to a birthday party on 1 March.", occurs_at=day).yearly

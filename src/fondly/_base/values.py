@@ -56,11 +56,11 @@ def _not_blank(text: str) -> str:
     return text
 
 
-def _in_utc(moment: datetime) -> datetime:
+def _in_range(moment: datetime) -> datetime:
     # A margin at both ends keeps date arithmetic and time zone shifts inside datetime's range.
     if not 1000 <= moment.year <= 9000:
         raise ValueError("must be between the years 1000 and 9000")
-    return as_utc(moment)
+    return moment
 
 
 def _plain_json(value: dict[str, Any]) -> dict[str, Any]:
@@ -85,7 +85,9 @@ Reference = Annotated[str, Field(strict=True, min_length=1, max_length=128), _ST
 Flag = StrictBool
 Count = Annotated[int, Field(strict=True, ge=0, le=2**31 - 1)]
 PositiveCount = Annotated[int, Field(strict=True, ge=1, le=2**31 - 1)]
-Moment = Annotated[datetime, AfterValidator(_in_utc)]
+LocalMoment = Annotated[datetime, AfterValidator(_in_range)]
+"""It may have no time zone, where the person's is meant."""
+Moment = Annotated[LocalMoment, AfterValidator(as_utc)]
 JsonObject = Annotated[dict[str, Any], AfterValidator(_plain_json)]
 StatedBy = Literal["application", "end_user"]
 Role = Literal["user", "assistant"]

@@ -1,7 +1,7 @@
 """When a dated fact is to come, under way or past, in the person's own calendar."""
 
 from collections.abc import Iterable
-from datetime import UTC, datetime, time, timedelta, tzinfo
+from datetime import UTC, datetime, time, timedelta
 from typing import NamedTuple
 
 from dateutil.relativedelta import relativedelta
@@ -32,7 +32,7 @@ def occasion(fact: StoredFact, now: datetime) -> Occasion | None:
     if fact.occurs_at is None:
         return None
     if fact.yearly:
-        first = _as_meant(fact.occurs_at, now.tzinfo).date()
+        first = fact.occurs_at.astimezone(now.tzinfo).date()
         days = (first + relativedelta(year=max(year, first.year)) for year in (now.year, now.year + 1))
         start = datetime.combine(next(day for day in days if day >= now.date()), time(), now.tzinfo)
         return Occasion(fact, start, start + _DAY)
@@ -46,7 +46,7 @@ def next_time(fact: StoredFact, since: datetime) -> datetime | None:
         return fact.occurs_at
     if not fact.yearly:
         return None
-    first = _as_meant(fact.occurs_at, since.tzinfo)
+    first = fact.occurs_at.astimezone(since.tzinfo)
     again = (first + relativedelta(year=since.year + ahead) for ahead in range(-1, 3))
     return next(each for each in again if each >= since).astimezone(UTC)
 
@@ -84,7 +84,10 @@ def day_named(text: str, given: datetime | None, said_at: datetime) -> datetime 
     `said_at` is in the person's time zone.
     """
     if given:
-        day = _as_meant(given, said_at.tzinfo).date()
+        # Midnight in UTC is how many programs write a bare date.
+        if (in_utc := given.astimezone(UTC)).time() == time():
+            given = in_utc.replace(tzinfo=said_at.tzinfo)
+        day = given.astimezone(said_at.tzinfo).date()
         return given if last_day(text, day, said_at.date()) == day else None
     days = (each.first for each in find_periods(text, said_at.date()) if each.first == each.last)
     return next(
@@ -100,9 +103,3 @@ def _is_near(fact: StoredFact, now: datetime, limits: FactLimits) -> bool:
         fact.yearly
         or -limits.notice_days - 2 <= (now - fact.occurs_at).days <= limits.follow_up_days + LONGEST.days
     )
-
-
-def _as_meant(anniversary: datetime, zone: tzinfo | None) -> datetime:
-    """Midnight in UTC is how a bare date arrives, and is that date everywhere."""
-    in_utc = anniversary.astimezone(UTC)
-    return in_utc if in_utc.time() == time() else anniversary.astimezone(zone)

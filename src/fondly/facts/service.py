@@ -46,20 +46,18 @@ class Facts(Service):
             store.unforget(connection, person, new.text, new.agent_id)
             known = store.same_words(connection, person, new.text, new.agent_id)
             columns = store.stated(access, known) | store.FactColumns(everyone=new.agent_id is None)
-            columns |= store.shaped(new)
             if known:
                 self._recall.facts_changed(connection, person.id)
                 known = store.update(connection, known.id, **columns)
-                if new.yearly or (new.yearly is None and new.occurs_at and filing.yearly):
-                    known = store.make_yearly(connection, person, known)
+                reads_yearly = filing.yearly and new.occurs_at is not None
+                known = store.shape(connection, person, known, new, reads_yearly=reads_yearly)
                 return Upserted(listing.one(connection, access, known, self.now()), created=False)
             columns.update(
                 {"text": new.text, "scope": "agent" if new.agent_id else "person", "agent_id": new.agent_id}
             )
             columns = store.FactColumns(topic=filing.topic, weighty=filing.weighty) | columns
             fact = store.insert(connection, person.id, self.now(), **columns)
-            if new.yearly or (new.yearly is None and filing.yearly):
-                fact = store.make_yearly(connection, person, fact)
+            fact = store.shape(connection, person, fact, new, reads_yearly=filing.yearly)
             self._recall.store_fact(connection, person.id, fact.id, encoded)
             return Upserted(listing.one(connection, access, fact, self.now()), created=True)
 

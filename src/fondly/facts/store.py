@@ -4,7 +4,7 @@ import hmac
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Sequence, Set
-from datetime import datetime
+from datetime import datetime, time
 from functools import lru_cache
 from typing import Any, Literal, TypedDict, Unpack, cast
 from zoneinfo import ZoneInfo
@@ -15,7 +15,7 @@ from fondly._base.access import Access
 from fondly._base.audience import Viewer
 from fondly._base.ids import new_id
 from fondly._base.values import StatedBy, made_storable
-from fondly.errors import NotFound
+from fondly.errors import InvalidInput, NotFound
 from fondly.facts import dates
 from fondly.facts.tables import fact_sources, facts, forgotten_facts, refused_facts
 from fondly.facts.types import LONGEST_FACT, Citation, FactShape, ForgottenFact, RefusedFact, StoredFact
@@ -70,13 +70,36 @@ def stated(access: Access, same_words: StoredFact | None = None) -> FactColumns:
     return FactColumns(source="customer", stated_by="application" if vouched else "end_user")
 
 
-def shaped(given: FactShape) -> FactColumns:
-    """The columns that a caller has set. Only `about` and `occurs_at` can be cleared."""
+def shape(
+    connection: sa.Connection, person: StoredPerson, fact: StoredFact, given: FactShape, *, reads_yearly: bool
+) -> StoredFact:
+    """Sets what a caller has sent. Only `about` and `occurs_at` can be cleared."""
     sent = given.model_dump(include=set(FactShape.model_fields), exclude_unset=True)
     kept = {
         name: value for name, value in sent.items() if value is not None or name in ("about", "occurs_at")
     }
-    return cast(FactColumns, kept)
+    if given.occurs_at and given.occurs_at.tzinfo is None:
+        kept["occurs_at"] = given.occurs_at.replace(tzinfo=ZoneInfo(person.timezone))
+    elif "occurs_at" in kept and given.occurs_at is None:
+        kept.setdefault("yearly", False)
+    if kept:
+        fact = update(connection, fact.id, **cast(FactColumns, kept))
+    if kept.get("yearly", fact.yearly or reads_yearly):
+        fact = make_yearly(connection, person, fact)
+    if fact.yearly and fact.occurs_at is None:
+        raise InvalidInput.about("yearly", "needs a day, in occurs_at or in the text")
+    return fact
+
+
+def keep_days(connection: sa.Connection, person: StoredPerson, timezone: str) -> None:
+    """For a person who moves to this time zone. A day is stored as their midnight, and stays that day."""
+    dated = _theirs(person.id, facts.c.occurs_at.is_not(None)).with_only_columns(
+        facts.c.id, facts.c.occurs_at
+    )
+    for row in connection.execute(dated).all():
+        if (local := row.occurs_at.astimezone(ZoneInfo(person.timezone))).time() == time():
+            update(connection, row.id, occurs_at=local.replace(tzinfo=ZoneInfo(timezone)))
+    people.advance(connection, person.id, "facts_version")
 
 
 def make_yearly(connection: sa.Connection, person: StoredPerson, fact: StoredFact) -> StoredFact:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from fondly._base.audience import Audience
-from fondly._base.values import Flag, Input, Moment, Record, Reference, Span, StatedBy, Words
+from fondly._base.values import Flag, Input, LocalMoment, Moment, Record, Reference, Span, StatedBy, Words
 from fondly.storage.paging import PageSize, Paging
 from fondly.text.secrets import looks_secret
 
@@ -38,8 +38,8 @@ class FactShape(Input):
     """By default it is worked out from the text."""
     about: Someone | None = None
     """The name, or else the relation, of someone in the person's life. Null for the person themself."""
-    occurs_at: Moment | None = None
-    """When it happened or will happen."""
+    occurs_at: LocalMoment | None = None
+    """When it happened or will happen. A date, or a time with no zone, is in the person's time zone."""
     yearly: Flag | None = None
     """Whether its date comes round every year, as a birthday's does. By default it is worked out from the text."""
     pinned: Flag | None = None

@@ -54,7 +54,6 @@ class FactForgetting(Service):
         if new.text is None:
             return self._reshape(access, fact_id, new)
         topic, weighty, yearly = classify(new.text)
-        shape = facts.FactColumns(topic=topic, weighty=weighty, disputed_by=None) | facts.shaped(new)
         while True:
             seen, marks = self._search(access, fact_id, new.text)
             encoded = self._recall.encode_fact(new.text)
@@ -64,9 +63,8 @@ class FactForgetting(Service):
                 if fact.text == seen.text:
                     self._rewrite(connection, access, person, fact, new.text, marks)
                     self._recall.store_fact(connection, person.id, fact_id, encoded)
-                    fact = facts.update(connection, fact_id, **shape)
-                    if yearly if new.yearly is None else new.yearly:
-                        fact = facts.make_yearly(connection, person, fact)
+                    fact = facts.update(connection, fact_id, topic=topic, weighty=weighty, disputed_by=None)
+                    fact = facts.shape(connection, person, fact, new, reads_yearly=yearly)
                     return listing.one(connection, access, fact, self.now())
 
     def _reshape(self, access: Access, fact_id: str, new: FactChange) -> Fact:
@@ -74,9 +72,8 @@ class FactForgetting(Service):
             person = people.lock(connection, facts.find(connection, access, fact_id).end_user_id)
             fact = facts.find(connection, access, fact_id)
             _require_standing(fact)
-            if columns := facts.shaped(new):
-                fact = facts.update(connection, fact_id, **columns)
-                self._recall.facts_changed(connection, person.id)
+            fact = facts.shape(connection, person, fact, new, reads_yearly=False)
+            self._recall.facts_changed(connection, person.id)
             return listing.one(connection, access, fact, self.now())
 
     def _rewrite(

@@ -1,17 +1,26 @@
 """End users: the people whom agents remember. Erasing one is in `forgetting`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+
+import sqlalchemy as sa
 
 from fondly._base.access import Access
 from fondly._base.values import Upserted
 from fondly.identity import store
-from fondly.identity.types import EndUser, EndUserChanges, EndUserSearch, NewEndUser
-from fondly.resources import Service
+from fondly.identity.types import EndUser, EndUserChanges, EndUserSearch, NewEndUser, StoredPerson
+from fondly.resources import Resources, Service
 from fondly.storage.joins import OWNER_OF
 from fondly.storage.paging import Page
 
 
 class People(Service):
+    def __init__(
+        self, resources: Resources, on_move: Callable[[sa.Connection, StoredPerson, str], None]
+    ) -> None:
+        """`on_move` is told of a person's new time zone, under their lock and before it is stored."""
+        super().__init__(resources)
+        self._on_move = on_move
+
     def create(self, access: Access, new: NewEndUser) -> Upserted[EndUser]:
         """A known person is left as they are."""
         self.limits.requests.check_metadata("metadata", new.metadata)
@@ -37,7 +46,9 @@ class People(Service):
         if "metadata" in values:
             values["metadata"] = changes.metadata or {}
         with self.database.write() as connection:
-            person = store.find(connection, access, user_id)
+            person = store.lock(connection, store.find(connection, access, user_id).id)
+            if values.get("timezone", person.timezone) != person.timezone:
+                self._on_move(connection, person, values["timezone"])
             store.update(connection, person.id, **values)
             return store.find(connection, access, person.id).public()
 

@@ -105,7 +105,7 @@ def create_server(core: Core, organization: Access, user_id: str) -> MCPServer[N
     def remember(
         text: Annotated[str, Field(description='One plain statement, such as "Is learning Portuguese."')],
         about: Annotated[str | None, Field(description=_ABOUT)] = None,
-        occurs_at: Annotated[datetime | None, Field(description="When it happened or will happen.")] = None,
+        occurs_at: Annotated[datetime | None, Field(description="Its date, or its local time.")] = None,
     ) -> Fact:
         """Keep a lasting fact about this person, in 500 characters at most. Passwords and the like are refused."""
         with as_the_person(create=True) as access:

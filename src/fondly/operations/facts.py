@@ -45,7 +45,7 @@ class FactOperations(Backend):
             agent_id: Keeps it to this agent. Otherwise every agent recalls it.
             topic: By default it is worked out from the text.
             about: The name, or else the relation, of someone in their life. By default, the person themself.
-            occurs_at: When it happened or will happen.
+            occurs_at: When it happened or will happen. With no time zone, it is in the person's.
             yearly: Whether that date comes round every year. By default a birthday's or an anniversary's does.
             pinned: Puts it into prompts first.
 
@@ -53,7 +53,7 @@ class FactOperations(Backend):
             The new fact, or the one that already has these words.
 
         Raises:
-            InvalidInput: The text looks like a secret, or there is no such agent.
+            InvalidInput: The text looks like a secret, there is no such agent, or it is `yearly` with no day.
         """
         shape = given(topic=topic, about=about, occurs_at=occurs_at, yearly=yearly, pinned=pinned)
         new = parse(NewFact, text=text, agent_id=agent_id, **shape)
