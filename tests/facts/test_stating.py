@@ -124,7 +124,7 @@ def test_a_fact_reaches_the_next_turn_and_get_context(customer, sam, session, mo
 
 
 def test_the_most_recently_confirmed_facts_go_first_when_not_all_fit(start_server, model, clock):
-    customer = start_server(limits={"agents": {"memory": {"facts": {"prompt_tokens": 12}}}}).customer
+    customer = start_server(limits={"agents": {"memory": {"facts": {"prompt_tokens": 16}}}}).customer
     sam, agent = customer.person(), customer.agent(recall_tokens=0)
     for text in ("Plays the cello.", "Lives in York.", "Has a greyhound."):
         clock.advance(minutes=1)
