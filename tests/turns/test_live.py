@@ -172,3 +172,27 @@ def test_notifications_resume_after_their_connection_is_cut(request, dialect, cu
         )
     customer.add_messages(session, "Two")
     assert json.loads(tab.connection.recv(10))["message"]["content"] == "Two"
+
+
+@pytest.mark.parametrize("owner", ["person", "agent"])
+def test_it_is_told_at_once_when_the_conversation_goes_with_its_owner(
+    engine, agent, elsewhere, session, monkeypatch, owner
+):
+    monkeypatch.setattr(following, "_AT_REST_SECONDS", 3600)
+    tab = elsewhere.connect(session)
+    engine.nudge(session, "Say hello.")
+    tab.until()
+    engine.delete_user("sam") if owner == "person" else engine.delete_agent(agent)
+    assert tab.receive() == {"type": "session.deleted", "session_id": session}
+
+
+def test_no_text_comes_twice_when_something_is_forgotten_during_a_reply(engine, sam, session, tab, model):
+    fact, own = engine.add_fact("sam", "Keeps bees."), sam.connect(session)
+    model.add(["Once", first := Gate(), " upon", Gate()])
+    own.send("message", text="A story")
+    events = tab.until("text.delta")
+    engine.forget_fact(fact.id)
+    first.open()
+    while not text_of(events).endswith("upon"):
+        events += tab.until("text.delta")
+    assert text_of(events) == "Once upon"

@@ -199,6 +199,13 @@ def delete(connection: sa.Connection, conversation: StoredConversation) -> None:
     signals.send(connection, conversation.id)
 
 
+def wake_sockets(connection: sa.Connection, person_id: str) -> None:
+    """Before a person's sessions go with them or with an agent, so that their sockets notice at once."""
+    sessions = sa.select(conversations.c.id).filter_by(end_user_id=person_id)
+    for session_id in connection.scalars(sessions.where(conversations.c.agent_id.is_not(None))).all():
+        signals.send(connection, session_id)
+
+
 # Work that nobody is waiting for
 
 

@@ -93,6 +93,7 @@ class Deletion(Service):
                     people.lock(connection, person_id)
                     self._memories_went(connection, person_id)
                     people.record_deleted(connection, person_id, [agent_id])
+                    conversations.wake_sockets(connection, person_id)
             facts.delete_kept_to(connection, agent_id)
             agents.delete(connection, agent_id)
 
@@ -110,6 +111,7 @@ class Deletion(Service):
     def delete_person(self, access: Access, user_id: str) -> None:
         with self.database.write() as connection:
             person = people.find(connection, access, user_id)
+            conversations.wake_sockets(connection, person.id)
             people.delete(connection, person.id)
             signals.clear(connection)
             owe_scrub(connection)

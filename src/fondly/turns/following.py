@@ -43,6 +43,8 @@ class ObservedTurn(Turn):
         self.emit(events.TurnStart(turn_seq=turn_seq, observed=True))
 
     def advance(self, progress: Progress) -> None:
+        if progress == Progress():
+            return  # Forgetting drops the draft, and the next one starts empty.
         shown, text = self._shown, progress.text
         if progress.mood and not shown.mood:
             self.emit(events.Mood(mood=progress.mood, intensity=progress.mood_intensity, observed=True))
