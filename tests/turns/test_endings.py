@@ -91,3 +91,18 @@ def test_marks_and_what_taking_back_needs_travel_in_an_export(
         export["relations"],
     ]
     assert engine.list_facts("sam")[0].yearly
+
+
+def test_they_still_work_when_it_is_imported_for_someone_else(
+    talk, engine, database_url, tmp_path, monkeypatch
+):
+    engine.add_fact("sam", "Birthday is on 2 April.")
+    talk.feel(note="Polite.")
+    talk.feel(note="Rude.")
+    (path := tmp_path / "sam.json").write_text(json.dumps(engine.export_user("sam")))
+    engine.create_user("kim", timezone="America/Los_Angeles")
+    monkeypatch.setenv("FONDLY_DATABASE_URL", database_url)
+    fondly("import", path, "--user", "kim")
+    engine.regenerate(engine.open_session(talk.agent, "kim").id)
+    assert engine.get_relation(talk.agent, "kim").note == "Polite."
+    assert "Every year on 2 April" in talk.model.requests[-1].messages[0].content

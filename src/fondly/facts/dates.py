@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime, time, timedelta
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 from dateutil.relativedelta import relativedelta
 
@@ -93,6 +94,12 @@ def day_named(text: str, given: datetime | None, said_at: datetime) -> datetime 
     return next(
         (datetime.combine(day, time(), said_at.tzinfo) for day in days if 1000 <= day.year <= 9000), None
     )
+
+
+def moved(occurs_at: datetime, old_zone: str, new_zone: str) -> datetime:
+    """A day is stored as the person's midnight, and stays that day. An hour stays the same instant."""
+    local = occurs_at.astimezone(ZoneInfo(old_zone))
+    return local.replace(tzinfo=ZoneInfo(new_zone)) if local.time() == time() else occurs_at
 
 
 def _is_near(fact: StoredFact, now: datetime, limits: FactLimits) -> bool:

@@ -4,7 +4,7 @@ import hmac
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Sequence, Set
-from datetime import datetime, time
+from datetime import datetime
 from functools import lru_cache
 from typing import Any, Literal, TypedDict, Unpack, cast
 from zoneinfo import ZoneInfo
@@ -92,13 +92,12 @@ def shape(
 
 
 def keep_days(connection: sa.Connection, person: StoredPerson, timezone: str) -> None:
-    """For a person who moves to this time zone. A day is stored as their midnight, and stays that day."""
+    """For a person who moves to this time zone."""
     dated = _theirs(person.id, facts.c.occurs_at.is_not(None)).with_only_columns(
         facts.c.id, facts.c.occurs_at
     )
     for row in connection.execute(dated).all():
-        if (local := row.occurs_at.astimezone(ZoneInfo(person.timezone))).time() == time():
-            update(connection, row.id, occurs_at=local.replace(tzinfo=ZoneInfo(timezone)))
+        update(connection, row.id, occurs_at=dates.moved(row.occurs_at, person.timezone, timezone))
     people.advance(connection, person.id, "facts_version")
 
 

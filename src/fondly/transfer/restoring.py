@@ -13,6 +13,7 @@ from fondly.conversations.types import ReplyDetails, StoredConversation, StoredM
 from fondly.episodes import store as episodes
 from fondly.episodes.types import StoredTitle
 from fondly.errors import Conflict
+from fondly.facts import dates
 from fondly.facts import store as facts
 from fondly.facts.types import Citation, ForgottenFact, RefusedFact
 from fondly.identity import store as people
@@ -80,8 +81,14 @@ class Restoration(Service):
                     here: dict[str, Any] = {
                         "end_user_id": person_id,
                         "agent_id": agent_ids[relation.agent_id],
+                        "earlier_notes": relation.earlier_notes
+                        and [(self._turn_here(turn), note) for turn, note in relation.earlier_notes],
                     }
                     relations.insert_if_missing(connection, StoredRelation(**relation.model_dump() | here))
+
+    def _turn_here(self, turn_name: str) -> str:
+        session_id, space, turn_seq = turn_name.partition(" ")
+        return self._to.id_for(session_id) + space + turn_seq
 
     def _open(self, exported: ExportedConversation) -> bool:
         """False when it, or its agent, has been deleted since."""
@@ -268,6 +275,8 @@ class Restoration(Service):
             "replaced_by": None,
             "disputed_by": None,
             "ended_by": fact.ended_by and self._to.id_for(fact.ended_by),
+            "occurs_at": fact.occurs_at
+            and dates.moved(fact.occurs_at, self._export.person.timezone, self._to.person.timezone),
         }
         facts.insert(connection, person_id, self.now(), **fact.model_dump(exclude={"sources"}) | here)
         for source in fact.sources:
