@@ -25,16 +25,16 @@ PLACES = 8
 # The other features serve the English encoder's weights.
 FEATURES = {
     "keyword": "share pairs",
-    "semantic": "distinctive",
-    "tokens": "rare all close best",
-    "neighbours": "tokens_nearby tokens_stand_out says_more answers_a_match cosine_near first_mention_when_asked",
+    "tokens": "rare all close stand_out",
+    "neighbours": "tokens_nearby tokens_stand_out keywords_near cosine_near says_more answers answers_a_match "
+    "subject_for_request",
     "time": "said_near_then about_then dated_when_asked",
-    "speaker": "named assistant assistant_for_summary",
-    "form": "size new_words continues only_asks of_self event life_event preference taste_for_request "
-    "bears_on_request names_when_asked number_when_asked",
+    "speaker": "named assistant assistant_for_overview assistant_for_summary",
+    "form": "size new_words continues only_asks of_self event taste_for_request bears_on_request in_the_area "
+    "names_when_asked",
     "expansion": "typical best_in_conversation rank crowded_for_overview",
 }
-SET_SHARES = {"LoCoMo": 0.32, "REALTALK": 0.26, "BEAM": 0.18, "PrefEval": 0.12, "XPersona": 0.12}
+SET_SHARES = {"LoCoMo": 0.4, "REALTALK": 0.28, "BEAM": 0.14, "PrefEval": 0.1, "XPersona": 0.08}
 
 
 @dataclass(frozen=True)

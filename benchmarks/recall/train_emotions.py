@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.recall import network
 from benchmarks.recall.datasets import f1_scores, read_goemotions
-from benchmarks.recall.examples import read_examples
+from benchmarks.recall.examples import STRENGTHS, read_examples
 from fondly.models.encoder import MULTILINGUAL, load_encoder
 from fondly.recall import fitted
 from fondly.recall.fitted.head import coarse_tokens
@@ -37,7 +37,7 @@ def main():
 
     theirs, texts, truth = read_goemotions(options.goemotions, "train")
     comments, truth = encoded(texts[: options.comments]), truth[: options.comments]
-    own = [each for each in read_examples() if each.mark == "~"]
+    own = [each._replace(labels=each.labels - STRENGTHS) for each in read_examples() if each.mark == "~"]
     labels = theirs + sorted({label for each in own for label in each.labels} - {*theirs})
     wanted = np.vstack(
         [

@@ -1,32 +1,72 @@
 """Trains the heads that tell what kind of thing a query asks or a passage says.
 
-python -m benchmarks.recall.train_kinds --realtalk DIR --xpersona DIR [--encoder NAME] [--check]
+python -m benchmarks.recall.train_kinds --realtalk DIR --xpersona DIR --goemotions DIR [--encoder NAME] [--check]
 """
 
 import argparse
 import random
 import zlib
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.sparse import csr_matrix
 
 from benchmarks.recall import datasets, network
-from benchmarks.recall.examples import Example, read_examples
+from benchmarks.recall.examples import STRENGTHS, Example, read_examples
 from fondly.models.encoder import MULTILINGUAL, load_encoder
 from fondly.recall import fitted
+from fondly.recall.emotion.families import NAMES, listed_family
 from fondly.recall.encoding.embeddings import centre_of, unit
 from fondly.recall.fitted.head import coarse_tokens
 from fondly.recall.fitted.wording import damping, phrases
 
-WIDTH, EPOCHS, NOISE, PENALTY = 160, 12, 2.5, 0.01
+WIDTH, EPOCHS, NOISE, PENALTY = 192, 12, 2.5, 0.01
+COMMENTS = 160
 # Only plain questions are labelled with these throughout.
 OF_FACTS = {"when", "count", "name", "past"}
 # What small talk, and questions about other people, are almost never.
 RARE = {"bare", "overview", "feeling", "remedy", "said", "recent", "upcoming", "own_name", "former"}
 MAIN = ("bare", "dated", "overview", "feeling", "upcoming", "recent", "said", "request", "follow", "tell")
 MAIN += ("other", "when", "past", "taste", "on_food", "event", "change", "ahead", "hearsay")
+MAIN += ("asks", "quiz", "intense", "mild")
+
+
+def own_examples():
+    """Adds the labels that follow from others: `asks` and no more, and `quiz`, asks about their own life."""
+    for each in read_examples():
+        labels = set(each.labels)
+        if each.mark == "~":
+            labels = labels & STRENGTHS | felt(labels - STRENGTHS)
+        elif (
+            each.mark == "?"
+            and "tell" not in labels
+            and " " in each.text + " " * (each.language in ("zh", "ja"))
+        ):
+            labels |= {"asks"} if is_short(each.text) else set()
+            labels |= {"quiz"} if "fact" in labels and not labels & {"other", "service"} else set()
+        yield each._replace(labels=frozenset(labels))
+
+
+def felt(emotions):
+    return {f"felt_{NAMES[at]}" for at in map(listed_family, emotions) if at is not None}
+
+
+def comments(folder, labels):
+    """GoEmotions' comments that have one label, as many as `COMMENTS` of each feeling."""
+    names, texts, truth = datasets.read_goemotions(folder, "train")
+    counts = Counter()
+    for text, row in zip(texts, truth, strict=True):
+        name = names[row.argmax()]
+        if row.sum() == 1 and (name == "neutral" or (felt([name]) & {*labels} and name != "disapproval")):
+            counts[name] += 1
+            if counts[name] <= COMMENTS * (1 + 2 * (name == "neutral")):
+                yield Example("comment", text, frozenset(felt([name])), text, "")
+
+
+def is_short(text):
+    return len(text) < 70 and ". " not in text
 
 
 def varied(examples):
@@ -35,10 +75,16 @@ def varied(examples):
     for language, mark in sorted({(each.language, each.mark) for each in examples if each.mark in "!>"}):
         said = [each for each in examples if (each.language, each.mark) == (language, mark)]
         fillers = [each.text for each in said if not each.labels]
-        for each in said * 2:
+        for each in said:
             parts = [each.text, *chance.sample(fillers, chance.randint(1, 3 if mark == "!" else 1))]
             chance.shuffle(parts)
             added.append(each._replace(text=" ".join(parts)))
+    # Feelings come among other news, and dull news in any mix of languages is still dull.
+    dull = [each for each in examples if each.mark == "!" and not each.labels and len(each.text) < 50]
+    for each in [each for each in examples if each.mark == "~"] + dull:
+        parts = [each.text, chance.choice(dull).text]
+        chance.shuffle(parts)
+        added.append(each._replace(text=" ".join(parts)))
     careless = [each for each in examples if chance.random() < 0.3]
     return examples + added + [each._replace(text=each.text.lower().rstrip("?？.。! ")) for each in careless]
 
@@ -48,7 +94,7 @@ def background(histories):
     chance, found = random.Random(0), []
     for history in histories:
         lines = [line.content[:300] for line in history.lines]
-        found += [("talk", text) for text in chance.sample(lines, 110)]
+        found += [("talk", text) for text in chance.sample(lines, 150)]
         if history.source == "REALTALK":
             found += [("asked", question.text) for question in history.questions[::2]]
     return [Example(mark, text, frozenset(), text, "") for mark, text in found]
@@ -56,9 +102,10 @@ def background(histories):
 
 def targets(examples, labels):
     """What each label is for each example, and how much that counts."""
-    of_mark = {mark: {label for e in examples if e.mark == mark for label in e.labels} for mark in "?!>"}
+    of_mark = {mark: {label for e in examples if e.mark == mark for label in e.labels} for mark in "?!>~"}
     of_mark |= {
-        "talk": RARE | of_mark["!"] | {"hearsay", "request"},
+        "talk": RARE | of_mark["!"] | {"hearsay", "request", "quiz"} | of_mark["~"],
+        "comment": of_mark["~"] - STRENGTHS,
         "asked": RARE - {"former"} | {"tell", "follow", "request"},
     }
     truth = np.array([[label in each.labels for label in labels] for each in examples], np.float32)
@@ -69,8 +116,20 @@ def targets(examples, labels):
         known |= (
             RARE if each.mark == "!" else {"hearsay", "taste", "event"} if "fact" in each.labels else set()
         )
+        if each.mark == "?" and not is_short(each.text):
+            known -= {"asks"}
+        if each.mark in "!~":
+            # A question among statements is not all that the passage says.
+            known |= {"quiz"} | (set() if is_short(each.text) and each.text[-1] in "?？" else {"asks"})
+            known |= of_mark["~"] if each.mark == "!" and not each.labels else set()
+        if "asks" in each.labels:
+            known |= of_mark["~"] | {label for label in labels if label[:3] == "in_"}
+        if each.mark == "~":
+            known |= RARE | {"taste", "intro"} | {label for label in labels if label[:3] == "on_"}
         counted[row] = [label in known for label in labels]
         counted[row] *= 0.3 if each.mark == "talk" else 1
+    # Most texts were labelled without the parts of life in mind, and may touch them unmarked.
+    counted[:, [label[:3] in ("in_", "of_") for label in labels]] *= 0.3
     return truth, np.maximum(counted, 2 * truth)
 
 
@@ -125,18 +184,20 @@ def report(examples, labels, truth, counted, predictions):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     datasets.add_arguments(parser)
+    parser.add_argument("--goemotions", type=Path, required=True, help="holds train.tsv and labels.txt")
     parser.add_argument("--encoder", default=MULTILINGUAL, help="the default, or the English one")
     parser.add_argument(
         "--check", action="store_true", help="score on a fifth of the wordings, and write nothing"
     )
     options = parser.parse_args()
     encoder = load_encoder(options.encoder)
-    own = [each for each in read_examples() if each.mark != "~"]
-    left_out = [e for e in own if options.check and zlib.crc32(e.template.encode()) % 5 == 0]
-    examples = varied(sorted({*own} - {*left_out}, key=own.index)) + background(
+    own = list(own_examples())
+    left_out = dict.fromkeys(e for e in own if options.check and zlib.crc32(e.template.encode()) % 5 == 0)
+    examples = varied([each for each in own if each not in left_out]) + background(
         datasets.read_histories(options)
     )
     labels = sorted({label for each in own for label in each.labels})
+    examples += comments(options.goemotions, labels)
     truth, counted = targets(examples, labels)
 
     def encoded(examples):

@@ -182,7 +182,7 @@ def test_the_strategy_is_chosen_from_the_query(diarist):
 def test_each_forced_strategy_ranks_its_own_way(newcomer):
     firsts = {
         "keyword": "Tonight's spelling test had the words trouble, rhubarb, automobile, giraffe and oboe.",
-        "semantic": "My car broke down and the engine won't start.",
+        "semantic": "The car is at the garage to have its engine repaired.",
         "emotional": "I am absolutely furious with my brother.",
         "recent": "The tulips are out.",
     }

@@ -226,7 +226,7 @@ class Recall(Service):
         now = query.now or self.now()
         text = mask_secrets(clipped_query(query.query))
         code = self.embedder.query(text)
-        intent = read_intent(text, code.signs, now.astimezone(scope.zone).date())
+        intent = read_intent(text, code, now.astimezone(scope.zone).date())
         if intent.follows_up and (wider := with_context(self.embedder, text, turns)):
             code, intent = wider, intent.following_on(wider.terms)
         mood = upset(feeling(query.emotions, self.locate)) if query.emotions else trajectory_mood(turns, now)

@@ -287,7 +287,8 @@ _READERS: list[tuple[str, Reader]] = [
     (rf"{_COUNT} {_UNIT} (?:or so )?(?:ago|back)", _ago),
     (rf"in {_COUNT} {_UNIT}'? time", lambda match, today: _ago(match, today, direction=1)),
     (
-        rf"(?:(?<!this )past|last(?= \w+(?: \w+)? \w+s\b)|(?<=in the )last) (?:{_COUNT} )?{_UNIT}",
+        rf"(?:(?<!this )past|this past(?! weekend)|last(?= \w+(?: \w+)? \w+s\b)|(?<=in the )last) "
+        rf"(?:{_COUNT} )?{_UNIT}",
         _past_stretch,
     ),
     (

@@ -23,6 +23,7 @@ TAG_LEVELS = 8
 _TAGGED = (
     *("taste", "event", "ahead", "hearsay"),
     *("on_food", "on_outing", "on_travel", "on_health", "on_buying", "on_media", "on_study"),
+    *("quiz", "rule", "in_travel", "in_media", "in_food", "in_health", "in_buying", "in_pastime"),
 )
 FIRST_KEYWORD = 1024
 """The hashes below this are kept for tags."""
@@ -95,6 +96,8 @@ class QueryEmbedding:
     """The keywords in each word: none in a stop word, several in a script without spaces."""
     terms: dict[str, float]
     """Its keywords, and how much each counts before its rarity is known."""
+    subjects: dict[str, float]
+    """How likely its keywords are to name its subject, rather than to frame the question."""
     understood: bool
     """False for a script that the encoder can't read, in which everything looks alike to it."""
     signs: Signs
@@ -215,11 +218,16 @@ class Embedder:
                 if _UNSPACED.match(words[word]):
                     words[word] = text[start:end]
         mostly_latin = text.isascii() or 2 * len(_LATIN.findall(text)) >= len(_LETTER.findall(text))
+        vectors, word_terms = unit(tokens.vectors[places] - self._centre), list(map(content_terms, words))
+        subjects: dict[str, float] = {}
+        for word, chance in zip(token_words, self.fitted.chances_of_subject(vectors), strict=False):
+            subjects |= {term: max(chance, subjects.get(term, 0)) for term in word_terms[word]}
         return QueryEmbedding(
             vector=self._pooled(tokens),
-            tokens=unit(tokens.vectors[places] - self._centre),
+            tokens=vectors,
             token_words=token_words,
-            words=[content_terms(word) for word in words],
+            words=word_terms,
+            subjects=subjects,
             terms={term: term_weight(term) for term in keywords(text)},
             signs=self.fitted.signs(text, tokens.vectors),
             generic=self.fitted.generic,

@@ -49,12 +49,11 @@ def _message(
     zone: ZoneInfo,
 ) -> EncodedMessage:
     texts, codes = [text for _, text in passages], [each.code for each in coded]
-    read = [(text, each.vectors) for text, each in zip(texts, coded, strict=True)]
     given = utterance.emotions
     if given and utterance.forgotten_spans:
         # Those that were inferred came from the forgotten words too.
         given = [each for each in given if not each.inferred] or None
-    emotions = infer_emotions(embedder.fitted.emotions, read) if given is None else list(given)
+    emotions = infer_emotions(embedder.fitted.emotions, coded) if given is None else list(given)
 
     felt = np.rint(255 * feeling(emotions, partial(nearest_family, embedder.encoder)))
     today = utterance.created_at.astimezone(zone).date()

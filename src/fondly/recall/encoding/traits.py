@@ -43,39 +43,26 @@ _CUES = {
     r"|new|instead|actually|updated|rescheduled|postponed|increased|raised|reduced|extended|sold|traded"
     r"|replaced|upgraded|broke up|divorced|became|started|joined|left|gave up|given up|went back|turned"
     r"|promoted|settled|correction)\b",
-    FORMER: r"\b(?:used to|back (?:then|when|in)|grew up|when i was|years ago|previously|formerly)\b",
-    PREFERENCE: r"\b(?:prefer|favou?rite|(?:i|really) (?:like|love|enjoy|hate|dislike)|always|never|fan of)\b",
     NEGATION: NEGATOR.pattern,
     EVENT: r"\b(?:i|we)(?:['’]ve| have)? (?:just |also |recently |finally |even |actually )?"
     r"(?:\w{2,}ed|went|got|took|had|made|saw|met|won|bought|found|did|began|read|wrote|ran|lost)\b",
 }
 _PATTERNS = {mark: re.compile(cue) for mark, cue in _CUES.items()}
 _NAME = re.compile(r"[a-z] [\"“]?[A-Z][a-z]")
-_INTRODUCTION = re.compile(
-    r"\b(?:[Ii]['’]?m|I am|[Cc]all me|[Tt]his is) [A-Z][a-z]+(?![\w'’])|\b[Mm]y name(?: is|['’]s)\b"
-)
-_ONE_CLAUSE = re.compile(r".{,19}|[^,，、;:.!\n]{,60}[?？؟]")
-_QUESTION_START = re.compile(
-    r"\W*(?:(?:and|so|but|hey|ok|okay|hi),? )?(?:what|where|when|who|why|how|which|do|does|did|is|are|was|were"
-    r"|can|could|would|should|will|have|any)\b"
-)
+_READ_BY_THE_HEAD = {"change": CHANGE, "once": FORMER, "taste": PREFERENCE, "intro": INTRODUCTION}
+_LONGEST_PLAIN_QUESTION = 120
 
 
 def marks_of(text: str, signs: Signs) -> int:
     lower = text.lower()
     marks = sum(mark for mark, pattern in _PATTERNS.items() if pattern.search(lower))
-    if signs["change"] >= 0.5:
-        marks |= CHANGE
+    marks |= sum(mark for kind, mark in _READ_BY_THE_HEAD.items() if signs[kind] >= 0.5)
     if _NAME.search(text):
         marks |= NAMES
-    if _INTRODUCTION.search(text):
-        marks |= INTRODUCTION
-    if (
-        marks & ASKS
-        and (_QUESTION_START.match(lower) or _ONE_CLAUSE.fullmatch(text))
-        and not _states_first(text)
-    ):
-        marks |= ONLY_ASKS
+    # Many people type no question mark.
+    asks = signs["asks"] >= (0.3 if marks & ASKS else 0.9)
+    if asks and len(text) <= _LONGEST_PLAIN_QUESTION and not _states_first(text):
+        marks |= ASKS | ONLY_ASKS
     return marks
 
 

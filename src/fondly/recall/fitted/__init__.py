@@ -14,7 +14,7 @@ from fondly.recall.fitted.wording import load_wording
 FOLDER = Path(__file__).parent
 ENGLISH, MULTILINGUAL = FOLDER / "english", FOLDER / "multilingual"
 _SAME_ENCODER = 0.98
-WORDING_SHARE = 0.5
+WORDING_SHARE = 0.4
 # New wordings share fewer words with the examples than those do with each other.
 _WORDING_ALONE = 0.7
 
@@ -30,6 +30,13 @@ class Fitted:
     kinds: Head | None = None
     generic: Floats | None = None
     """A direction that short texts in other languages share, whatever they mean. Queries are cleared of it."""
+    subjects: Floats | None = None
+    """A logistic layer over a query's unit token vectors, with its bias last."""
+
+    def chances_of_subject(self, tokens: Floats) -> list[float]:
+        if self.subjects is None:
+            return []
+        return list((0.5 + 0.5 * np.tanh((tokens @ self.subjects[:-1] + self.subjects[-1]) / 2)).tolist())
 
     def signs(self, text: str, vectors: Floats) -> Signs:
         wording = load_wording(FOLDER / "wording.npz")
@@ -57,5 +64,5 @@ def _load(folder: Path) -> Fitted:
         json.loads((folder / "ranker.json").read_text()),
         load_head(folder / "emotions.npz"),
         load_head(folder / "kinds.npz"),
-        np.load(folder / "generic.npy") if folder == MULTILINGUAL else None,
+        *(np.load(folder / name) for name in ("generic.npy", "subjects.npy") if folder == MULTILINGUAL),
     )

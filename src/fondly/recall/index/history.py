@@ -121,7 +121,10 @@ class History:
         self._note_messages(first, message_ids)
         marks = traits["marks"]
         self.standing.extend(
-            0.08 * (marks & OF_SELF > 0) - 0.1 * (marks & ONLY_ASKS > 0) - 0.1 * (traits["start"] > 0)
+            0.12 * (marks & OF_SELF > 0)
+            - 0.15 * (marks & ONLY_ASKS > 0)
+            - 0.15 * (traits["start"] > 0)
+            + 0.07 * np.log1p(self.index.new_term_count.values[first:])
         )
         self._note_repeats(first)
         self.nbytes = self._measure()

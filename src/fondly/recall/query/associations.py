@@ -46,8 +46,16 @@ BEARS = 0.4
 
 def bearing(index: PassageIndex, intent: Intent) -> Floats:
     """For every row, how likely it is to state a taste or a need in the area of the request."""
-    chances = [index.chance_of(f"on_{area}") for area in intent.areas]
-    likeliest: Floats = np.max([np.zeros(len(index) + 1, np.float32), *chances], axis=0)
+    return _likeliest(index, [f"on_{area}" for area in intent.areas])
+
+
+def doings(index: PassageIndex, intent: Intent) -> Floats:
+    """The same of telling what was done in the area asked about. "Back from Rome" never says "trip"."""
+    return _likeliest(index, [f"in_{area}" for area in intent.doings])
+
+
+def _likeliest(index: PassageIndex, kinds: list[str]) -> Floats:
+    likeliest: Floats = np.max([np.zeros(len(index) + 1, np.float32), *map(index.chance_of, kinds)], axis=0)
     return likeliest
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from fondly.languages import word_list
 from fondly.models.encoder import Floats
 from fondly.recall.emotion.families import NAMES, VALENCE, family_of_word
-from fondly.recall.encoding.embeddings import keywords
+from fondly.recall.encoding.embeddings import QueryEmbedding, keywords
 from fondly.recall.fitted import Signs
 from fondly.recall.query.attributes import Attribute, asked_attribute
 from fondly.text.periods import Period, asked_periods
@@ -18,7 +18,9 @@ from fondly.text.words import content_terms, words
 
 _FRAMING = frozenset(content_terms(" ".join(word_list("framing_words"))))
 _LIGHT_WEIGHT = 0.15
-_SURE, _LIKELY, _POSSIBLE = 0.85, 0.5, 0.25
+_SUBJECT = 0.6
+_CERTAIN, _SURE, _LIKELY, _POSSIBLE = 0.95, 0.85, 0.5, 0.25
+_GUIDES = ("feeling", "said", "recent", "upcoming", "overview")
 _DAYS_BACK = {"a_day": 0, "a_week": 7, "a_month": 31, "a_year": 365}
 _LONGEST_FOLLOW_UP = _LONGEST_BARE = 120
 _EXACT = re.compile(
@@ -46,10 +48,14 @@ class Intent:
     for_remedy: bool
     overview: bool
     """It needs many memories: a summary, a list, or the order of events."""
+    summary: bool
+    """It sums up a discussion, in which the assistant's side counts too."""
     for_help: bool
     """It is a request, which the person's tastes and needs bear on."""
     areas: list[str]
     """The parts of life, such as food, that the request is in."""
+    doings: list[str]
+    """The parts of life, such as travel, in which it asks what the person did."""
     for_own_name: bool
     of_self: bool
     attribute: Attribute | None
@@ -70,29 +76,36 @@ class Intent:
         return replace(self, topic=topic, light_terms=light, recent=self.recent and not topic)
 
 
-def read_intent(query: str, signs: Signs, today: date) -> Intent:
+def read_intent(query: str, code: QueryEmbedding, today: date) -> Intent:
+    signs = code.signs
     kinds = {kind for kind, chance in signs.items() if chance >= _LIKELY}
+    # With no subject and no time it asks for one of these, however unsure the head is which.
+    if signs["bare"] >= _SURE and signs["dated"] < _LIKELY:
+        kinds.add(max(_GUIDES, key=signs.__getitem__))
     # "I adopted a cat yesterday" tells of yesterday, and doesn't ask about it.
     is_question = "tell" not in kinds or bool({*"?？؟"} & {*query})
+    for_help = signs["request"] > max(_LIKELY, signs["fact"], signs["bare"])
     periods = _periods(query, signs, today) if is_question else []
     feeling = _asked_feeling(query, signs) if is_question and "feeling" in kinds else None
     terms = set(keywords(query))
     framing = _FRAMING | {term for period in periods for term in keywords(query[slice(*period.span)])}
     exact = frozenset(keywords(" ".join(_EXACT.findall(_without(query, periods)))))
+    clearest = max((chance for term, chance in code.subjects.items() if term not in framing), default=_LIKELY)
     # Without a subject, it must give something else to go by.
-    guided = periods or kinds & {"feeling", "said", "recent", "upcoming"} or signs["overview"] >= _SURE
-    bare = (
-        is_question
-        and signs["bare"] > max(_LIKELY, signs["fact"], signs["request"])
-        and guided
-        and not exact
-        and len(query) < _LONGEST_BARE
+    guided = periods or kinds & {*_GUIDES} - {"overview"} or signs["overview"] >= _SURE
+    likely_bare = signs["bare"] > max(
+        _CERTAIN if clearest >= _SURE else _LIKELY, signs["fact"], signs["request"]
     )
-    for_help = signs["request"] > max(_LIKELY, signs["fact"])
+    all_frame = clearest < _POSSIBLE and signs["bare"] >= _POSSIBLE / 2
+    bare = is_question and (likely_bare or all_frame) and guided and not exact and len(query) < _LONGEST_BARE
+    full = min(clearest, _SUBJECT)
+    light = {
+        term: max(chance / full, _LIGHT_WEIGHT) for term, chance in code.subjects.items() if chance < full
+    }
     topic = frozenset() if bare else frozenset(terms - framing)
     return Intent(
         periods=periods,
-        light_terms=dict.fromkeys(terms & framing, _LIGHT_WEIGHT),
+        light_terms=light | dict.fromkeys(terms & framing, _LIGHT_WEIGHT),
         topic=topic,
         feeling=feeling,
         is_question=is_question,
@@ -103,15 +116,17 @@ def read_intent(query: str, signs: Signs, today: date) -> Intent:
         of_assistant="said" in kinds,
         for_remedy=feeling is not None and "remedy" in kinds,
         overview="overview" in kinds,
+        summary={"overview", "summary"} <= kinds,
         for_help=for_help,
         areas=[kind[4:] for kind in signs if for_help and kind[:4] == "for_" and signs[kind] >= _POSSIBLE],
+        doings=[kind[3:] for kind in kinds if kind[:3] == "of_" and not for_help],
         for_own_name="own_name" in kinds,
         of_self="other" not in kinds,
         attribute=None if periods or feeling is not None else asked_attribute(query),
         present=not periods and signs["past"] < _SURE,
         former=signs["former"] >= _SURE,
         recent=not query.strip() or (not topic and "recent" in kinds),
-        upcoming="upcoming" in kinds,
+        upcoming="upcoming" in kinds and not for_help,
         exact=exact,
         follows_up="follow" in kinds and not periods and len(query) < _LONGEST_FOLLOW_UP,
     )

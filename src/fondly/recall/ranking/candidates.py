@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from fondly.models.encoder import Floats
 from fondly.recall.emotion.families import NEARNESS
-from fondly.recall.encoding.traits import ASKS, ASSISTANT, INTRODUCTION
+from fondly.recall.encoding.traits import ASKS, ASSISTANT, INTRODUCTION, ONLY_ASKS
 from fondly.recall.index.columns import Mask, Rows, best_rows
 from fondly.recall.index.history import History
-from fondly.recall.query.associations import BEARS, associated_terms, bearing
+from fondly.recall.query.associations import BEARS, associated_terms, bearing, doings
 from fondly.recall.query.attributes import states_attribute
 from fondly.recall.query.parsed import ParsedQuery, named_speakers
 from fondly.recall.ranking.matching import Matcher
@@ -21,6 +21,7 @@ from fondly.recall.types import Strategy
 DAY = 86_400_000_000
 # A code that this few passages hold makes each a candidate, whatever else it is about.
 _FEW = 5
+_NO_MATCH = 0.35
 _MOST_TOLD = 3
 _MOST_READ = 300
 _LATEST_ROWS = 40
@@ -48,6 +49,12 @@ class Scan:
     """How likely it is to state one of the person's lasting tastes or needs."""
     bearing: Floats
     """The same of one in the area of the request."""
+    doings: Floats
+    """How likely it is to tell what they did in the part of life that is asked about."""
+    rule: Floats
+    """How likely it is to be a standing instruction to the assistant."""
+    guesses: Rows
+    """Never recalled, though they still lead to their neighbours."""
     salience: Floats | None
     """How far it stands out, when the query asks what happened and no more."""
 
@@ -55,9 +62,10 @@ class Scan:
 def scan(history: History, query: ParsedQuery) -> Scan:
     speakers, embedding = named_speakers(history, query)
     intent, own = query.intent, history.marks.values & ASSISTANT == 0
-    matcher = Matcher(history.index, embedding, np.union1d(query.hidden, _hearsay(history, query)))
+    matcher = Matcher(history.index, embedding, query.hidden)
     bears = bearing(history.index, intent) * own
-    associated = bears >= BEARS
+    done = doings(history.index, intent) * own
+    associated = np.maximum(bears, done * intent.overview) >= BEARS
     if terms := associated_terms(query.intent):
         associated[np.concatenate(history.index.postings.find(terms))] = True
     if query.intent.for_own_name:
@@ -73,7 +81,11 @@ def scan(history: History, query: ParsedQuery) -> Scan:
     emotion_match = _emotion_match(history, query) if strategy == "emotional" else None
     looks_back = (intent.periods or intent.overview) and not (intent.upcoming or intent.of_assistant)
     salient = None
-    if looks_back and not intent.topic and strategy in ("temporal", "hybrid"):
+    # "My year in a few lines": a subject that nothing in the history matches is no subject.
+    aimless = not intent.topic or (
+        intent.overview and intent.periods and not intent.doings and matcher.meaning.max() < _NO_MATCH
+    )
+    if looks_back and aimless and strategy in ("temporal", "hybrid"):
         salient = salience(
             history, query.embedder, matcher.shown if in_period is None else matcher.shown & in_period
         )
@@ -90,18 +102,29 @@ def scan(history: History, query: ParsedQuery) -> Scan:
         emotion_match,
         taste,
         bears,
+        done,
+        history.index.chance_of("rule") * own,
+        _guesses(history, query),
         salient,
     )
 
 
-def _hearsay(history: History, query: ParsedQuery) -> Rows:
-    """An assistant knows of the person only what it was told. Where it says more, it guessed."""
+def _guesses(history: History, query: ParsedQuery) -> Rows:
+    """An assistant knows of the person only what it was told. Where it says more, it guessed.
+
+    So it did, or repeated them, in any short answer to a question about their own life."""
     if query.intent.of_assistant or query.forced == "recent":
         return np.empty(0, np.intp)
-    chance, marks = history.index.chance_of("hearsay"), history.marks.values
-    rows = np.flatnonzero(chance >= 0.5)
-    rows = rows[(marks[rows] & ASSISTANT > 0) & (history.passages.values[rows] == 1)]
-    guesses: Rows = rows[(marks[history.index.previous.values[rows]] & ASKS > 0) | (chance[rows] >= 0.75)]
+    index, marks = history.index, history.marks.values
+    hearsay, quiz = index.chance_of("hearsay"), index.chance_of("quiz")
+    after_a_quiz = index.following.values[
+        np.flatnonzero((quiz >= 0.625) & (marks & (ONLY_ASKS | ASSISTANT) == ONLY_ASKS))
+    ]
+    rows = np.flatnonzero(hearsay >= 0.5)
+    rows = np.union1d(
+        after_a_quiz, rows[(marks[index.previous.values[rows]] & ASKS > 0) | (hearsay[rows] >= 0.75)]
+    )
+    guesses: Rows = rows[(marks[rows] & ASSISTANT > 0) & (history.passages.values[rows] == 1)]
     return guesses
 
 
@@ -162,6 +185,8 @@ def _emotion_match(history: History, query: ParsedQuery) -> Floats:
     for family in np.flatnonzero(near > 0.05).tolist():
         np.maximum(emotion_match, history.feelings[family].values * (near[family] / 255), out=emotion_match)
     emotion_match[query.hidden] = 0
+    if query.intent.feeling is not None and not query.intent.of_assistant:
+        emotion_match[history.marks.values & ASSISTANT > 0] = 0  # A reply's tone is no feeling of theirs.
     return emotion_match
 
 
@@ -175,26 +200,33 @@ def pick(scanned: Scan, count: int) -> Rows:
     own = keyword * matcher.keyword + meaning * matcher.meaning
     own[scanned.associated] += 0.1
     index = history.index
-    promise = own + 0.4 * own.take(index.previous.values) + 0.2 * own.take(index.following.values)
+    previous, group = index.previous.values, index.group.values
+    before, best_of_group = own.take(previous), np.zeros(len(index.groups), np.float32)
+    np.maximum.at(best_of_group, group, own)
+    promise = own + 0.28 * before + 0.17 * (before.take(previous) + own.take(index.following.values))
+    promise += 0.6 * best_of_group.take(group)
     of_assistant = (history.marks.values & ASSISTANT).astype(np.float32)
-    promise += of_assistant * (0.2 if intent.of_assistant else 0 if intent.overview else -0.25)
+    promise += of_assistant * (0.2 if intent.of_assistant else -0.1 if intent.summary else -0.45)
     if intent.of_assistant and not intent.topic:
         promise[-_LATEST_ROWS:] += 0.2 * of_assistant[-_LATEST_ROWS:]
-    promise += history.standing.values + 0.3 * intent.for_help * scanned.taste + 0.5 * scanned.bearing
+    promise += (
+        history.standing.values + 0.4 * (intent.for_help * scanned.taste + scanned.rule) + scanned.bearing
+    )
+    promise += 0.3 * scanned.doings
     if scanned.salience is not None:
         promise = scanned.salience + 2 * np.maximum(own - 0.4, 0)
-    promise[scanned.told] += 1
+    promise[scanned.told] += 2
     if len(scanned.speakers) == 1:
-        promise += np.float32(0.25) * (history.speaker.values == scanned.speakers[0])
+        promise += np.float32(0.33) * (history.speaker.values == scanned.speakers[0])
     if scanned.in_period is not None:
         promise += np.float32(0.2 if intent.topic else 5) * scanned.in_period
         for start, end in scanned.query.windows()[: 2 * bool(intent.topic)]:
-            promise += np.float32(0.25) * (
+            promise += np.float32(0.4) * (
                 (history.time.values >= start) & (history.time.values < end + 7 * DAY)
             )
     for term, holders in zip(matcher.terms, matcher.holders, strict=True):
         if term in intent.exact and len(holders) <= _FEW:
-            promise[holders] += 1
+            promise[holders] += 2
     if scanned.emotion_match is not None:
         promise += (0.3 if intent.topic and intent.is_question else 1.0) * scanned.emotion_match
     return _best(scanned, promise, count)
@@ -205,7 +237,7 @@ def _best(scanned: Scan, promise: NDArray[np.floating], count: int) -> Rows:
     if scanned.query.bounds is None:
         repeated = history.repeated.values
         promise[repeated if scanned.in_period is None else repeated & ~scanned.in_period] = -np.inf
-    promise[scanned.matcher.hidden] = -np.inf
+    promise[scanned.matcher.hidden] = promise[scanned.guesses] = -np.inf
     while True:
         rows = best_rows(promise, count)
         rows = rows[promise[rows] > -np.inf]

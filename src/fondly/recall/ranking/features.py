@@ -19,6 +19,7 @@ Features = dict[str, NDArray[Any]]
 # A window holds each candidate in its middle row, with the passages before it above and those after it below.
 _BEFORE, _OWN, _AFTER = 2, 3, 4
 _SEEDS = 4
+_WIDE = 10
 _MOST_PAIRS = 24
 _WORD = re.compile(r"\w[\w'’+#-]*")
 
@@ -90,6 +91,7 @@ def extract_features(scan: Scan, rows: Rows) -> Candidates:
         "neighbours.cosine_before": meaning[1:_OWN].sum(0),
         "neighbours.cosine_after": meaning[_AFTER:-1].sum(0),
         "neighbours.cosine_near": meaning.max(0),
+        "neighbours.subject_for_request": _subject_around(scan, rows),
         "neighbours.keywords_near": near,
         "neighbours.first_mention": first_mention,
         "neighbours.first_mention_when_asked": first_mention * scan.query.intent.when,
@@ -111,6 +113,17 @@ def _matches_nearby(scan: Scan, rows: Rows, others: Rows, matches: Floats) -> Fl
         matches[other] - cost[row, other, None], row.searchsorted(np.arange(len(rows)))
     )
     return nearby
+
+
+def _subject_around(scan: Scan, rows: Rows) -> Floats:
+    """How far the talk around a row is on the subject of a request. A taste is often an aside in it."""
+    if not scan.query.intent.for_help:
+        return np.zeros(len(rows), np.float32)
+    index, around = scan.history.index, [rows]
+    for _ in range(_WIDE):
+        around = [index.previous.values[around[0]], *around, index.following.values[around[-1]]]
+    window = np.array(around)
+    return np.asarray(scan.matcher.meaning[window].sum(0) / ((window > 0).sum(0) + 2), np.float32)
 
 
 def _keywords_in_message(scan: Scan, rows: Rows) -> Floats:
@@ -154,7 +167,8 @@ def _speaker(scan: Scan, rows: Rows) -> Features:
     return {
         "speaker.named": history.speaker.values[rows] == one_named,
         "speaker.assistant": assistant,
-        "speaker.assistant_for_summary": assistant & intent.overview,
+        "speaker.assistant_for_summary": assistant & intent.summary,
+        "speaker.assistant_for_overview": assistant & intent.overview,
     }
 
 
@@ -177,6 +191,8 @@ def _form(scan: Scan, rows: Rows) -> Features:
         "form.life_event": history.index.chance_of("event")[rows],
         "form.taste_for_request": scan.taste[rows] * intent.for_help,
         "form.bears_on_request": scan.bearing[rows],
+        "form.rule": scan.rule[rows],
+        "form.in_the_area": scan.doings[rows],
         "form.number_when_asked": (marks & traits.NUMBER > 0) & intent.quantity,
         "form.names_when_asked": (marks & traits.NAMES > 0) & intent.name,
     }

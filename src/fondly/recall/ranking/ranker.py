@@ -83,6 +83,9 @@ def _admitted(scanned: Scan, candidates: Candidates, totals: Scores) -> Mask:
     emotion_match = (
         np.zeros(len(rows), bool) if scanned.emotion_match is None else scanned.emotion_match[rows] >= _FELT
     )
+    if scanned.salience is not None and intent.overview:
+        telling: Mask = np.argsort(np.argsort(-totals)) < _LONG_LIST
+        return telling if in_period is None else telling & in_period
     if not intent.topic and query.forced in (None, "temporal", "emotional"):
         if intent.feeling is not None:
             return (
@@ -92,8 +95,6 @@ def _admitted(scanned: Scan, candidates: Candidates, totals: Scores) -> Mask:
             )
         if in_period is not None:
             return in_period
-        if scanned.salience is not None:
-            return np.argsort(np.argsort(-totals)) < _MOST_RECENT
         if intent.of_assistant:
             replies: Mask = marks & traits.ASSISTANT > 0
             return np.asarray(
@@ -106,8 +107,10 @@ def _admitted(scanned: Scan, candidates: Candidates, totals: Scores) -> Mask:
     floor += 0 if intent.topic or intent.for_own_name else _SMALL_TALK
     sure = (direct >= floor) | scanned.associated[rows] & (marks & traits.ASSISTANT == 0)
     sure |= scanned.matcher.holds_rare_term(rows, intent.topic) & (direct >= _FAINT)
+    sure |= (np.maximum(scanned.rule, scanned.taste * intent.for_help)[rows] >= 0.5) & (direct >= _FAINT)
+    sure &= (marks & traits.ONLY_ASKS == 0) | (direct >= _CLEAR)
     if in_period is not None:
-        sure |= in_period & (direct >= _FAINT / 2)
+        sure |= in_period & ((direct >= _FAINT / 2) | (intent.upcoming and not intent.factual))
     if query.forced == "emotional" or (query.mood is not None and not intent.factual):
         sure |= emotion_match
     else:

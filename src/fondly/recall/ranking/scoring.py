@@ -11,6 +11,8 @@ from fondly.recall.ranking.matching import RELEVANT
 CHANNELS = ("keyword", "semantic", "tokens", "neighbours", "expansion", "time", "speaker", "form", "emotion")
 KEYWORD, SEMANTIC, TOKENS, NEIGHBOURS, EXPANSION, TIME, SPEAKER, FORM, EMOTION = range(len(CHANNELS))
 _SAME_QUESTION = 0.75
+_RULE_APPLIES = 0.15
+_FOR_NEEDS, _FOR_RULES = (2, 4, 6), (6, 9)
 
 Scores = NDArray[np.float64]
 """A row a channel, a column a candidate. The unit is the log of the odds of being what was asked for."""
@@ -81,7 +83,19 @@ def score(scan: Scan, candidates: Candidates) -> Scores:
         _put_answers_before_questions(candidates, marks, scores)
     if not (intent.of_assistant or intent.overview or query.forced or scan.strategy == "recent"):
         _put_statements_before_echoes(scan, candidates, scores)
+        _keep_places(scan, candidates, scores)
     return scores
+
+
+def _keep_places(scan: Scan, candidates: Candidates, scores: Scores) -> None:
+    """A need or a standing instruction shares few words with what it bears on, so the likeliest get places."""
+    rows, direct = candidates.rows, candidates.relevance
+    bearing, rule = scan.bearing[rows], scan.rule[rows] * (direct >= _RULE_APPLIES)
+    for chances, worth, places in ((bearing, bearing + direct, _FOR_NEEDS), (rule, direct, _FOR_RULES)):
+        likely = np.flatnonzero(chances >= 0.5)
+        for at, place in zip(likely[np.argsort(-worth[likely])], places, strict=False):
+            totals = scores.sum(0)
+            scores[FORM, at] += max(np.sort(totals)[-place:][0] + 0.01 - totals[at], 0)
 
 
 def _weight_of_feeling(scan: Scan) -> float:
