@@ -30,7 +30,7 @@ RIDGE = 4
 STRANGERS = 5
 SETTINGS = {"as written": 1, "with no other facts": 0.4, "among other talk": 0.3}
 # The cases are full of look-alikes, from which a head would learn that sharing a word speaks against a clause.
-NEVER_AGAINST = re.compile(r"(cosine|(least_)?covers|covered|terms|grams|telling.*|like_.*)$")
+NEVER_AGAINST = re.compile(r"(cosine|(least_)?covers|covered|terms|grams|telling.*|like_.*|.*topic.*)$")
 NEVER_FOR = re.compile(r"beaten_|rivalled|half_")
 meaning = cache(meaning_of)
 clauses_of = cache(lambda text: mended(text, clause_spans(text)))

@@ -86,10 +86,12 @@ class Judge:
         }
         every = (each for row in judged.values() for each in row)
         likeliest = sorted(every, key=lambda each: -each.chance)[:_LIKELIEST]
+        follows = {said.id: said.follows or "" for said in messages}
         for said in messages:
-            previous = judged.get(said.follows or "", [])
+            previous = judged.get(follows[said.id], [])
+            earlier = judged.get(follows.get(follows[said.id], ""), [])
             for place, span in enumerate(said.clauses):
-                yield said, span, _in_context(judged[said.id], place, previous, likeliest)
+                yield said, span, _in_context(judged[said.id], place, previous, earlier, likeliest)
 
     def _measure(self, clause: Meaning, by_agent: bool) -> Signals:
         own = likeness(clause, self.target)
@@ -111,6 +113,10 @@ class Judge:
             "telling_name": not clause.terms.isdisjoint(telling & self.target.names),
             "name_alone": bool(self.target.names & clause.terms) and not particulars <= clause.terms,
             "least_covers": least,
+            "same_topic": (same_topic := float(clause.topics @ self.target.topics)),
+            "topic_unrivalled": max(
+                same_topic - max((float(clause.topics @ each.topics) for each in self.rivals), default=0), 0
+            ),
             # As one allergy is to another.
             "half_said": own["covers"] * (own["covers"] - least),
             "half_worded": (0 < own["terms"] < 1) * (1 - least),
@@ -149,8 +155,13 @@ class _Judged:
 
 
 def _in_context(
-    message: Sequence[_Judged], place: int, previous: Sequence[_Judged], likeliest: Sequence[_Judged]
+    message: Sequence[_Judged],
+    place: int,
+    previous: Sequence[_Judged],
+    earlier: Sequence[_Judged],
+    likeliest: Sequence[_Judged],
 ) -> Signals:
+    """`previous` is the message before, and `earlier` the one before that."""
     clause = message[place]
     by_agent, third = clause.signals["by_agent"], clause.meaning.probes["third"]
     answers = 0.0
@@ -165,9 +176,26 @@ def _in_context(
         "answers": answers * by_agent,
         "goes_on": answers * (1 - by_agent) * previous[0].signals["by_agent"] if previous else 0,
         "refers_back": lately * third,
+        "last_spoken_of": _last_spoken_of([*earlier, *previous, *message[:place]])
+        * third
+        * (1 - clause.meaning.probes["someone"]),
+        "same_place": _same_place(message, place, previous) * by_agent,
         "like_neighbour": max((each.chance * max(clause.cosine(each), 0) for each in beside), default=0),
         "like_likeliest": max(
             (each.chance * clause.cosine(each) for each in likeliest if each is not clause), default=0
         ),
         "after_someone_else": before.signals["someone_else"] if before else 0,
     }
+
+
+def _last_spoken_of(clauses: Sequence[_Judged]) -> float:
+    """The chance that "he" or "she" would now mean the target. Talk of someone else takes the word over."""
+    held = 0.0
+    for each in clauses:
+        held = max(each.chance, held * (1 - each.meaning.probes["someone"] ** 2))
+    return held
+
+
+def _same_place(message: Sequence[_Judged], place: int, previous: Sequence[_Judged]) -> float:
+    """A reply tends to take things up in the order in which they were said."""
+    return previous[place * len(previous) // len(message)].chance if previous else 0

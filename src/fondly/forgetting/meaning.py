@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fondly.facts.topics import classify
+from fondly.facts.topics import HEAD_FILE, TOPICS, classify
 from fondly.models.encoder import MULTILINGUAL, Floats
 from fondly.recall.encoding.embeddings import Embedder, load_embedder
 from fondly.text.words import content_terms, words
@@ -33,6 +33,8 @@ class Meaning:
     """False under an encoder that the probes weren't fitted to. They are all 0 then."""
     someone: Floats
     """The token that is most like a word for someone else."""
+    topics: Floats
+    """How far it leans to each topic that a fact can have. They add up to 1 if it is `probed`."""
 
     @property
     def names(self) -> set[str]:
@@ -82,7 +84,14 @@ def meaning_of(text: str, stand_in: Embedder | None = None) -> Meaning:
         probes,
         stand_in is None,
         tokens[nearness["someone"].argmax()],
+        np.zeros(len(TOPICS), np.float32) if stand_in else _topics(encoded.vector),
     )
+
+
+def _topics(vector: Floats) -> Floats:
+    odds = np.exp(vector @ _topic_directions())
+    shares: Floats = odds / odds.sum()
+    return shares
 
 
 def likeness(one: Meaning, other: Meaning) -> dict[str, float]:
@@ -95,6 +104,12 @@ def likeness(one: Meaning, other: Meaning) -> dict[str, float]:
         "terms": len(one.terms & other.terms) / max(len(other.terms), 1),
         "grams": len(one.grams & other.grams) / max(len(other.grams), 1),
     }
+
+
+@cache
+def _topic_directions() -> Floats:
+    directions: Floats = np.load(HEAD_FILE)[:-1, : len(TOPICS)]
+    return directions
 
 
 @cache

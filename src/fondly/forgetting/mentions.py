@@ -1,19 +1,50 @@
 """Finds a name or a phrase in a text, whatever its case, accents or ending."""
 
 import regex
+import Stemmer
 
 from fondly.forgetting.meaning import Meaning, Read
+from fondly.text.language import language_of
 from fondly.text.words import fold, terms
 
 _TOUCHING = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
 _LIKE_A_NAME = 0.3
+# The languages that decline names, and whose stemmers search doesn't use. Elsewhere Mario and Maria are two people.
+_DECLINING = {"hr": "sr", "bs": "sr", "sk": "cs"} | {
+    code: code for code in ("cs", "et", "eu", "fi", "hu", "hy", "lt", "pl", "sr", "ta", "tr")
+}
+_WORD = regex.compile(r"[\p{L}\p{M}]+")
+_PREFIXES = "[وف]?[بلك]?|ו?[בלמשכ]?"
+"""Arabic and Hebrew join "and", "to" and the like to the next word."""
 
 
 def holds(text: str, phrase: str) -> bool:
     if _TOUCHING.search(phrase) or not (wanted := terms(phrase)):
         return fold(phrase) in fold(text)
     said = terms(text)
-    return any(said[at : at + len(wanted)] == wanted for at in range(len(said)) if said[at] == wanted[0])
+    if any(said[at : at + len(wanted)] == wanted for at in range(len(said)) if said[at] == wanted[0]):
+        return True
+    return bool(_WORD.fullmatch(phrase)) and (_prefixed(text, phrase) or _declined(text, phrase))
+
+
+def _prefixed(text: str, name: str) -> bool:
+    return not name.isascii() and bool(regex.search(rf"\b(?:{_PREFIXES}){fold(name)}\b", fold(text)))
+
+
+def _declined(text: str, name: str) -> bool:
+    """As Kasia is in "dla Kasi". A word in lower case must keep more of the name, which "kasa" doesn't."""
+    name = name.lower()
+    alike = [
+        word.lower()
+        for word in _WORD.findall(text)
+        if word.lower().startswith(name[: max(2, len(name) - (3 if word.istitle() else 1))])
+    ]
+    if not alike or (code := _DECLINING.get(language_of(text))) is None:
+        return False
+    stemmer = Stemmer.Stemmer(code, 0)
+    # Twice, since a stemmer may leave part of an ending.
+    own, *others = stemmer.stemWords(stemmer.stemWords([name, *alike]))
+    return own in others
 
 
 def mentions(text: str, subject: Meaning, read: Read) -> bool:
