@@ -1,8 +1,10 @@
 """Judges which clauses give something away: each by itself first, and then in the light of those around it."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -57,9 +59,22 @@ class Judge:
         """The target's terms that no rival has."""
         return self.target.terms.difference(*(each.terms for each in self.rivals)) or self.target.terms
 
+    @cached_property
+    def _names(self) -> set[str]:
+        return self.target.names.union(*(each.names for each in self.rivals))
+
+    def meaning(self, text: str) -> Meaning:
+        """The encoder knows Leipzig but not "leipzig", so a name gets the capital that it has in the facts."""
+
+        def recased(word: re.Match[str]) -> str:
+            is_name = word[0].islower() and not self._names.isdisjoint(content_terms(word[0]))
+            return word[0].capitalize() if is_name else word[0]
+
+        return self.read(re.sub(r"\w+", recased, text))
+
     def signals(self, text: str, by_agent: bool = False) -> Signals:
         if (text, by_agent) not in self._signals:
-            self._signals[text, by_agent] = self._measure(self.read(text), by_agent)
+            self._signals[text, by_agent] = self._measure(self.meaning(text), by_agent)
         return self._signals[text, by_agent]
 
     def alone(self, text: str, by_agent: bool = False) -> float:
@@ -76,7 +91,7 @@ class Judge:
         judged = {
             said.id: [
                 _Judged(
-                    self.read(text := said.clause(span)),
+                    self.meaning(text := said.clause(span)),
                     self.signals(text, said.by_agent),
                     1.0 if sure(self, said, span) else self.alone(text, said.by_agent),
                 )
