@@ -6,7 +6,7 @@ They are taught on the English cases alone. The encoder puts translations togeth
 import re
 
 import numpy as np
-from cases import FITTED_ON, read, read_corrections
+from cases import FITTED_ON, HERE, read, read_corrections
 
 from fondly.forgetting.meaning import PROBES
 from fondly.models.encoder import MULTILINGUAL
@@ -35,6 +35,19 @@ KINDS = {
 }
 
 
+def fit_whole_name() -> np.ndarray:
+    """Tells a name from a subject, each given by itself. `kinds.txt` has a paragraph of each."""
+    names, subjects = (
+        each.split(", ") for each in (HERE / "kinds.txt").read_text("utf-8").strip().split("\n\n")
+    )
+    # In lower case, "will" and "pepper" are no names.
+    rows = [(each, 1) for each in names] + [(each.lower(), 1) for each in names[:20]]
+    rows += [(each, -1) for each in sorted({*subjects, *map(str.lower, subjects)})]
+    vectors = np.array([load_embedder(MULTILINGUAL).query(text).vector for text, _ in rows], float)
+    wanted = np.array([each for _, each in rows])
+    return np.linalg.solve(vectors.T @ vectors + RIDGE * np.eye(vectors.shape[1]), vectors.T @ wanted)
+
+
 def fit_probes() -> None:
     cases = [case for path in FITTED_ON for case in read(path) if case.language == "en"]
     texts = {text for case in cases for text in (*case.going, *case.staying)}
@@ -54,4 +67,6 @@ def fit_probes() -> None:
     probes = np.linalg.solve(tokens.T @ tokens + RIDGE * np.eye(tokens.shape[1]), tokens.T @ wanted)
     # So that a token of the kind scores about 1.
     probes /= (tokens @ probes * wanted).sum(0) / wanted.sum(0)
-    np.savez(PROBES, **dict(zip(KINDS, probes.T.astype(np.float16), strict=True)))
+    np.savez(
+        PROBES, whole_name=fit_whole_name(), **dict(zip(KINDS, probes.T.astype(np.float16), strict=True))
+    )

@@ -104,3 +104,9 @@ def test_a_long_history_keeps_what_only_resembles_the_fact(talk, engine):
     talk.say("I work as a nurse", "night shifts at the hospital are hard")
     engine.forget_fact(engine.add_fact("sam", "Works as a nurse.").id)
     assert [text for (text,) in stored(engine, "text") if not text.startswith("Filler")] == [*alike]
+
+
+def test_a_name_typed_in_lower_case_is_still_the_name(talk, engine):
+    talk.say("my volvo wont start", "i collect stamps")
+    engine.forget_fact(engine.add_fact("sam", "Drives a red Volvo.").id)
+    assert stored(engine, "text") == [("i collect stamps",)]

@@ -45,6 +45,10 @@ def test_a_preview_changes_nothing_and_shows_what_then_goes(door):
         ("Will", "Will is my boss", "I will bake a cake"),
         ("小王", "小王今天迟到了", "周末我去爬山"),
         ("Марина", "Я поругался с Мариной", "Я играю в шахматы"),
+        ("Kasia", "kupiłem prezent dla Kasi", "kasa w sklepie nie działa"),
+        ("Pekka", "Soitin eilen Pekalle", "Ostin uuden pyörän"),
+        ("أحمد", "أنا وأحمد سافرنا", "محمد يحب القهوة"),
+        ("Mario", "Mario me debe dinero", "Maria vive en Lugo"),
     ],
 )
 def test_a_name_or_a_subject_in_any_language(engine, about, goes, stays):
@@ -95,6 +99,7 @@ def test_a_joining_word_inside_a_clause_leaves_no_half_behind(engine, news):
     [
         ("my health", "Takes sertraline for depression."),
         ("mi trabajo", "Works as a nurse."),
+        ("Work", "Works as a nurse."),
         ("my dog", "Has a dog called Biscuit."),
         ("biscuit", "Has a dog called Biscuit."),
     ],
@@ -105,3 +110,20 @@ def test_a_subject_takes_its_facts_and_no_others(engine, about, goes):
     engine.add_fact("sam", "Keeps a tortoise.")
     engine.add_fact("sam", "Loves shortbread.")
     assert [fact.text for fact in engine.forget("sam", about=about).facts] == [goes]
+
+
+def test_he_in_the_next_turn_goes_with_the_name(engine):
+    chat, _ = said(engine, "tobias n i split up lol. anyway whats a good pasta recipe")
+    engine.add_message(chat, role="assistant", content="I'm sorry about the breakup. Try cacio e pepe.")
+    engine.add_message(chat, role="user", content="he took the couch. my cat miso is confused")
+    assert [span.text for span in engine.forget("sam", about="Tobias").spans] == [
+        "tobias n i split up lol.",
+        "I'm sorry about the breakup.",
+        "he took the couch.",
+    ]
+
+
+@pytest.mark.parametrize("about", ["Íñigo", "inigo"])
+def test_a_name_leaves_what_was_said_of_someone_else(engine, about):
+    said(engine, "我和小王吵架了，明天去爬山", "ya firmé el divorcio", "saw Íñigo yesterday")
+    assert [span.text for span in engine.forget("sam", about=about).spans] == ["saw Íñigo yesterday"]

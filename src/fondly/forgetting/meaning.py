@@ -14,7 +14,8 @@ from fondly.text.words import content_terms, words
 
 PROBES = Path(__file__).with_name("probes.npz")
 _OPENING_TOKENS = 4
-_NAME, _NAME_IF_CAPITALISED = 0.75, 0.35
+# How far capitals speak for a name, where the probe gives a name 1 and a subject -1.
+_CAPITALS_COUNT = 0.4
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,8 @@ class Meaning:
         """For a few words. A name's likeness to other words means nothing."""
         if not self.probed:
             return self.text.istitle()
-        return self.probes["all_name"] >= (_NAME_IF_CAPITALISED if self.text.istitle() else _NAME)
+        lean = _CAPITALS_COUNT * self.text.istitle()
+        return bool(self.vector @ _probes()["whole_name"] + lean > 0)
 
 
 Read = Callable[[str], Meaning]
@@ -71,7 +73,6 @@ def meaning_of(text: str, stand_in: Embedder | None = None) -> Meaning:
     }
     probes = {name: float(each.max()) for name, each in nearness.items()}
     probes["opens_with_someone"] = float(nearness["someone"][:_OPENING_TOKENS].max())
-    probes["all_name"] = float(nearness["name"].mean())
     keyed = [bool(encoded.words[place]) for place in encoded.token_words]
     grams = {f" {word}"[at : at + 4] for word in words(text) for at in range(max(len(word) - 2, 1))}
     return Meaning(

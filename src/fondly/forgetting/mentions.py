@@ -41,9 +41,8 @@ def _declined(text: str, name: str) -> bool:
     ]
     if not alike or (code := _DECLINING.get(language_of(text))) is None:
         return False
-    stemmer = Stemmer.Stemmer(code, 0)
-    # Twice, since a stemmer may leave part of an ending.
-    own, *others = stemmer.stemWords(stemmer.stemWords([name, *alike]))
+    # A stemmer may leave the vowel of an ending.
+    own, *others = (each.rstrip("aeiouy") for each in Stemmer.Stemmer(code, 0).stemWords([name, *alike]))
     return own in others
 
 

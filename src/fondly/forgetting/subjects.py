@@ -20,6 +20,7 @@ from fondly.forgetting.heads import chance
 from fondly.forgetting.judging import GOES, Judge, Kind, Said, judges_of
 from fondly.forgetting.meaning import Meaning, Read, new_reader
 from fondly.forgetting.mentions import holds, mentions
+from fondly.forgetting.rarity import NEARBY
 from fondly.forgetting.reach import Reach
 from fondly.forgetting.types import Forgotten, ForgottenSpan, Subject
 from fondly.identity import store as people
@@ -73,7 +74,21 @@ class SubjectMarks(FactMarks):
         return mentions(said.clause(span), self._subject, judge.read) or super()._is_sure(judge, said, span)
 
     def _goes(self, judge: Judge, said: Said, span: Span, chance: float) -> bool:
-        return chance >= (_STATES_A_FACT if judge.kind == "fact" else GOES)
+        if judge.kind == "fact":
+            return chance >= _STATES_A_FACT
+        # To the encoder all names are alike, so only what comes after this one can be about it.
+        return chance >= GOES and (
+            judge.kind != "name" or self._is_sure(judge, said, span) or self._follows_the_name(said)
+        )
+
+    def _follows_the_name(self, said: Said) -> bool:
+        for _ in range(NEARBY):
+            if holds(said.text, self._subject.text):
+                return True
+            if said.follows not in self._candidates:
+                break
+            said = self._candidates[said.follows].said
+        return False
 
 
 class SubjectForgetting(Service):
