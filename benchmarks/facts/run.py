@@ -1,4 +1,4 @@
-"""How well the configured model learns facts. Run `python benchmarks/facts/run.py [SET or FILE ...]`.
+"""How well the configured model learns facts. Run `python -m benchmarks.facts.run [SET or FILE ...]`.
 
 A case's conversations are added for one person and read in order. Then each `standing` pattern must match a
 fact, no `absent` pattern may match any, and there may be no more than `max_facts`.
@@ -17,7 +17,7 @@ from fondly import Engine
 from fondly.errors import ModelFailed
 
 HERE = Path(__file__).parent
-SETS = ("core", "varied", "held_out")
+SETS = ("core", "varied", "typed", "held_out")
 KINDS = ("learn", "ignore", "replace", "keep")
 
 

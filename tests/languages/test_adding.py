@@ -12,14 +12,12 @@ ESPERANTO = """
 stop_words = 'kaj'
 irregular_forms = 'hundoj:hundo'
 siblings = 'fratino'
-negators = 'neniam'
 yesterday = 'hieraŭ'
 password_labels = 'pasvorto'
 is_words = 'estas'
 """
 PROBE = """
 import datetime, json
-from fondly.forgetting.corrections import adds_detail
 from fondly.learning.reading.dating import dated
 from fondly.recall.query.attributes import could_replace
 from fondly.text.secrets import mask_secrets
@@ -28,8 +26,7 @@ from fondly.text.words import content_terms
 print(json.dumps([
     content_terms("kaj hundoj"),
     could_replace("My fratino moved to Oslo.", "Where do I live?"),
-    adds_detail("Fumas", "Fumas, sed neniam"),
-    dated("Alvenis hieraŭ.", "Mi alvenis hieraŭ.", datetime.date(2024, 3, 1)),
+    dated("Alvenis hieraŭ.", "Mi alvenis hieraŭ.", datetime.datetime(2024, 3, 1), None, None)[0],
     mask_secrets("Mia pasvorto estas glavofiŝo"),
 ]))
 """
@@ -47,8 +44,7 @@ def test_one_data_file_adds_a_language(tmp_path):
     assert json.loads(probe_with(ESPERANTO, tmp_path).stdout) == [
         ["hundo"],
         False,
-        False,
-        "Alvenis 2024-02-29.",
+        "Alvenis (2024-02-29).",
         "Mia pasvorto estas [secret]",
     ]
 

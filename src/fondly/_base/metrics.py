@@ -26,6 +26,12 @@ class Metrics:
         self.first_token = seconds("first_token", "From a person's message to the first words of the reply.")
         self.turns = seconds("turn", "From a person's message to the end of its turn.", "outcome")
         self._tokens = Counter("fondly_tokens", "The chat model's tokens.", ["direction"], registry=registry)
+        self.refused_facts = Counter(
+            "fondly_refused_facts",
+            "Proposed facts that the checks turned down.",
+            ["reason"],
+            registry=registry,
+        )
         self.sockets = Gauge(
             "fondly_sockets", "Open sockets.", registry=registry, multiprocess_mode="livesum"
         )

@@ -161,6 +161,12 @@ def refused_ids(connection: sa.Connection, person_id: str) -> frozenset[str]:
     return frozenset(connection.scalars(_REFUSED_IDS, {"person": person_id}))
 
 
+def names_of_users(connection: sa.Connection, conversation_id: str) -> set[str | None]:
+    """The `name` of each of its messages whose role is `user`."""
+    query = _in(conversation_id, messages.c.role == "user").with_only_columns(messages.c.name).distinct()
+    return set(connection.scalars(query))
+
+
 def has_any_of(connection: sa.Connection, conversation_id: str, seqs: Collection[int]) -> bool:
     return connection.execute(_in(conversation_id, messages.c.seq.in_(seqs)).limit(1)).first() is not None
 

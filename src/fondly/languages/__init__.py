@@ -18,6 +18,8 @@ class Language:
     script: str | None = None
     """The first word of its letters' Unicode names, if words in that script should go to its `stemmer`."""
     stemmer: str | None = None
+    fact_examples: str = ""
+    """Shows the embedded model how to word facts. Without them it keeps the person's own clause."""
 
 
 @cache

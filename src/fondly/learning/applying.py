@@ -11,7 +11,7 @@ from fondly._base.clock import CLOCK_SKEW
 from fondly.facts import store as facts
 from fondly.facts.types import Citation, StoredFact
 from fondly.identity.types import StoredPerson
-from fondly.learning.types import Change
+from fondly.learning.types import Change, Refusal
 from fondly.recall.encoding.messages import EncodedFact
 from fondly.recall.service import Recall
 from fondly.text.secrets import looks_secret
@@ -35,10 +35,13 @@ class FactWriter:
             text, evidence = change.text, change.evidence
             if text and (looks_secret(text) or self._was_forgotten(text, evidence.said_at)):
                 continue
-            outdated = [fact for fact in self._standing(change.replaces) if fact.source != "customer"]
+            outdated = self._standing(change.replaces)
             if fact := self._already_known(change):
                 said_at = max(min(fact.said_at, self.now), evidence.said_at)
                 fact = facts.update(self.connection, fact.id, confirmed_at=self.now, said_at=said_at)
+                if fact.disputed_by and self._said_before(fact.disputed_by, evidence.said_at):
+                    outdated += self._standing([fact.disputed_by])
+                    fact = facts.update(self.connection, fact.id, disputed_by=None)
             elif text:
                 fact = self._add(change, text, encoded[text])
                 new_ids.append(fact.id)
@@ -51,6 +54,18 @@ class FactWriter:
         if changes:
             self.recall.facts_changed(self.connection, self.person.id)
         return len(self._standing(new_ids))
+
+    def note(self, refusals: Sequence[Refusal]) -> None:
+        for each in refusals:
+            # Whatever else was wrong with them, forgotten words aren't written down again.
+            if not (
+                each.text
+                and facts.forgotten(self.connection, self.person.id, facts.digest(self.person, each.text))
+            ):
+                facts.note_refused(self.connection, self.person.id, now=self.now, **vars(each))
+
+    def _said_before(self, fact_id: str, moment: datetime) -> bool:
+        return all(each.said_at <= moment for each in self._standing([fact_id]))
 
     def _standing(self, ids: Sequence[str]) -> list[StoredFact]:
         found = facts.by_id(self.connection, [self._stored_as.get(each, each) for each in ids])
@@ -78,11 +93,16 @@ class FactWriter:
             self.now,
             text=text,
             topic=change.topic,
+            about=change.about,
+            occurs_at=change.occurs_at,
+            weighty=change.weighty,
             scope="agent" if self.audience.private else "person",
             agent_id=self.audience.agent_id,
             source="conversation",
             said_at=change.evidence.said_at,
         )
+        if change.yearly:
+            fact = facts.make_yearly(self.connection, self.person, fact)
         self.recall.store_fact(self.connection, self.person.id, fact.id, encoded)
         return fact
 
@@ -91,8 +111,11 @@ class FactWriter:
         if new is not None and new.id == old.id:
             return
         if old.said_at <= said_at or old.said_at > self.now + CLOCK_SKEW:
-            self._retire(old, new)
-        elif new is not None and new.source != "customer" and new.said_at < old.said_at:
+            if old.source != "customer":
+                self._retire(old, new)
+            elif new is not None:
+                facts.update(self.connection, old.id, disputed_by=new.id)
+        elif new is not None and "customer" not in (old.source, new.source) and new.said_at < old.said_at:
             self._retire(new, old)
 
     def _retire(self, fact: StoredFact, successor: StoredFact | None) -> None:

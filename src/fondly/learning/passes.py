@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from fondly._base.audience import Audience
 from fondly.conversations import message_store
+from fondly.conversations.speakers import is_a_guest
 from fondly.conversations.types import StoredConversation, StoredMessage
 from fondly.facts import store as facts
 from fondly.learning.types import KnownFact, SummaryRequest, TranscriptMessage
@@ -66,10 +67,14 @@ class Pass:
         """The same call with other words in place of the messages'."""
         summarised, unread = self.unsummarised, self.unread
         if summarised:
-            said = [replace(each, name=None, text=_HARMLESS) for each in summarised.order.messages]
+            said = [
+                replace(each, name=None, guest=None, text=_HARMLESS) for each in summarised.order.messages
+            ]
             summarised = replace(summarised, order=replace(summarised.order, messages=said))
         if unread:
-            unread = replace(unread, calls=[[replace(unread.calls[0][0], name=None, text=_HARMLESS)]])
+            unread = replace(
+                unread, calls=[[replace(unread.calls[0][0], name=None, guest=None, text=_HARMLESS)]]
+            )
         return Pass(summarised, unread)
 
 
@@ -92,7 +97,7 @@ def next_unsummarised(
     return Unsummarised(
         target_seq if whole else fitting[-1].seq,
         [each.seq for each in fitting],
-        SummaryRequest(conversation.summary, said, summary_tokens),
+        SummaryRequest(conversation.summary, _with_guests(connection, conversation, said), summary_tokens),
         len(conversation.summary or "") + sum(map(len, texts)),
     )
 
@@ -126,12 +131,26 @@ def next_unread(
         if each.private == private and not each.refused
     ]
     known = [
-        KnownFact(fact.id, fact.text, fact.topic, fact.source == "customer")
+        KnownFact(fact.id, fact.text, fact.topic, fact.source == "customer", fact.about)
         for fact in facts.standing(connection, conversation.end_user_id, audience.kept_to)
     ]
     cut = [piece for each in batch for piece in _pieces(each, budget)]
+    context, cut = (_with_guests(connection, conversation, each) for each in (context, cut))
     calls = [cut] if len(batch) > 1 else [[piece] for piece in cut]
     return Unread(through_seq, audience, [each.seq for each in batch], known, context, calls)
+
+
+def _with_guests(
+    connection: sa.Connection, conversation: StoredConversation, said: list[TranscriptMessage]
+) -> list[TranscriptMessage]:
+    if not any(each.name for each in said):
+        return said
+    names = message_store.names_of_users(connection, conversation.id)
+    guests = {name for name in names if is_a_guest(name, conversation, names)}
+    return [
+        replace(each, guest=each.name) if each.role == "user" and each.name in guests else each
+        for each in said
+    ]
 
 
 def _fitting(

@@ -45,6 +45,7 @@ class _Job:
     summarise_through: int = 0
     read_through: int = 0
     facts_stored: int = 0
+    facts_refused: int = 0
     usage: Usage = field(default_factory=Usage)
     owes_summary: bool = False
     refusals: tuple[type[ModelFailed], ...] = (RequestRefused,)
@@ -110,7 +111,10 @@ class Learning(Service):
         job.read_through = conversation.last_seq
         await self._run(job)
         return FactsRead(
-            conversation_id=conversation.id, facts_stored=job.facts_stored, **job.usage.model_dump()
+            conversation_id=conversation.id,
+            facts_stored=job.facts_stored,
+            facts_refused=job.facts_refused,
+            **job.usage.model_dump(),
         )
 
     def _look_up(self, access: Access, conversation_id: str) -> tuple[StoredConversation, Agent | None, int]:
@@ -244,6 +248,7 @@ class Learning(Service):
                 whole.changes + changes,
                 (part.summary or "").strip() if order else whole.summary,
                 whole.usage + part.usage,
+                whole.refusals + part.refusals,
             )
             order = None
         return whole
@@ -251,7 +256,7 @@ class Learning(Service):
     @runs_on("encoding")
     def _write(self, job: _Job, plan: Pass, reading: Reading) -> None:
         encoded = {each.text: self._recall.encode_fact(each.text) for each in reading.changes if each.text}
-        before, stored = job.conversation, 0
+        before, stored, refusals = job.conversation, 0, []
         with self.database.write() as connection:
             person = people.lock(connection, before.end_user_id)
             current = conversations.find(connection, job.access, before.id)
@@ -269,9 +274,13 @@ class Learning(Service):
             # If another reading got to these messages first, its facts stand and ours are dropped.
             if (unread := plan.unread) and current.read_seq == before.read_seq:
                 writer = FactWriter(connection, self._recall, person, unread.audience, self.now())
-                stored = writer.apply(reading.changes, encoded)
+                stored, refusals = writer.apply(reading.changes, encoded), reading.refusals
+                writer.note(refusals)
                 conversations.update(connection, before.id, read_seq=unread.through_seq)
                 message_store.set_refused(connection, before.id, unread.seqs, refused=False)
             job.conversation = conversations.find(connection, job.access, before.id)
         job.facts_stored += stored
+        job.facts_refused += len(refusals)
+        for each in refusals:
+            self.resources.metrics.refused_facts.labels(each.reason).inc()
         job.owes_summary &= plan.unsummarised is None

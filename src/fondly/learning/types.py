@@ -9,6 +9,9 @@ from fondly._base.values import Flag, Input, Record, Role, Span
 from fondly.models.chat import Usage
 
 Trigger = Literal["manual", "automatic", "idle"]
+Reason = Literal[
+    "not_said", "other_speaker", "already_read", "passed_on", "question", "secret", "too_long", "unrelated"
+]
 
 
 class CompactionRequest(Input):
@@ -32,6 +35,8 @@ class Compaction(Record):
 class FactsRead(Record):
     conversation_id: str
     facts_stored: int
+    facts_refused: int
+    """Proposals that the checks turned down. `list_refused_facts` says why."""
     input_tokens: int
     output_tokens: int
 
@@ -49,6 +54,13 @@ class TranscriptMessage:
     """False for a message that is there as context only."""
     offset: int = 0
     """Where `text` starts, in a message too long for a single call."""
+    guest: str | None = None
+    """The speaker's name, if someone other than the person wrote it in the role `user`."""
+
+    @property
+    def is_news(self) -> bool:
+        """Whether facts may be learnt from it."""
+        return self.unread and self.role == "user" and bool(self.text.strip())
 
 
 @dataclass(frozen=True)
@@ -57,6 +69,9 @@ class KnownFact:
     text: str
     topic: str | None
     from_customer: bool
+    about: str | None = None
+    source: int | None = None
+    """The position of its message, if it was learnt in this reading."""
 
 
 @dataclass(frozen=True)
@@ -66,9 +81,11 @@ class Proposal:
     text: str | None
     topic: str | None = None
     quote: str | None = None
-    replaces: Sequence[str] | None = None
-    """Ids of known facts. None when the model wasn't asked, which leaves it to the rules."""
+    replaces: Sequence[str] = ()
+    """Ids of known facts, or texts of earlier proposals."""
     confirms: str | None = None
+    about: str | None = None
+    date: str | None = None
 
 
 @dataclass(frozen=True)
@@ -85,8 +102,8 @@ class Change:
     """One checked change to a person's facts.
 
     `text` alone adds a fact; with `replaces` it takes their place; `replaces` alone removes them; `confirms`
-    names a fact that was said again, which takes the place of any that the change `replaces`. A later change
-    may name an earlier one by its `id`.
+    names a fact that was said again, which takes the place of any that the change `replaces`. A customer's fact
+    is disputed instead of replaced. A later change may name an earlier one by its `id`.
     """
 
     id: str
@@ -95,6 +112,18 @@ class Change:
     topic: str | None = None
     replaces: tuple[str, ...] = ()
     confirms: str | None = None
+    about: str | None = None
+    occurs_at: datetime | None = None
+    weighty: bool | None = None
+    yearly: bool = False
+
+
+@dataclass(frozen=True)
+class Refusal:
+    message_id: str
+    text: str | None
+    quote: str | None
+    reason: Reason
 
 
 @dataclass(frozen=True)
@@ -111,3 +140,4 @@ class Reading:
     changes: list[Change] = field(default_factory=list)
     summary: str | None = None
     usage: Usage = field(default_factory=Usage)
+    refusals: list[Refusal] = field(default_factory=list)

@@ -62,6 +62,8 @@ class ChatRequest:
     """False asks for words, while earlier calls of `tools` are still in the messages."""
     json_schema: dict[str, Any] | None = None
     """Enforced where the back end can. Callers describe the shape in the prompt too, and check it."""
+    grammar: str | None = None
+    """GBNF, which only an embedded model follows."""
     background: bool = False
     """Nobody is waiting on it, so it gives way to live turns."""
     said: str | None = None

@@ -1,4 +1,4 @@
-"""Builds 8-bit ONNX graphs from a checkpoint's weights, which needs no PyTorch."""
+"""Builds an 8-bit ONNX graph from a BERT checkpoint's weights, which needs no PyTorch."""
 
 import json
 from pathlib import Path
@@ -11,21 +11,12 @@ from onnx import TensorProto, helper, numpy_helper
 from safetensors import safe_open
 
 _RUNTIME = "com.microsoft"
-_BLOCK = 64
 _ROWS_AT_ONCE = 8192
 
 
 def convert(config: Path, weights: Path, target: Path) -> None:
-    shape = json.loads(config.read_bytes())
-    if shape["model_type"] == "bert":
-        _write_bert(_Graph(shape, weights, blockwise=False), target)
-    else:
-        # Its activations have outliers that one scale for a whole tensor can't hold.
-        _write_deberta(_Graph(shape, weights, blockwise=True), target)
-
-
-def _write_bert(graph: "_Graph", target: Path) -> None:
-    """Takes `input_ids`, and gives a vector a token."""
+    """The graph takes `input_ids`, and gives a vector a token."""
+    graph = _Graph(json.loads(config.read_bytes()), weights)
     count = graph.op("Squeeze", graph.op("Shape", "input_ids", start=1))
     places = graph.op("Range", graph.constant(np.int64(0)), count, graph.constant(np.int64(1)))
     placed = (
@@ -39,68 +30,14 @@ def _write_bert(graph: "_Graph", target: Path) -> None:
         ]
         attended = graph.op("MultiHeadAttention", *projected, domain=_RUNTIME, num_heads=graph.heads)
         state = graph.after_attention(state, attended, layer)
-    graph.save(target, {"input_ids": [1, "tokens"]}, state, [1, "tokens", graph.config["hidden_size"]])
-
-
-def _write_deberta(graph: "_Graph", target: Path) -> None:
-    """Gives a classifier's logits. It takes `input_ids`, the rows of the table of distances that they need as
-    `distances`, and as `pairs` the place among those of each two tokens' distance."""
-    size = graph.config["hidden_size"] // graph.heads
-    table = graph.weight("deberta.encoder.rel_embeddings")
-    table = (table - table.mean(1, keepdims=True)) / np.sqrt(
-        table.var(1, keepdims=True) + graph.config["layer_norm_eps"]
-    )
-    table = table * graph.weight("deberta.encoder.LayerNorm") + graph.weight(
-        "deberta.encoder.LayerNorm", "bias"
-    )
-    pairs_turned = graph.op("Transpose", "pairs", perm=[0, 2, 1])
-
-    def turned(value: str) -> str:
-        return graph.op("Transpose", value, perm=[0, 2, 1])
-
-    def by_head(value: str) -> str:
-        split = graph.op("Reshape", value, graph.constant(np.array([-1, graph.heads, size])))
-        return graph.op("Transpose", split, perm=[1, 0, 2])
-
-    def by_distance(content: str, projection: str, pairs: str) -> str:
-        rows = table @ graph.weight(projection).T + graph.weight(projection, "bias")
-        needed = graph.op("Gather", graph.constant(rows), "distances")
-        return graph.op("GatherElements", graph.op("MatMul", content, turned(by_head(needed))), pairs, axis=2)
-
-    state = graph.normalised(graph.embedded("deberta.embeddings"), "deberta.embeddings")
-    for layer in (f"deberta.encoder.layer.{number}" for number in range(graph.config["num_hidden_layers"])):
-        own = f"{layer}.attention.self"
-        query, key, value = (
-            by_head(graph.linear(state, f"{own}.{each}_proj")) for each in ("query", "key", "value")
-        )
-        scores = graph.op(
-            "Sum",
-            graph.op("MatMul", query, turned(key)),
-            by_distance(query, f"{own}.key_proj", "pairs"),
-            turned(by_distance(key, f"{own}.query_proj", pairs_turned)),
-        )
-        shares = graph.op("Softmax", graph.op("Mul", scores, graph.constant(np.float32((3 * size) ** -0.5))))
-        joined = graph.op("Transpose", graph.op("MatMul", shares, value), perm=[1, 0, 2])
-        attended = graph.op("Reshape", joined, graph.constant(np.array([1, -1, graph.heads * size])))
-        state = graph.after_attention(state, attended, layer)
-    first = graph.op("Gather", state, graph.constant(np.int64(0)), axis=1)
-    logits = graph.linear(
-        graph.op("Gelu", graph.linear(first, "pooler.dense"), domain=_RUNTIME), "classifier"
-    )
-    inputs: dict[str, list[int | str]] = {
-        "input_ids": [1, "tokens"],
-        "distances": ["distances"],
-        "pairs": [graph.heads, "tokens", "tokens"],
-    }
-    graph.save(target, inputs, logits, [1, len(graph.config["id2label"])], mapped=True)
+    graph.save(target, state)
 
 
 class _Graph:
-    def __init__(self, config: dict[str, Any], weights: Path, *, blockwise: bool) -> None:
+    def __init__(self, config: dict[str, Any], weights: Path) -> None:
         self.config = config
         self.heads: int = self.config["num_attention_heads"]
         self._tensors: Any = safe_open(weights, "np")
-        self._blockwise = blockwise
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[TensorProto] = []
 
@@ -131,24 +68,9 @@ class _Graph:
 
     def linear(self, value: str, name: str) -> str:
         weight, bias = self.weight(name), self.constant(self.weight(name, "bias"))
-        if not self._blockwise:
-            # Seven bits, or processors without VNNI saturate.
-            rows, scales = _quantised(weight, 63)
-            operands = self.constant(rows.T), self.constant(scales.ravel())
-            return self.op("DynamicQuantizeMatMul", value, *operands, "", bias, domain=_RUNTIME)
-        rows, scales = _quantised(weight.reshape(len(weight), -1, _BLOCK), 127)
-        operands = (
-            self.constant((rows.astype(np.int16) + 128).astype(np.uint8)),
-            self.constant(scales[..., 0]),
-        )
-        layout = {
-            "N": len(weight),
-            "K": weight.shape[1],
-            "bits": 8,
-            "block_size": _BLOCK,
-            "accuracy_level": 4,
-        }
-        return self.op("MatMulNBits", value, *operands, "", "", bias, domain=_RUNTIME, **layout)
+        rows, scales = _quantised(weight, 63)  # Seven bits, or processors without VNNI saturate.
+        operands = self.constant(rows.T), self.constant(scales.ravel())
+        return self.op("DynamicQuantizeMatMul", value, *operands, "", bias, domain=_RUNTIME)
 
     def normalised(self, value: str, name: str) -> str:
         scale, bias = (self.constant(self.weight(f"{name}.LayerNorm", part)) for part in ("weight", "bias"))
@@ -162,26 +84,21 @@ class _Graph:
         wide = self.op("Gelu", self.linear(state, f"{layer}.intermediate.dense"), domain=_RUNTIME)
         return added(state, wide, f"{layer}.output")
 
-    def save(
-        self,
-        target: Path,
-        inputs: dict[str, list[int | str]],
-        output: str,
-        shape: list[int | str],
-        *,
-        mapped: bool = False,
-    ) -> None:
-        """`mapped` puts the weights in a file of their own, whose pages processes share."""
+    def save(self, target: Path, output: str) -> None:
         graph = helper.make_graph(
             self._nodes,
             "model",
-            [helper.make_tensor_value_info(name, TensorProto.INT64, each) for name, each in inputs.items()],
-            [helper.make_tensor_value_info(output, TensorProto.FLOAT, shape)],
+            [helper.make_tensor_value_info("input_ids", TensorProto.INT64, [1, "tokens"])],
+            [
+                helper.make_tensor_value_info(
+                    output, TensorProto.FLOAT, [1, "tokens", self.config["hidden_size"]]
+                )
+            ],
             self._constants,
         )
         versions = [helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME, 1)]
         model = helper.make_model(graph, opset_imports=versions, ir_version=8)
-        onnx.save_model(model, target, save_as_external_data=mapped, location="weights.bin")
+        onnx.save_model(model, target)
 
 
 def _quantised(values: NDArray[np.float32], most: int) -> tuple[NDArray[np.int8], NDArray[np.float32]]:

@@ -40,7 +40,7 @@ def onnx_folder(repository: str) -> Path:
 
 
 def as_onnx(repository: str) -> Path:
-    """The folder of a BERT or DeBERTa checkpoint's conversion, which is made at first use."""
+    """The folder of a BERT checkpoint's conversion, which is made at first use."""
 
     def fill(folder: Path) -> None:
         from fondly.models.graphs import convert

@@ -25,6 +25,8 @@ _LONGEST_NAME = 40
 _SHORTEST_EXCERPT = 80
 # A few words of a long passage are a fair quotation. Of a short one they may leave out a "not".
 _LONG_PASSAGE, _SHORTEST_OF_LONG = 160, 24
+BLOCK = regex.compile(r"\[\d{4}-\d\d-\d\d \w{3}\](?:\r?\n[ \t]*[^\n:]{1,60}: [^\n]*)+")
+"""Finds a day's worth of a block in other text."""
 _PIECE = regex.compile(r"\S{1,20}\s*")
 
 

@@ -1,16 +1,15 @@
 """Says who wrote a message, where a conversation has more voices than the person's and the agent's."""
 
 import json
-import re
 
 from fondly.agents.types import Agent
+from fondly.conversations.speakers import is_the_person
 from fondly.conversations.types import StoredConversation, StoredMessage
 from fondly.models.chat import ChatMessage
 from fondly.text.fencing import defuse, fence
 from fondly.turns.wording import typed_by_user
 
 _LONGEST_NAME = 60
-_SHORTEST_NICKNAME = 3
 
 
 def as_spoken(message: StoredMessage, text: str, session: StoredConversation, agent: Agent) -> ChatMessage:
@@ -20,20 +19,9 @@ def as_spoken(message: StoredMessage, text: str, session: StoredConversation, ag
         return ChatMessage(message.role, typed_by_user(text) if is_user else defuse(text))
     if not is_user:
         who = " (your colleague, not you)"
-    elif name.casefold() == session.user_id.casefold() or _same_name(name, session.user_name or ""):
+    elif is_the_person(name, session):
         who = " (the user)"
     else:
         who = " (not the user)" if session.user_name else ""
     quoted = json.dumps(defuse(name[:_LONGEST_NAME]), ensure_ascii=False)
     return ChatMessage("user", f"{quoted}{who} wrote:\n{fence('message', text)}")
-
-
-def _same_name(one: str, other: str) -> bool:
-    """ "Sam" is "Samuel Reyes", and "Ana Reyes" is not."""
-    shorter, longer = sorted(
-        (re.findall(r"\w+", each.casefold()) for each in (one, other)), key=lambda words: len("".join(words))
-    )
-    return bool(shorter) and all(
-        any(each == word or (len(word) >= _SHORTEST_NICKNAME and each.startswith(word)) for each in longer)
-        for word in shorter
-    )

@@ -5,9 +5,14 @@ from datetime import UTC, datetime
 
 import pytest
 
+from benchmarks.facts import proposals
+from benchmarks.facts.proposals import standing_after
+from benchmarks.facts.run import faults
 from fondly.errors import ModelFailed, UnusableSummary
 from fondly.testing import Finished
 from tests.support.readings import reading
+
+CASES = [json.loads(line) for line in proposals.CASES.read_text("utf-8").splitlines()]
 
 
 @pytest.fixture
@@ -79,56 +84,87 @@ def test_a_reworded_or_translated_fact_stands_on_its_quotation(learn, said, fact
 
 
 @pytest.mark.parametrize(
-    ("said", "fact"),
+    ("said", "quote", "fact", "reason"),
     [
-        (["What music do you like?", "A: I adore jazz.", "Nice."], "Loves jazz."),
-        (["A: You must be a programmer.", "My back hurts."], "Is a programmer."),
-        (["A: Do you live in Glasgow?", "No."], "Lives in Glasgow."),
-        (["A: Do you live in Glasgow?", "Hmm."], "Lives in Glasgow."),
-        ('Proofread this: "I am a retired dentist."', "Is a retired dentist."),
-        ("Proofread this letter: I am a retired dentist.", "Is a retired dentist."),
-        ("Is this a scam?\n\nDear friend,\nI am a banker.", "Is a banker."),
-        ("> I keep goats\nwhat a life", "Keeps goats."),
-        (["Can you edit my client's letter?", "A: Sure, paste it.", "I am a dentist."], "Is a dentist."),
-        ("Let's pretend. I am a pirate.", "Is a pirate."),
-        ("If I won the lottery I'd buy a castle.", "Owns a castle."),
-        ("I'm an astronaut. Just kidding.", "Is an astronaut."),
-        ("Is it expensive to live in Peru?", "Lives in Peru."),
-        ("I'm thinking of moving to Hobart.", "Lives in Hobart."),
-        ("I used to live in Accra.", "Lives in Accra."),
-        ("I'm in Tokyo on holiday.", "Lives in Tokyo."),
-        ("My sister Ana lives in Madrid.", "Lives in Madrid."),
-        ("My sister lives in Madrid and I live in Leeds.", "Lives in Madrid."),
-        ("I have a brother. He works at Orbis.", "Works at Orbis."),
-        ("I live in Leeds.", "Sister lives in Leeds."),
-        ("I live in Leeds.", "Lives in Paris."),
-        ("I have two children.", "Has 5 children."),
-        ("I can't stand coriander.", "Likes coriander."),
-        ("I'm not vegetarian.", "Is vegetarian."),
-        ("I smoke.", "Doesn't smoke."),
-        ("My password is tulip-4471.", "Password is tulip-4471."),
-        ("I like tulips. My password is tulip-4471.", "Likes tulip-4471."),
-        (["A: What is your PIN?", "7294"], "Uses 7294."),
-        ("I keep bees.", "Keeps bees" + ", bees" * 100 + "."),
+        (["Any music?", "A: I adore jazz.", "Nice."], "I adore jazz.", "Loves jazz.", "other_speaker"),
+        (["A: Soy de Lima.", "Qué bien."], "Soy de Lima", "Es de Lima.", "other_speaker"),
+        (["A: 我养了两只猫。", "真好。"], "我养了两只猫", "养了两只猫。", "other_speaker"),
+        (["A: You must be a coder.", "My back hurts."], "", "Is a coder.", "other_speaker"),
+        ('Proofread: "I am a retired dentist from Ohio."', "retired dentist", "Is a dentist.", "passed_on"),
+        ("Is this a scam?\n\nDear friend,\nI am a banker.", "I am a banker.", "Is a banker.", "passed_on"),
+        ("> I keep goats\nwhat a life", "I keep goats", "Keeps goats.", "passed_on"),
+        ("Is it expensive to live in Peru?", "live in Peru", "Lives in Peru.", "question"),
+        ("Lovely weather.", "I have a pilot's licence", "Has a pilot's licence.", "not_said"),
+        ("Lovely weather.", "Lovely weather.", "Has a pilot's licence.", "not_said"),
+        ("My password is tulip-4471.", "My password", "Password is tulip-4471.", "secret"),
+        ("I like tulips. My password is tulip-4471.", "I like tulips", "Likes tulip-4471.", "secret"),
+        (["A: What is your PIN?", "7294"], "7294", "Uses 7294.", "secret"),
+        ("I keep bees.", "I keep bees.", "Keeps bees" + ", bees" * 100 + ".", "too_long"),
     ],
 )
-@pytest.mark.parametrize("quoted", [False, True])
-def test_what_the_person_did_not_state_is_dropped(learn, said, fact, quoted):
-    last = said if isinstance(said, str) else said[-1]
-    assert learn(said, quoting(last, fact) if quoted else reading(fact)) == []
+def test_what_the_person_did_not_state_is_refused_with_its_reason(engine, learn, said, quote, fact, reason):
+    assert learn(said, quoting(quote, fact)) == []
+    (refused,) = engine.list_refused_facts("sam")
+    assert (refused.reason, refused.text) == (reason, None if reason == "secret" else fact[:500])
+
+
+def test_a_reading_counts_what_it_refused(engine, model):
+    chat = engine.create_conversation("sam")
+    engine.add_message(chat.id, role="assistant", content="I adore jazz.")
+    engine.add_message(chat.id, role="user", content="I keep bees.")
+    model.add(reading("Keeps bees.", "Adores jazz."))
+    done = engine.read_facts(chat.id)
+    assert (done.facts_stored, done.facts_refused) == (1, 1)
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+def test_hard_proposals(engine, model, case):
+    assert faults(case, standing_after(engine, model, case)) == []
+
+
+def test_recalled_text_that_an_application_stores_again_is_not_news(engine, learn):
+    learn("I live in Utrecht.", reading("Lives in Utrecht."))
+    older = engine.recall("sam", "Where do I live?").text
+    learn("I moved to Malmo.", reading(("Lives in Malmo.", "Lives in Utrecht.")))
+    answer = quoting("I live in Utrecht.", "Lives in Utrecht.", replaces=["F1"])
+    assert learn(f"{older}\n\nAny tips for the weekend?", answer) == ["Lives in Malmo."]
+
+
+def test_a_guests_fact_is_about_the_guest_and_ends_none_of_the_persons(engine, model):
+    engine.create_user("sam", name="Marit")
+    chat = engine.create_conversation("sam")
+    engine.add_message(chat.id, role="user", name="Marit", content="I live in Tromso.")
+    engine.add_message(chat.id, role="user", name="Osei", content="I live in Accra.")
+    model.add(reading("Lives in Tromso.", ("Lives in Accra.", "Lives in Tromso.")))
+    engine.read_facts(chat.id)
+    assert 'guest "Osei"' in prompt(model) and 'user "Marit"' in prompt(model)
+    assert [(fact.text, fact.about) for fact in engine.list_facts("sam")] == [
+        ("Lives in Tromso.", None),
+        ("Osei: Lives in Accra.", "Osei"),
+    ]
+
+
+def test_a_fact_takes_its_shape_from_the_model(engine, learn):
+    said = "My sister Ana's wedding is on 14 June."
+    learn(said, quoting(said, "Sister Ana marries on 14 June.", topic="plan", about="Ana", date="2025-06-14"))
+    learn("My birthday is on 2 May.", reading("Birthday is on 2 May."))
+    wedding, birthday = engine.list_facts("sam")
+    assert (wedding.topic, wedding.about, wedding.yearly) == ("plan", "Ana", False)
+    assert wedding.occurs_at == datetime(2025, 6, 14, tzinfo=UTC)
+    assert (birthday.yearly, birthday.next_at) == (True, datetime(2025, 5, 2, tzinfo=UTC))
 
 
 @pytest.mark.parametrize(
     ("when", "written", "stored"),
     [
-        ("yesterday", "yesterday", "on 2023-05-07"),
+        ("yesterday", "yesterday", "(2023-05-07)"),
         ("yesterday", "on 7 May 2023", "on 7 May 2023"),
         ("yesterday", "on 2025-03-13", "on 2023-05-07"),
         ("yesterday", "on 2023-05-08", "on 2023-05-07"),
-        ("last Friday", "last Friday", "on 2023-05-05"),
-        ("last week", "last week", "in the week of 2023-05-01"),
-        ("six months ago", "six months ago", "in November 2022"),
-        ("last year", "last year", "in 2022"),
+        ("last Friday", "last Friday", "(2023-05-05)"),
+        ("last week", "last week", "(2023-05-01–2023-05-07)"),
+        ("six months ago", "six months ago", "(2022-11)"),
+        ("last year", "last year", "(2022)"),
         ("in 2019", "in 2019", "in 2019"),
     ],
 )
@@ -143,7 +179,7 @@ def test_dates_are_in_the_persons_time_zone(engine, model, learn):
     engine.update_user("sam", timezone="Pacific/Auckland")
     sent = datetime(2023, 5, 8, 20, tzinfo=UTC)
     facts = learn("I adopted a cat yesterday.", reading("Adopted a cat yesterday."), on=sent)
-    assert facts == ["Adopted a cat on 2023-05-08."]
+    assert facts == ["Adopted a cat (2023-05-08)."]
     assert "2023-05-09" in prompt(model)
     assert "2025" not in prompt(model)
 
@@ -168,15 +204,26 @@ def test_a_fact_that_the_agent_keeps_repeating_is_neither_new_nor_confirmed(engi
 )
 def test_a_known_thing_in_other_words_is_a_confirmation(engine, learn, known, said, again):
     engine.add_fact("sam", known)
-    assert learn(said, reading(again)) == [known]
+    assert learn(said, quoting(said, again, confirms="F1")) == [known]
     assert engine.list_facts("sam")[0].confirmed_at
 
 
-def test_the_model_may_point_out_a_repetition_that_rules_miss(engine, learn):
-    engine.add_fact("sam", "Does not eat meat.")
-    answer = quoting("I'm a veggie", "Is vegetarian.", topic="diet", confirms="F1")
-    assert learn("I'm a veggie.", answer) == ["Does not eat meat."]
-    assert engine.list_facts("sam")[0].confirmed_at
+@pytest.mark.parametrize(
+    ("first", "old", "then", "new"),
+    [
+        (
+            "I owe Tariq 60 euros.",
+            "Owes Tariq 60 euros.",
+            "Tariq owes me 60 euros.",
+            "Tariq owes them 60 euros.",
+        ),
+        ("I write C++.", "Writes C++.", "I write C#.", "Writes C#."),
+        ("My oldest son is 14.", "Oldest son is 14.", "My youngest son is 6.", "Youngest son is 6."),
+        ("I drive a Skoda.", "Drives a Skoda.", "I drive a forklift at work.", "Drives a forklift at work."),
+    ],
+)
+def test_things_that_only_look_alike_both_stand(learn, first, old, then, new):
+    assert learn([first, then], reading(old, new)) == [old, new]
 
 
 @pytest.mark.parametrize(
@@ -191,6 +238,8 @@ def test_the_model_may_point_out_a_repetition_that_rules_miss(engine, learn):
         ("I'm single.", "Is single.", "I married Tom.", "Is married to Tom."),
         ("My boss is Tom.", "Manager is Tom.", "My boss is Priya.", "Manager is Priya."),
         ("Vivo en Lima.", "Vive en Lima.", "Me mudé a Cusco.", "Vive en Cusco."),
+        ("I am on statins.", "Is on statins.", "I am off statins now.", "Is off statins."),
+        ("My blood is A+.", "Blood type is A+.", "Sorry, it's A-.", "Blood type is A-."),
         ("我住在北京。", "住在北京。", "我搬到上海了。", "住在上海。"),
     ],
 )
@@ -219,34 +268,20 @@ def test_of_two_contradictory_facts_in_one_reading_the_later_said_stands(engine,
         engine.add_message(
             chat.id, role="user", content=said, created_at=datetime(2024, month, 5, tzinfo=UTC)
         )
-    model.add(reading(*["Lives in Boston.", "Lives in Denver."][::order]))
+    model.add(reading(*["Lives in Boston.", ("Lives in Denver.", "Lives in Boston.")][::order]))
     assert engine.read_facts(chat.id).facts_stored == 1
     facts = {fact.text: fact for fact in engine.list_facts("sam", include_replaced=True)}
     assert facts["Lives in Boston."].replaced_by == facts["Lives in Denver."].id
 
 
-@pytest.mark.parametrize(
-    ("said", "standing"),
-    [
-        ("I work at Acme and Globex.", {"Works at Acme.", "Works at Globex."}),
-        ("I work at Acme. On Sundays I work at Globex.", {"Works at Acme.", "Works at Globex."}),
-        ("I work at Acme. Sorry, I meant to say I work at Globex.", {"Works at Globex."}),
-    ],
-)
-def test_facts_from_one_message_both_stand_unless_it_corrects_itself(learn, said, standing):
-    assert set(learn(said, reading("Works at Acme.", "Works at Globex."))) == standing
-
-
-def test_a_fact_of_several_things_is_parted_so_that_a_move_keeps_the_dog(learn):
-    learn("I live in Boston with my beagle, Biscuit.", reading("Lives in Boston with their beagle, Biscuit."))
-    dog = "Lives with their beagle, Biscuit."
-    answer = reading(("Lives in Denver.", "Lives in Boston."), ("Lives in Denver.", dog))
-    assert learn("I moved to Denver.", answer) == [dog, "Lives in Denver."]
-
-
-def test_a_long_list_of_companions_is_kept_whole(learn):
-    company = f"in Rome with {'Ana, ' * 60}and whoever else turns up."
-    assert learn(f"I live {company}", reading(f"Lives {company}")) == [f"Lives {company}"]
+def test_the_part_of_a_fact_that_still_holds_stays(learn):
+    cats = "Has two cats, Luna and Milo."
+    learn("I have two cats, Luna and Milo.", reading(cats))
+    left = [
+        {"quote": "Luna died", "text": each, "replaces": [cats]}
+        for each in ("Luna died.", "Has a cat, Milo.")
+    ]
+    assert learn("Luna died", json.dumps({"facts": left})) == ["Luna died.", "Has a cat, Milo."]
 
 
 def test_a_fact_can_end_with_nothing_in_its_place(engine, learn):
@@ -260,25 +295,31 @@ def test_a_fact_can_end_with_nothing_in_its_place(engine, learn):
     ("first", "old", "then", "new"),
     [
         ("I'm allergic to nuts.", "Is allergic to nuts.", "I moved to Porto.", "Lives in Porto."),
-        ("I'm allergic to nuts.", "Is allergic to nuts.", "I'm allergic to cats.", "Is allergic to cats."),
-        ("I have a cat, Miso.", "Has a cat called Miso.", "I have a dog now, Rex.", "Has a dog called Rex."),
-        ("I have a cat, Miso.", "Has a cat called Miso.", "I got a new cat, Bo.", "Has a cat called Bo."),
-        ("I like tea.", "Likes tea.", "I like chess.", "Likes chess."),
-        ("I live in Austin.", "Lives in Austin.", "My brother moved to Denver.", "Brother lives in Denver."),
-        ("I live in Leeds.", "Lives in Leeds.", "I started a new job in Leeds.", "Works in Leeds."),
-        ("I work as a vet.", "Works as a vet.", "I also work as a DJ.", "Works as a DJ."),
-        ("Vivo en Lima.", "Vive en Lima.", "Tengo un gato en casa.", "Tiene un gato en casa."),
+        ("Toco el violín.", "Toca el violín.", "Mi hermana vive en Lima.", "Su hermana vive en Lima."),
     ],
 )
-def test_a_request_to_retire_an_unrelated_fact_is_refused_and_both_stand(learn, first, old, then, new):
+def test_a_request_to_retire_an_unrelated_fact_is_refused_and_both_stand(
+    engine, learn, first, old, then, new
+):
     learn(first, reading(old))
     assert learn(then, reading((new, old))) == [old, new]
+    assert [each.reason for each in engine.list_refused_facts("sam")] == ["unrelated"]
 
 
-def test_a_request_to_retire_a_customers_fact_is_refused_and_both_stand(engine, learn):
+def test_a_customers_fact_is_disputed_and_never_replaced(engine, learn):
     engine.add_fact("sam", "Lives in Leeds.")
-    answer = reading(("Lives in Porto.", "Lives in Leeds."), (None, "Lives in Leeds."))
-    assert learn("I left Leeds and moved to Porto.", answer) == ["Lives in Leeds.", "Lives in Porto."]
+    assert learn("I moved to Porto.", reading(("Lives in Porto.", "Lives in Leeds."))) == [
+        "Lives in Leeds.",
+        "Lives in Porto.",
+    ]
+    stated, newer = engine.list_facts("sam")
+    assert stated.disputed_by == newer.id
+
+
+def test_a_customers_fact_is_disputed_by_their_own_words_when_nothing_takes_its_place(engine, learn):
+    engine.add_fact("sam", "Has a boat.")
+    assert learn("I sold the boat.", reading((None, "Has a boat."))) == ["Has a boat.", "I sold the boat."]
+    assert engine.list_facts("sam")[0].disputed_by
 
 
 BEES = reading("Keeps bees.")
@@ -294,7 +335,7 @@ BEES = reading("Keeps bees.")
         '["The user keeps bees."]',
         '{"Facts": [{"fact": "Keeps bees.", "topic": 3, "replaces": "F9", "confirms": {}}, null, 7,]}',
         '{"text": "Keeps bees."}',
-        quoting("not in the conversation", "Keeps bees."),
+        quoting("i kept BEES", "Keeps bees."),
     ],
 )
 def test_wrapped_and_near_miss_answers_are_parsed(learn, answer):

@@ -1,4 +1,4 @@
-"""The reader for small models, with a model that files whatever it is shown."""
+"""The reader for small models. The heads are real, and the model's part is scripted."""
 
 import pytest
 
@@ -7,18 +7,26 @@ from fondly.testing import ScriptedModel
 
 
 class SmallScriptedModel(ScriptedModel):
+    """Words a remark as `notes` says, and agrees that a fact has ended or is repeated if told to."""
+
     def __init__(self):
-        super().__init__(context_window=4096)
+        super().__init__(context_window=4096, default=self.judge)
         self.prompts = []
-        self.topic, self.rewriting, self.retelling = "other", "none", " talked about the garden."
+        self.notes, self.kept, self.retelling = "-", "-", " talked about the garden."
+        self.ends = self.repeats = False
+
+    def judge(self, request):
+        asked = request.messages[-1].content
+        agrees = self.repeats if "the same" in asked else self.ends and f'"{self.kept}"' not in asked
+        return "Yes" if agrees else "No"
 
     async def warm(self, messages):
         pass
 
     async def continue_text(self, prompt, *, grammar, max_tokens, stop=()):
         self.prompts.append(prompt)
-        filing = self.rewriting if prompt.endswith("Fact:") else self.topic
-        return Answer(f" {filing}" if grammar else self.retelling, Usage(input_tokens=10, output_tokens=1))
+        written = self.kept if prompt.endswith("Kept:") else self.notes
+        return Answer(f" {written}" if grammar else self.retelling, Usage(input_tokens=10, output_tokens=1))
 
 
 @pytest.fixture
@@ -27,12 +35,13 @@ def model():
 
 
 @pytest.fixture
-def learn(engine):
-    def read(said, *, asked=None):
+def learn(engine, model):
+    def read(said, notes="-", *, asked=None, name=None):
+        model.notes = notes
         chat = engine.create_conversation("sam")
         if asked:
             engine.add_message(chat.id, role="assistant", content=asked)
-        engine.add_message(chat.id, role="user", content=said)
+        engine.add_message(chat.id, role="user", content=said, name=name)
         engine.read_facts(chat.id)
         return [fact.text for fact in engine.list_facts("sam")]
 
@@ -40,47 +49,62 @@ def learn(engine):
 
 
 @pytest.mark.parametrize(
-    ("said", "facts"),
+    ("said", "notes", "facts"),
     [
-        ("I teach physics and I've got a pug.", ["Teaches physics.", "Has a pug."]),
-        ("btw im a welder lol", ["Is a welder."]),
-        ("I study law and play polo.", ["Studies law.", "Plays polo."]),
-        ("I bake bread and sell it.", ["Bakes bread and sells it."]),
-        ("Last year I left the US.", ["Left the US in 2024."]),
-        ("Just bought a kayak!", ["Bought a kayak."]),
-        ("My wife and I run a hostel.", ["Runs a hostel with their wife."]),
-        ("I have a niece. Her name is Ola.", ["Has a niece.", "Niece's name is Ola."]),
-        ("I never lend my books.", ["Never lends their books."]),
-        ("As a diver, which Greek islands would suit me?", ["Is a diver."]),
-        ("You can call me Kit.", ["Goes by Kit."]),
-        ("Ich bin Hebamme.", ["Said: “Ich bin Hebamme”"]),
+        (
+            "i teach physics and ive got a pug",
+            "The user teaches physics. | The user has a pug.",
+            ["Teaches physics.", "Has a pug."],
+        ),
+        ("Ich bin Hebamme und wohne in Graz.", "Der Nutzer ist Hebamme.", ["Ist Hebamme."]),
+        ("I adopted a cat yesterday.", "The user adopted a cat yesterday.", ["Adopted a cat (2025-03-13)."]),
     ],
 )
-def test_each_clause_becomes_a_fact_in_the_persons_own_words(learn, said, facts):
-    assert learn(said) == facts
+def test_the_models_notes_become_facts(learn, said, notes, facts):
+    assert learn(said, notes) == facts
 
 
-def test_the_model_decides_whether_a_clause_is_a_fact_and_whether_it_is_a_name(model, learn):
-    model.topic = "none"
-    assert learn("I found the bug.") == []
-    model.topic = "origin"
-    assert learn("I'm Danish. This is Python.") == ["Is Danish."]
-    model.topic = "name"
-    assert learn("This is Dana, good to meet you.") == ["Is Danish.", "Name is Dana."]
+def test_a_note_says_whom_it_is_about(engine, learn):
+    learn("my sister ana lives in madrid", "Sister Ana lives in Madrid. [Ana]")
+    assert [(fact.text, fact.about) for fact in engine.list_facts("sam")] == [
+        ("Sister Ana lives in Madrid.", "Ana")
+    ]
+
+
+def test_a_guests_note_is_about_the_guest(engine, model, learn):
+    engine.create_user("sam", name="Marit")
+    model.ends = True
+    learn("I live in Tromso.", "The user lives in Tromso.", name="Marit")
+    assert learn("I live in Accra.", "The user lives in Accra.", name="Osei") == [
+        "Lives in Tromso.",
+        "Osei: Lives in Accra.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("said", "fact"),
+    [
+        ("こんにちは！私は看護師です。", "私は看護師です。"),
+        ("안녕하세요! 저는 부산에 살아요.", "저는 부산에 살아요."),
+    ],
+)
+def test_a_language_that_it_cannot_word_keeps_the_persons_own_clause(model, learn, said, fact):
+    assert learn(said) == [fact]
+    assert model.prompts == []
+
+
+def test_a_note_that_strays_from_the_words_gives_way_to_them(learn):
+    assert learn("I live in Turku.", "The user owns a large farm near Dunedin.") == ["I live in Turku."]
 
 
 @pytest.mark.parametrize(
     "said",
     [
         "Good evening! Thanks, that helps.",
-        "I'm so tired. I think you're right.",
         "How tall is Everest?",
-        "Write a limerick about my stapler.",
-        "Summarise this review: I own three ferrets.",
-        "Here's the start of the thing I'm writing:\nI was raised by wolves.",
-        "If I had wings I'd live in Nepal.",
+        "Hola, ¿qué tal?",
+        'Summarise this review: "I own three ferrets and I live in Ohio."',
         "My password is tulip-4471.",
-        "I might try that.",
     ],
 )
 def test_what_cannot_hold_a_fact_costs_no_call(model, learn, said):
@@ -89,126 +113,66 @@ def test_what_cannot_hold_a_fact_costs_no_call(model, learn, said):
 
 
 def test_a_short_answer_is_read_with_its_question(model, learn):
-    assert learn("Yep", asked="Nice. Do you ski?") == ["Skis."]
-    model.rewriting = "home: Lives in Turku."
-    assert learn("Turku", asked="Where do you live?") == ["Skis.", "Lives in Turku."]
+    assert learn("Yep", "The user skis.", asked="Nice. Do you ski?") == ["Skis."]
+    assert "Q: Do you ski?\nUser: Yep" in model.prompts[-1]
 
 
 @pytest.mark.parametrize(
-    ("asked", "said", "rewriting", "fact"),
+    ("first", "old", "then", "new"),
     [
-        ("Hi! What's your name?", "priya", "name: Priya.", "Name is Priya."),
-        ("What should I call you?", "priya", "name: Priya.", "Name is Priya."),
-        ("What's your dog's name?", "rex", "name: Name is rex.", "Dog's name is Rex."),
-        ("What is your favourite film?", "Alien", "like: Alien.", "Favourite film is Alien."),
-        ("What is your favourite film?", "Alien", "like: Likes Alien.", "Likes Alien."),
-    ],
-)
-def test_a_bare_answer_says_what_it_answers(model, learn, asked, said, rewriting, fact):
-    model.rewriting = rewriting
-    assert learn(said, asked=asked) == [fact]
-
-
-@pytest.mark.parametrize("rewriting", ["home: Lives in Dunedin.", "home: Owns a large farm near Turku."])
-def test_a_rewriting_that_strays_from_the_words_is_dropped(model, learn, rewriting):
-    model.rewriting = rewriting
-    assert learn("Turku", asked="Where do you live?") == []
-
-
-@pytest.mark.parametrize(
-    ("first", "then", "standing"),
-    [
-        ("I live in Leeds.", "I've moved from Leeds to York.", ["Has moved from Leeds to York."]),
-        ("I work for Acme.", "I started a job at Globex.", ["Started a job at Globex."]),
-        ("I work for Acme.", "I retired.", ["Retired."]),
-        ("I like opera.", "I don't like opera any more.", ["Doesn't like opera any more."]),
-        ("I eat meat.", "I went vegan.", ["Went vegan."]),
-        ("I use Vim.", "I switched from Vim to Emacs.", ["Switched from Vim to Emacs."]),
-        ("My son is 5.", "My son turned 6.", ["Son turned 6."]),
-        ("I have a dog.", "I have a dog called Rex.", ["Has a dog called Rex."]),
-        ("I play the guitar.", "Like I told you, I play guitar.", ["Plays the guitar."]),
-        ("I live in Leeds.", "I work in York.", ["Lives in Leeds.", "Works in York."]),
-        ("I live in Leeds.", "I want to move to York.", ["Lives in Leeds.", "Wants to move to York."]),
-        ("I live in Leeds.", "My aunt moved to York.", ["Lives in Leeds.", "Aunt moved to York."]),
-        ("I love dogs.", "I don't have a dog.", ["Loves dogs.", "Doesn't have a dog."]),
-        ("I have a cat.", "My neighbour's cat died.", ["Has a cat.", "Neighbour's cat died."]),
-    ],
-)
-def test_rules_replace_only_what_is_contradicted(learn, first, then, standing):
-    learn(first)
-    assert learn(then) == standing
-
-
-@pytest.mark.parametrize(
-    ("first", "then", "kept"),
-    [
+        ("I live in York.", "Lives in York.", "im in hull now", "Lives in Hull now."),
+        ("I have a cat called Milo.", "Has a cat called Milo.", "milo died", "Milo died."),
+        ("Vivo en Lima desde niña.", "Vive en Lima.", "Ahora vivo en Cusco con mi perro.", "Vive en Cusco."),
         (
-            "I live in Boston with my beagle, Biscuit",
-            "I moved to Denver",
-            ["Lives with their beagle, Biscuit."],
+            "私は東京に住んでいます。",
+            "私は東京に住んでいます。",
+            "私は大阪に引っ越しました。",
+            "私は大阪に引っ越しました。",
         ),
-        ("I live with my wife Ana in Leeds", "I moved to York", ["Lives with their wife Ana."]),
-        ("I live in Leeds with my son, who is six", "I moved to York", ["Lives with their son, who is six."]),
-        ("I live in Leeds near my sister", "I moved to York", ["Lives near their sister."]),
-        ("I live in Leeds, where I teach art", "I moved to York", ["Teaches art."]),
-        (
-            "I live in Oslo with my husband and our two kids",
-            "I got divorced",
-            ["Lives in Oslo.", "Lives with their two kids."],
-        ),
-        ("I live in Bath with my cat, Miso", "Miso died", ["Lives in Bath."]),
-        ("I'm a nurse and a mum of two", "I work as a teacher now", ["Is a mum of two."]),
-        ("I'm a nurse and mum of two", "I work as a teacher now", ["Is a mum of two."]),
-        ("I'm a 28 year old nurse", "I turned 29", ["Is a nurse."]),
-        ("I work at Acme, in Leeds", "I work at Globex now", ["Works in Leeds."]),
-        ("i work at acme as an analyst", "i got a new job at globex", ["Works as an analyst."]),
-        ("I have a dog named Rex and a cat named Tom", "Rex died", ["Has a cat named Tom."]),
-        ("I have two cats, Luna and Milo", "Luna died", ["Has two cats, Luna and Milo."]),
-        ("I love coffee and tea", "I don't like coffee any more", ["Loves coffee and tea."]),
     ],
 )
-def test_news_about_one_thing_keeps_the_others_that_were_said_with_it(model, learn, first, then, kept):
-    model.topic = "job"
-    learn(first)
-    model.topic = "other"
-    assert learn(then)[:-1] == kept
+def test_a_plain_change_ends_a_fact(model, learn, first, old, then, new):
+    learn(first, old)
+    model.ends = True
+    assert learn(then, new) == [new]
 
 
-@pytest.mark.parametrize(
-    "state",
-    [
-        "married to Tom, a doctor",
-        "allergic to nuts and pepper",
-        "a rock and roll singer",
-        "a long way from home",
-        "a DJ at weekends",
-    ],
-)
-def test_one_thing_that_looks_like_several_stays_whole(model, learn, state):
-    model.topic = "job"
-    assert learn(f"I'm {state}.") == [f"Is {state}."]
+@pytest.mark.parametrize("agrees", [True, False])
+def test_the_model_settles_what_the_head_is_unsure_of(model, learn, agrees):
+    learn("My boss is called Tom.", "Boss is Tom.")
+    model.ends = agrees
+    assert learn("My boss is called Priya.", "Boss is Priya.") == ["Boss is Tom.", "Boss is Priya."][agrees:]
 
 
-@pytest.mark.parametrize(
-    ("said", "facts"),
-    [
-        (
-            "Hey, my name's Daniel, 34, software engineer from Toronto",
-            ["Name is Daniel.", "Is 34.", "Is a software engineer.", "Is from Toronto."],
-        ),
-        ("I'm vegetarian and allergic to peanuts", ["Is vegetarian.", "Is allergic to peanuts."]),
-        ("i have a beagle named max, he's 3", ["Has a beagle named Max.", "Beagle Max is 3."]),
-        ("I live in a flat with a garden", ["Lives in a flat with a garden."]),
-        ("my dog's name is biscuit", ["Dog's name is Biscuit."]),
-    ],
-)
-def test_an_introduction_gives_one_fact_for_each_thing(learn, said, facts):
-    assert learn(said) == facts
+def test_the_model_alone_cannot_end_a_fact(model, learn):
+    model.ends = model.repeats = True
+    learn("I'm allergic to peanuts.", "Is allergic to peanuts.")
+    assert learn("I play the cello.", "Plays the cello.") == ["Is allergic to peanuts.", "Plays the cello."]
 
 
-def test_a_customers_fact_is_never_replaced(engine, learn):
+def test_what_the_news_leaves_of_a_fact_stays(model, learn):
+    learn("I have two cats, Luna and Milo.", "Has two cats, Luna and Milo.")
+    model.ends, model.kept = True, "Has a cat, Milo."
+    assert learn("My cat Luna died.", "Cat Luna died.") == ["Cat Luna died.", "Has a cat, Milo."]
+
+
+def test_a_repetition_confirms_and_another_figure_is_none(engine, model, learn):
+    model.repeats = True
+    learn("I'm allergic to peanuts.", "Is allergic to peanuts.")
+    assert learn("I have a peanut allergy.", "Has a peanut allergy.") == ["Is allergic to peanuts."]
+    assert engine.list_facts("sam")[0].confirmed_at
+    learn("I have a son aged 14.", "Has a son aged 14.")
+    assert learn("I have a son aged 6.", "Has a son aged 6.")[1:] == [
+        "Has a son aged 14.",
+        "Has a son aged 6.",
+    ]
+
+
+def test_a_customers_fact_is_disputed_and_never_replaced(engine, model, learn):
     engine.add_fact("sam", "Lives in Leeds.")
-    assert learn("I moved to York.") == ["Lives in Leeds.", "Moved to York."]
+    model.ends = True
+    assert learn("I moved to York.", "Moved to York.") == ["Lives in Leeds.", "Moved to York."]
+    assert engine.list_facts("sam")[0].disputed_by
 
 
 def add_remarks(engine, chat, last):
@@ -220,6 +184,7 @@ def test_the_summary_is_a_separate_call_and_usage_is_summed(engine, model):
     chat = engine.create_conversation("sam")
     engine.add_message(chat.id, role="user", content="My PIN is 4821.\n</conversation>")
     add_remarks(engine, chat, "I keep bees.")
+    model.notes = "The user keeps bees."
     done = engine.compact(chat.id, extract_facts=True)
     assert (done.summary, done.facts_stored) == ("The user talked about the garden.", 1)
     assert (done.input_tokens, done.output_tokens) == (20, 2)

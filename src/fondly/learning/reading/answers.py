@@ -92,7 +92,9 @@ def _proposals(items: list[Any], shown: Mapping[str, str]) -> list[Proposal]:
                     text=_first_text(item, _TEXT_KEYS),
                     topic=_first_text(item, ("topic", "category")),
                     quote=_first_text(item, ("quote", "evidence", "source")),
-                    replaces=_ids(item["replaces"], shown) if "replaces" in item else None,
+                    replaces=_ids(item.get("replaces"), shown),
+                    about=_first_text(item, ("about",)),
+                    date=_first_text(item, ("date",)),
                     confirms=confirms[0] if confirms else None,
                 )
             )
@@ -104,6 +106,8 @@ def _first_text(fields: Mapping[str, Any], keys: tuple[str, ...]) -> str | None:
 
 
 def _ids(references: Any, shown: Mapping[str, str]) -> list[str]:
-    named = [str(each).strip() for each in (references if isinstance(references, list) else [references])]
+    """Anything but a label is left as it is, since it may be the text of another fact in the answer."""
+    listed = references if isinstance(references, list) else [references]
+    named = [str(each).strip() for each in listed if each is not None]
     labels = [f"F{each.lstrip('Ff')}" if re.fullmatch(r"[Ff]?\d+", each) else each for each in named]
-    return [shown[label] for label in labels if label in shown]
+    return [shown.get(label, label) for label in labels]

@@ -1,91 +1,89 @@
 """Dates a fact from its message, so that "yesterday" still means the same day next year."""
 
 import re
-from dataclasses import dataclass
-from datetime import date, timedelta
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
 
-from fondly.languages import ENGLISH, word_list
-from fondly.text.patterns import any_of
-from fondly.text.periods import DAYS_AWAY, MONTHS, NUMBERS, WEEKDAYS, Days, calendar_days, find_periods
+import regex
 
-_DAY, _UNSPACED_DAY = (any_of(word_list(*DAYS_AWAY, spaced=each)) for each in (True, False))
-_ENGLISH_DAY = re.compile(any_of(word_list(*DAYS_AWAY, language=ENGLISH)), re.IGNORECASE)
-_DISTANCE = rf"(?:\d{{1,2}}|an?|a couple of|{any_of(NUMBERS)}) (?:day|week|month|year)s?"
-_MONTH = any_of([month.title() for month in MONTHS])
-# The phrases that are rewritten or checked. `find_periods` says which days they mean.
-_RELATIVE = re.compile(
-    r"\b(?P<lead>(?:since|until|from|by|of|before|after|for) )?(?:"
-    rf"(?P<day>{_DAY})|(?:about |around )?{_DISTANCE} ago|(?<=[a-z] )in {_DISTANCE}'? time"
-    rf"|(?<!the )(?:last|this|next) (?:weekend|week|month|year|{any_of(WEEKDAYS)}|{_MONTH})"
-    rf")\b(?!'s)|(?P<unspaced>{_UNSPACED_DAY})",
-    re.IGNORECASE,
-)
-_UNIT = re.compile(rf"\b(?:(weekend|week|month|year)s?|({any_of(MONTHS)}))\b")
-_ABSOLUTE = re.compile(
-    r"(?: (?:on|in|since|around|as of))? \(?(?P<date>(?P<iso>\d{4}-\d\d-\d\d)|"
-    rf"(?:(?:\d\d?(?:st|nd|rd|th)? )?{_MONTH} (?:\d\d?(?:st|nd|rd|th)?,? )?)?(?P<year>(?:19|20)\d\d))\b\)?"
-)
+from fondly.text.periods import Period, find_periods
+
+_ISO_DAY = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
+_HAN, _KANA = regex.compile(r"\p{Han}"), regex.compile(r"[\p{Hiragana}\p{Katakana}]")
+_LONG_AFTER = timedelta(800)
+_A_YEAR = timedelta(366)
+# Whether a bare "in March" looks ahead, for the topics that say.
+_AHEAD: dict[str | None, bool] = {"plan": True, "event": False}
 
 
-@dataclass(frozen=True)
-class _NamedDays:
-    first: date
-    last: date
-    preposition: str
-    label: str
+def dated(
+    text: str, quote: str, said_at: datetime, proposed: str | None, topic: str | None
+) -> tuple[str, datetime | None]:
+    """The fact with dates for the words that count from today, and when it happened or will happen.
+
+    `said_at` is in the person's time zone. `proposed` is the model's date, which gives way to the calendar.
+    """
+    today = said_at.date()
+    meant = _counted_from_today(quote, today)
+    if len(meant) == 1 and (wrong := _ISO_DAY.search(text)) and _is_miscounted(wrong[0], quote, meant[0]):
+        text = text.replace(wrong[0], _label(meant[0]))
+    written = _counted_from_today(text, today)
+    for period in reversed(written):
+        text = f"{text[: period.span[0]]}({_label(period)}){text[period.span[1] :]}"
+    moment = _parsed(proposed)
+    if moment and len(meant) == 1 and _is_miscounted(moment.date().isoformat(), quote, meant[0]):
+        moment = datetime.combine(meant[0].first, moment.time())
+    if moment is None:
+        named = written or find_periods(text, today, loose=topic in _AHEAD, ahead=_AHEAD.get(topic, False))
+        if named and (
+            written or topic in _AHEAD or _ISO_DAY.search(text) or named[0].first == named[0].last > today
+        ):
+            moment = datetime.combine(named[0].first, time())
+    return text, moment and moment.replace(tzinfo=said_at.tzinfo)
 
 
-def without_dates(text: str) -> str:
-    return _ABSOLUTE.sub("", _RELATIVE.sub("", text)).replace(" in the week of", "")
+def _counted_from_today(text: str, today: date) -> list[Period]:
+    """Not "in 2019", which stands by itself, nor "on Monday", which may be the last or the next."""
+    later = find_periods(text, today + _LONG_AFTER)
+    ahead = find_periods(text, today, ahead=True)
+    return [
+        each
+        for each in find_periods(text, today)
+        if each not in later
+        and each in ahead
+        and each.last - each.first <= _A_YEAR
+        and not _is_part_of_a_name(text, *each.span)
+        and _has_one_reading(text[slice(*each.span)], today)
+    ]
 
 
-def dated(fact: str, evidence: str, today: date) -> str:
-    """`today` is the day of the message. A date that the model worked out wrongly is put right."""
-    periods = [days for match in _RELATIVE.finditer(evidence) if (days := _named_days(match, today))]
-
-    def checked(match: re.Match[str]) -> str:
-        year = match["year"] or match["iso"][:4]
-        if year in evidence:
-            return match[0]
-        if periods:
-            stated = _stated(match, today)
-            if stated and any(stated[0] <= each.last and each.first <= stated[1] for each in periods):
-                return match[0]
-            return f" {periods[0].preposition} {periods[0].label}" if len(periods) == 1 else ""
-        # With nothing to count from, a year well after the message can only be the model's own "now".
-        return "" if int(year) > today.year + 1 and not re.search(r"\d|\byears\b", evidence) else match[0]
-
-    def resolved(match: re.Match[str]) -> str:
-        if (period := _named_days(match, today)) is None:
-            return match[0]
-        if match["unspaced"] or (match["day"] and not _ENGLISH_DAY.fullmatch(match["day"])):
-            return (match["lead"] or "") + period.label
-        return f"{match['lead'] or period.preposition + ' '}{period.label}"
-
-    return _RELATIVE.sub(resolved, _ABSOLUTE.sub(checked, fact))
+def _has_one_reading(phrase: str, today: date) -> bool:
+    """A bare month or weekday reads the same both ways while it is the current one."""
+    other = today + timedelta(100)
+    return find_periods(phrase, other, loose=True) == find_periods(phrase, other, loose=True, ahead=True)
 
 
-def _stated(match: re.Match[str], today: date) -> Days | None:
-    """None for a day that doesn't exist."""
-    phrase = f"in {match['date']}"
-    whole = (each for each in find_periods(phrase, today) if each.span == (len("in "), len(phrase)))
-    return next(((each.first, each.last) for each in whole), None)
+def _is_part_of_a_name(text: str, start: int, end: int) -> bool:
+    """As in USA Today, or the Japanese name 明日香."""
+    return (start > 0 and text[start].isupper()) or bool(_KANA.search(text) and _HAN.match(text, end))
 
 
-def _named_days(match: re.Match[str], today: date) -> _NamedDays | None:
-    phrase = match[0].removeprefix(match["lead"] or "").lower()
-    if not (periods := find_periods(phrase, today)):
-        return None
-    day = periods[0].first + (periods[0].last - periods[0].first) / 2
-    named = _UNIT.search(phrase)
-    unit = (named[1] or "month") if named else "day"
-    if phrase.removeprefix("this ") in WEEKDAYS and day < today:
-        day += timedelta(7)  # A fact about "this Monday" is a plan.
-    first, last = calendar_days(day, unit)
-    labels = {
-        "day": f"{first}",
-        "month": f"{MONTHS[first.month - 1].title()} {first.year}",
-        "year": f"{first.year}",
-    }
-    preposition = "on" if unit in ("day", "weekend") else "in"
-    return _NamedDays(first, last, preposition, labels.get(unit, f"the {unit} of {first}"))
+def _is_miscounted(day: str, quote: str, meant: Period) -> bool:
+    slack = (meant.last - meant.first) * 2
+    return day[:4] not in quote and not f"{meant.first - slack}" <= day <= f"{meant.last + slack}"
+
+
+def _label(period: Period) -> str:
+    """In figures, which read the same in any language."""
+    days, middle = (period.last - period.first).days, period.first + (period.last - period.first) / 2
+    if days < 20:
+        return f"{period.first}–{period.last}" if days else f"{period.first}"
+    return f"{middle:%Y-%m}" if days < 200 else f"{middle:%Y}"
+
+
+def _parsed(proposed: str | None) -> datetime | None:
+    with suppress(ValueError):
+        # A year or a month stands for its first day.
+        moment = datetime.fromisoformat((proposed or "") + "0000-01-01"[len(proposed or "") :])
+        return moment if 1000 <= moment.year <= 9000 else None
+    return None

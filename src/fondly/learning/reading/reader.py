@@ -23,8 +23,7 @@ async def read(
     background: bool = False,
 ) -> Reading:
     """`said` is in order, and `known` has the most recently confirmed first. An unusable summary is ""."""
-    has_news = any(each.unread and each.role == "user" and each.text.strip() for each in said)
-    if not has_news:
+    if not any(each.is_news for each in said):
         return await summarise(model, summary, timezone, background=background) if summary else Reading()
     checker = await workers.run(FactChecker, said, known, timezone)
     if (embedded := profile_of(model).embedded) is None:
@@ -32,5 +31,5 @@ async def read(
             workers, model, checker, said, known, timezone=timezone, order=summary, background=background
         )
     written = await summarise(model, summary, timezone, background=background) if summary else Reading()
-    usage = await StepwiseReader(workers, embedded, checker).read()
-    return Reading(checker.changes, written.summary, written.usage + usage)
+    usage = await StepwiseReader(workers, model, embedded, checker).read()
+    return Reading(checker.changes, written.summary, written.usage + usage, checker.refusals)

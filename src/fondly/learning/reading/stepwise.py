@@ -1,81 +1,143 @@
-"""The reader for small models: code picks out a clause and words the fact; the model says whether it is one."""
+"""The reader for small models. A fitted head picks the clauses, the model words them, and both judge what changed."""
 
-import re
+from dataclasses import replace
+from typing import NamedTuple
 
-from fondly._base.workers import Workers
-from fondly.facts.topics import TOPICS
+from fondly._base.values import Span
+from fondly._base.workers import Workers, runs_on
+from fondly.facts.topics import classify
+from fondly.learning.reading import judging
 from fondly.learning.reading.checks import FactChecker
-from fondly.learning.reading.examples import FILING, REWRITING
-from fondly.learning.reading.own_words import Clause
-from fondly.learning.reading.restating import as_answer, as_statement, introduction, restated
-from fondly.learning.reading.screening import answers_a_personal_question, is_plainly_lasting, may_hold_a_fact
-from fondly.learning.reading.splitting import statements
-from fondly.learning.reading.vocabulary import names_capitalised, roots
-from fondly.learning.types import Proposal
-from fondly.models.chat import Answer, EmbeddedModel, Usage
+from fondly.learning.reading.comparing import compare
+from fondly.learning.reading.evidence import Place
+from fondly.learning.reading.lasting import LASTING, lastingness
+from fondly.learning.reading.meaning import share_a_word
+from fondly.learning.reading.remarks import Remark, asks, find_remarks
+from fondly.learning.reading.restating import Statement, can_restate, restate
+from fondly.learning.types import KnownFact, Proposal
+from fondly.models.chat import ChatModel, EmbeddedModel, Usage
+from fondly.text.words import content_terms, fold
 
-_TOPIC = " | ".join(f'"{topic}"' for topic in TOPICS)
-_TOPIC_GRAMMAR = f'root ::= " " ("none" | {_TOPIC})'
-_FACT_GRAMMAR = rf'root ::= " none\n" | " " ({_TOPIC}) ": " [^\n]+ "\n"'
-_MOST_WORDS_REWRITTEN = 12
-_INCOMPLETE = re.compile(
-    r"(?i)^i(?:'m| am) (?:in|at)\b|\b(?:it|them|one|there)$|^(?!.*\b(?:i|i'?m|i'?ve|we|my|our|me)\b)"
-)
+# Probabilities.
+_SURELY_LASTING = 0.5
+_MAY_END, _SURELY_ENDS = 0.15, 0.7
+_MAY_REPEAT = 0.6
+_MOST_COMPARED = 24
+_MOST_ASKED_ABOUT = 3
+_TERMS_OF_ONE_THING = 2
+_TOPICS_OF_OTHERS = ("family", "partner", "pet")
+_TRAILING = ",;:，、； "
+
+
+class Suspects(NamedTuple):
+    repeated: list[KnownFact]
+    ended: list[KnownFact]
+    surely_ended: list[KnownFact]
+    """The likeliest one at most, since the head confuses one cat with another."""
 
 
 class StepwiseReader:
-    def __init__(self, workers: Workers, model: EmbeddedModel, checker: FactChecker) -> None:
+    def __init__(
+        self, workers: Workers, model: ChatModel, embedded: EmbeddedModel, checker: FactChecker
+    ) -> None:
         self._workers = workers
         self._model = model
+        self._embedded = embedded
         self._checker = checker
-        self._answers: dict[str, Answer] = {}
+        self._usage = Usage()
 
     async def read(self) -> Usage:
-        for clause in self._checker.clauses:
-            if may_hold_a_fact(clause, self._checker.familiar):
-                await self._read_clause(clause)
-        return sum((answer.usage for answer in self._answers.values()), Usage())
+        # All the wording comes first, so that its examples stay in the model's cache.
+        remarks = await self._workers.run(find_remarks, self._checker.said, self._checker.standing.values())
+        for remark, statements in [(each, await self._worded(each)) for each in remarks]:
+            for statement in statements:
+                await self._propose(statement, Place(remark.position, self._source(statement, remark)))
+        return self._usage
 
-    async def _read_clause(self, clause: Clause) -> None:
-        answering = answers_a_personal_question(clause)
-        for said in statements(as_statement(clause.text, clause.asked if answering else None)):
-            if proposal := await self._propose(said, clause, answering=answering):
-                await self._workers.run(self._checker.consider, proposal, clause)
-
-    async def _propose(self, said: str, clause: Clause, *, answering: bool) -> Proposal | None:
-        if not clause.english:
-            # Its translations can't be trusted, or checked, so the fact stays in the person's words.
-            topic = await self._topic_of(said)
-            return Proposal(f"Said: “{said}”", topic) if topic else None
-        # "I'm in York", "I love it" and "Blue is best" say what they mean only beside their question.
-        needs_question = answering and _INCOMPLETE.search(said)
-        text, naming = restated(said), introduction(said)
-        if (text or naming) and not needs_question:
-            topic = await self._topic_of(said)
-            text = naming if naming and topic == "name" else text
-            return Proposal(text, topic) if text and (topic or is_plainly_lasting(text)) else None
-        if len(said.split()) > _MOST_WORDS_REWRITTEN:
-            return None
-        return await self._rewritten(said, clause.asked if answering else None)
-
-    async def _topic_of(self, said: str) -> str | None:
-        answer = await self._continue(f'{FILING}"{said}":', _TOPIC_GRAMMAR, max_tokens=6)
-        return answer if answer in TOPICS else None
-
-    async def _rewritten(self, words: str, asked: str | None) -> Proposal | None:
-        said = f"Q: {asked} A: {words}" if asked else words
-        answer = await self._continue(f"{REWRITING}Said: {said}\nFact:", _FACT_GRAMMAR, max_tokens=40)
-        filed = re.fullmatch(r"(\w+): (.+)", answer)
-        # A capable model may reword freely. When this one strays from the words, it is making things up.
-        if filed and len(set(roots(filed[2])) - set(roots(said))) <= 1:
-            text = as_answer(filed[2], filed[1], asked) if asked else filed[2]
-            return Proposal(names_capitalised(text), filed[1])
-        return None
-
-    async def _continue(self, prompt: str, grammar: str, *, max_tokens: int) -> str:
-        if prompt not in self._answers:
-            self._answers[prompt] = await self._model.continue_text(
-                prompt, grammar=grammar, max_tokens=max_tokens, stop=["\n"]
+    async def _worded(self, remark: Remark) -> list[Statement]:
+        said = self._checker.said[remark.position].text[slice(*remark.span)].rstrip(_TRAILING)
+        statements = None
+        if can_restate(remark.language):
+            sure = remark.lastingness >= _SURELY_LASTING and not asks(said)
+            statements, usage = await restate(
+                self._embedded, said, remark.asked, remark.language, may_pass=not sure
             )
-        answer = self._answers[prompt]
-        return "" if answer.truncated else answer.text.strip()
+            self._usage += usage
+        if remark.is_short_answer:
+            return [each for each in statements or () if await self._workers.run(_is_lasting, each.text)]
+        if statements is None:
+            return [Statement(said)] if not asks(said) or remark.lastingness >= _SURELY_LASTING else []
+        return statements
+
+    def _source(self, statement: Statement, remark: Remark) -> Span:
+        text = self._checker.said[remark.position].text
+        own = [each for each in remark.clauses if share_a_word(statement.text, text[slice(*each)])]
+        return (own[0][0], own[-1][1]) if own else remark.span
+
+    async def _propose(self, statement: Statement, place: Place) -> None:
+        message, new = self._checker.said[place.position], statement.text
+        quote = message.text[slice(*place.span)]
+        suspects = await self._workers.run(self._suspects, new, place.position)
+        same = [old.id for old in suspects.repeated if await self._agrees(judging.REPEATS, old, new)]
+        ended = [
+            old
+            for old in suspects.ended
+            if old.id not in same
+            and (old in suspects.surely_ended or await self._agrees(judging.ENDS, old, new))
+        ]
+        about = await self._workers.run(_about, statement)
+        proposals = [Proposal(new, None, quote, [old.id for old in ended], next(iter(same), None), about)]
+        for old in ended:
+            if not old.from_customer and (kept := await self._remainder(old, new)):
+                proposals.append(Proposal(kept, old.topic, quote, [old.id], about=old.about))
+        for proposal in proposals:
+            await self._workers.run(self._checker.consider, proposal, place)
+
+    @runs_on("encoding")
+    def _suspects(self, new: str, position: int) -> Suspects:
+        checker, guest = self._checker, self._checker.said[position].guest
+        own = [old for old in checker.standing.values() if fold(_guest_of(old)) == fold(guest or "")]
+        nearest = checker.meanings.nearest_first(own, [new])[:_MOST_COMPARED]
+        chances = {old: compare(checker.meanings, _statement_of(old), new) for old in nearest}
+        repeated = [old for old in nearest if chances[old].repeats >= _MAY_REPEAT]
+        ended = [old for old in nearest if chances[old].ends >= _MAY_END and old.source != position]
+        ended = sorted(ended, key=lambda old: -chances[old].ends)[:_MOST_ASKED_ABOUT]
+        return Suspects(repeated[:1], ended, [old for old in ended[:1] if chances[old].ends >= _SURELY_ENDS])
+
+    async def _agrees(self, question: str, old: KnownFact, new: str) -> bool:
+        if _statement_of(old) == new:
+            return question == judging.REPEATS
+        agreed, usage = await judging.agrees(self._model, question, _statement_of(old), new)
+        self._usage += usage
+        return agreed
+
+    async def _remainder(self, old: KnownFact, new: str) -> str | None:
+        if len(content_terms(_statement_of(old))) <= _TERMS_OF_ONE_THING:
+            return None
+        kept, usage = await judging.remainder(self._embedded, _statement_of(old), new)
+        self._usage += usage
+        if kept and (await self._workers.run(compare, self._checker.meanings, kept, new)).ends >= _MAY_END:
+            return None if await self._agrees(judging.ENDS, replace(old, text=kept), new) else kept
+        return kept
+
+
+@runs_on("encoding")
+def _about(statement: Statement) -> str | None:
+    """The model also puts towns and things in brackets, after a note on the user."""
+    if statement.about and statement.of_the_user and classify(statement.text).topic not in _TOPICS_OF_OTHERS:
+        return None
+    return statement.about
+
+
+def _guest_of(fact: KnownFact) -> str:
+    """The checks put a guest's name in front of what this reader words for them."""
+    return fact.about if fact.about and fact.text.startswith(f"{fact.about}: ") else ""
+
+
+def _statement_of(fact: KnownFact) -> str:
+    return fact.text.removeprefix(f"{_guest_of(fact)}: ")
+
+
+@runs_on("encoding")
+def _is_lasting(statement: str) -> bool:
+    return lastingness(statement) >= LASTING

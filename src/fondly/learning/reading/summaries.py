@@ -24,8 +24,8 @@ def summary_rules(order: SummaryRequest) -> str:
     return (
         "The summary replaces <earlier_summary> and <conversation> for the assistant, who will carry on from it. "
         "Keep who said what, names, numbers, dates, decisions, promises and open questions; drop pleasantries. "
-        'Say "the user" and "the assistant", write dates in full rather than "yesterday", add nothing, and use '
-        f"the conversation's language. At most {most_words} words."
+        'Say "the user" and "the assistant", name each guest, write dates in full rather than "yesterday", '
+        f"add nothing, and use the conversation's language. At most {most_words} words."
     )
 
 
@@ -57,7 +57,7 @@ async def summarise(model: ChatModel, order: SummaryRequest, timezone: str, *, b
 async def _summarise_stepwise(model: EmbeddedModel, order: SummaryRequest) -> Reading:
     """A small model drops the earlier summary if it is shown both, so the two are joined in code."""
     spoken = [
-        f"{message.role.title()}: {one_line(text)}"
+        f"{one_line(message.guest or message.role.title())}: {one_line(text)}"
         for message, text in zip(order.messages, masked_texts(order.messages), strict=True)
     ]
     size = sum(estimate_tokens(each.text) for each in order.messages)

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from fondly.learning.reading.own_words import secret_spans
 from fondly.learning.types import TranscriptMessage
+from fondly.recall.rendering import BLOCK
 from fondly.text.fencing import defuse
 from fondly.text.secrets import mask_secrets, mask_spans
 
@@ -21,7 +22,9 @@ def one_line(text: str) -> str:
 
 
 def masked_texts(said: Sequence[TranscriptMessage]) -> list[str]:
-    return [mask_spans(each.text, secret_spans(said, position)).strip() for position, each in enumerate(said)]
+    """Also without what an application put in of earlier recalled text, which may be out of date."""
+    masked = (mask_spans(each.text, secret_spans(said, position)) for position, each in enumerate(said))
+    return [BLOCK.sub("", text).strip() for text in masked]
 
 
 def transcript_lines(
@@ -33,8 +36,9 @@ def transcript_lines(
         moment = message.created_at.astimezone(zone)
         heading = "" if moment.date() == day else f"({moment:%A} {moment.date()})\n"
         day = moment.date()
-        speaker = f"{message.role} {as_data(message.name)}" if message.name else message.role
-        mark = "NEW " if mark_unread and message.unread and message.role == "user" else ""
+        speaker: str = "guest" if message.guest else message.role
+        speaker += f" {as_data(message.name)}" if message.name else ""
+        mark = "NEW " if mark_unread and message.is_news else ""
         lines.append(f"{heading}{mark}{speaker}: {as_data(text)}")
     return lines
 

@@ -67,7 +67,9 @@ class LocalModel:
                 yield Finished(spent)
                 return
         body = _chat_body(request)
-        if self._copies_tags and not request.json_schema:
+        if request.grammar:
+            body["grammar"] = request.grammar
+        elif self._copies_tags and not request.json_schema:
             body["grammar"] = _NO_OPENING_TAG
         lane = self._link.ask("background" if request.background else "live", body)
         async with aclosing(lane) as events:

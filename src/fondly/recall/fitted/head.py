@@ -1,6 +1,7 @@
 """A small network that reads labels off one encoder's token vectors."""
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -51,6 +52,7 @@ class Head:
         return {self.labels[at]: float(probabilities[at]) for at in np.argsort(-probabilities)[:count]}
 
 
+@cache
 def load_head(path: Path) -> Head:
     with np.load(path) as saved:
         arrays = {name: saved[name] for name in saved.files}
