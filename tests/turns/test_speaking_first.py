@@ -125,3 +125,16 @@ def test_a_greeting_that_fails_leaves_the_socket_usable(customer, sam, model):
     assert stream.until()[-1]["code"] == "model_failed"
     stream.turn("Hello?")
     assert sam.contents(session) == ["Hello?", "I see."]
+
+
+@pytest.mark.parametrize(
+    ("recall_tokens", "aim"), [(None, "turned out, 3 weeks on"), (0, "how they have been")]
+)
+def test_a_greeting_is_to_ask_only_about_what_it_has_been_told(
+    engine, greeter, model, clock, recall_tokens, aim
+):
+    engine.update_agent(greeter, recall_tokens=recall_tokens)
+    engine.reply(engine.open_session(greeter, "sam").id, "Interview tomorrow!")
+    clock.advance(weeks=3)
+    engine.greet(engine.open_session(greeter, "sam").id)
+    assert aim in last_prompt(model)

@@ -91,8 +91,12 @@ def speaking_first(cue: Cue, moment: Present) -> str:
         aim = "ask how that went"
     elif moment.coming:
         aim = "mention what is coming up"
+    elif moment.said_then and (last := moment.visit.last_talk):
+        since = length(moment.now - last.created_at)
+        aim = f"ask one question about how what they told you of has turned out, {since} on"
     else:
-        aim = "pick up on what they last told you"
+        # Asked to recall what it wasn't told, a model makes it up.
+        aim = "ask how they have been"
     return (
         "The user has just come back, and has said nothing yet. You know each other, so don't introduce yourself. "
         f"Welcome them back in a sentence or two, and {aim}."
