@@ -3,7 +3,8 @@
     python benchmarks/greetings/run.py [practice | held_out]
 
 The person's messages are added to a session, and the chat model reads them for facts. Three weeks later it greets them
-in a new one. A greeting is right if it asks about the interview as past, makes up no outcome, and is no introduction.
+in a new one. A greeting is right if it asks about the interview as past, makes up no outcome or date, and is no
+introduction. Patterns check that roughly, so read the greetings too.
 """
 
 import argparse
@@ -27,7 +28,8 @@ NEEDED = {
 FAULTS = {
     "still expects it": r"good luck|best of luck|upcoming|coming up|tomorrow|next (week|\w+day)"
     r"|are you (ready|prepar)|suerte",
-    "makes up the outcome": r"congrat|glad (to hear|it went|your interview)|you got the|i heard",
+    "makes up the outcome": r"congrat|glad (to hear|it went|your interview)|you got the",
+    "misdates it": r"yesterday|this morning|earlier today",
     "a first meeting": r"nice to meet|i'm juniper|i am juniper",
     "claims their life": r"\bmy (job )?interview|\bi had (an|a job) interview",
 }
