@@ -25,14 +25,14 @@ PLACES = 8
 # The other features serve the English encoder's weights.
 FEATURES = {
     "keyword": "share pairs",
-    "tokens": "rare all close stand_out",
-    "neighbours": "tokens_nearby tokens_stand_out keywords_near cosine_near says_more answers answers_a_match "
-    "subject_for_request",
-    "time": "said_near_then about_then dated_when_asked",
+    "tokens": "rare all close best stand_out when_dated",
+    "neighbours": "tokens_nearby tokens_nearby_of_others tokens_stand_out keywords_near cosine_near says_more "
+    "answers_a_match",
+    "time": "said_near_then about_then dated_when_asked told_already_when_asked",
     "speaker": "named assistant assistant_for_overview assistant_for_summary",
     "form": "size new_words continues only_asks of_self event taste_for_request bears_on_request in_the_area "
     "names_when_asked",
-    "expansion": "typical best_in_conversation rank crowded_for_overview",
+    "expansion": "typical best_in_conversation like_the_best repeats_earlier crowded_for_overview",
 }
 SET_SHARES = {"LoCoMo": 0.4, "REALTALK": 0.28, "BEAM": 0.14, "PrefEval": 0.1, "XPersona": 0.08}
 

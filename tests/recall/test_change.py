@@ -53,3 +53,34 @@ def test_the_later_of_a_fact_and_a_message_ranks_first(newcomer, days_ago, first
     assert memories[0].content == first
     assert len(memories) == 2
     assert all(sum(each.channels.values()) == pytest.approx(each.score, abs=0.01) for each in memories)
+
+
+def test_a_change_as_people_type_it_ranks_first(newcomer):
+    cases = [
+        ("I drive a Fiat 500.", "also sold the fiat, got a tesla now", CAR),
+        ("I live in York.", "not in york anymore, im in hull now", HOME),
+        ("I love coffee and tea.", "I can't stand coffee now", "Do I like coffee?"),
+        ("I am on antidepressants.", "I am off antidepressants now.", "Do I take antidepressants?"),
+        ("Vivo en Sevilla.", "ya no vivo en sevilla, ahora estoy en bilbao", "¿Dónde vivo?"),
+    ]
+    assert [first_recalled(newcomer, *case) for case in cases] == [later for _, later, _ in cases]
+
+
+def test_what_ended_a_thing_comes_with_it(regular):
+    cases = [
+        ("I have a cat called Milo.", "milo died yesterday", "Do I have a cat?"),
+        ("My girlfriend is called Anna.", "me and anna broke up :(", "Do I have a girlfriend?"),
+        ("I have two cats, Luna and Tom.", "Luna died", "How many cats do I have?"),
+        ("My best friend is Yusuf.", "me and yusuf dont talk anymore", "Who is my best friend?"),
+    ]
+    for earlier, later, query in cases:
+        regular.says(earlier, days_ago=200)
+        regular.says(later, days_ago=20)
+        assert {earlier, later} <= {*regular.recalls(query)}, query
+
+
+def test_a_changed_need_comes_with_a_request(regular):
+    regular.says("I'm vegetarian.", days_ago=200)
+    regular.says("I eat meat again now.", days_ago=20)
+    found = regular.recalls("What should I cook tonight?")
+    assert found.index("I eat meat again now.") < found.index("I'm vegetarian.")

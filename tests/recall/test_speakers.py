@@ -39,3 +39,10 @@ def test_what_an_assistant_has_to_tell_is_recalled(newcomer):
         "When will my parcel come?", "Your parcel will be delivered on Thursday by DHL.", days_ago=1
     )
     assert "DHL" in newcomer.asks("Who is delivering my parcel?").text
+    newcomer.says("What's my balance?", "Your balance is 40 euros.", days_ago=1)
+    assert "40 euros" in newcomer.asks("How much is my balance?").text
+
+
+def test_a_code_that_is_no_secret_is_recalled(newcomer):
+    newcomer.says("The RMA code is 88213.", days_ago=3)
+    assert "88213" in newcomer.asks("What was the RMA code?").text

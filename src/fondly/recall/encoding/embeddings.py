@@ -23,7 +23,7 @@ TAG_LEVELS = 8
 _TAGGED = (
     *("taste", "event", "ahead", "hearsay"),
     *("on_food", "on_outing", "on_travel", "on_health", "on_buying", "on_media", "on_study"),
-    *("quiz", "rule", "in_travel", "in_media", "in_food", "in_health", "in_buying", "in_pastime"),
+    *("quiz", "rule", "in_travel", "in_media", "in_food", "in_health", "in_buying", "in_pastime", "service"),
 )
 FIRST_KEYWORD = 1024
 """The hashes below this are kept for tags."""

@@ -80,8 +80,9 @@ def read_intent(query: str, code: QueryEmbedding, today: date) -> Intent:
     signs = code.signs
     kinds = {kind for kind, chance in signs.items() if chance >= _LIKELY}
     # With no subject and no time it asks for one of these, however unsure the head is which.
-    if signs["bare"] >= _SURE and signs["dated"] < _LIKELY:
-        kinds.add(max(_GUIDES, key=signs.__getitem__))
+    guide = max(_GUIDES, key=signs.__getitem__)
+    if signs["bare"] >= _SURE and signs["dated"] < _LIKELY and signs[guide] >= _POSSIBLE / 2:
+        kinds.add(guide)
     # "I adopted a cat yesterday" tells of yesterday, and doesn't ask about it.
     is_question = "tell" not in kinds or bool({*"?？؟"} & {*query})
     for_help = signs["request"] > max(_LIKELY, signs["fact"], signs["bare"])
@@ -103,6 +104,7 @@ def read_intent(query: str, code: QueryEmbedding, today: date) -> Intent:
         term: max(chance / full, _LIGHT_WEIGHT) for term, chance in code.subjects.items() if chance < full
     }
     topic = frozenset() if bare else frozenset(terms - framing)
+    least = _POSSIBLE if "overview" in kinds else _LIKELY
     return Intent(
         periods=periods,
         light_terms=light | dict.fromkeys(terms & framing, _LIGHT_WEIGHT),
@@ -119,11 +121,11 @@ def read_intent(query: str, code: QueryEmbedding, today: date) -> Intent:
         summary={"overview", "summary"} <= kinds,
         for_help=for_help,
         areas=[kind[4:] for kind in signs if for_help and kind[:4] == "for_" and signs[kind] >= _POSSIBLE],
-        doings=[kind[3:] for kind in kinds if kind[:3] == "of_" and not for_help],
+        doings=[kind[3:] for kind in signs if kind[:3] == "of_" and signs[kind] >= least and not for_help],
         for_own_name="own_name" in kinds,
         of_self="other" not in kinds,
         attribute=None if periods or feeling is not None else asked_attribute(query),
-        present=not periods and signs["past"] < _SURE,
+        present=for_help or (not periods and signs["past"] < _SURE),
         former=signs["former"] >= _SURE,
         recent=not query.strip() or (not topic and "recent" in kinds),
         upcoming="upcoming" in kinds and not for_help,

@@ -1,6 +1,6 @@
 """The first stage: a scan of the whole history picks the few rows that are worth a close look."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -61,6 +61,8 @@ class Scan:
 
 def scan(history: History, query: ParsedQuery) -> Scan:
     speakers, embedding = named_speakers(history, query)
+    if speakers:
+        query = replace(query, intent=replace(query.intent, of_self=False))
     intent, own = query.intent, history.marks.values & ASSISTANT == 0
     matcher = Matcher(history.index, embedding, query.hidden)
     bears = bearing(history.index, intent) * own
@@ -103,7 +105,7 @@ def scan(history: History, query: ParsedQuery) -> Scan:
         taste,
         bears,
         done,
-        history.index.chance_of("rule") * own,
+        history.index.chance_of("rule") * (own & (not speakers)),
         _guesses(history, query),
         salient,
     )
@@ -117,13 +119,13 @@ def _guesses(history: History, query: ParsedQuery) -> Rows:
         return np.empty(0, np.intp)
     index, marks = history.index, history.marks.values
     hearsay, quiz = index.chance_of("hearsay"), index.chance_of("quiz")
-    after_a_quiz = index.following.values[
-        np.flatnonzero((quiz >= 0.625) & (marks & (ONLY_ASKS | ASSISTANT) == ONLY_ASKS))
-    ]
+    quizzes = np.flatnonzero((quiz >= 0.625) & (marks & (ONLY_ASKS | ASSISTANT) == ONLY_ASKS))
     rows = np.flatnonzero(hearsay >= 0.5)
-    rows = np.union1d(
-        after_a_quiz, rows[(marks[index.previous.values[rows]] & ASKS > 0) | (hearsay[rows] >= 0.75)]
-    )
+    before = index.previous.values[rows]
+    rows = rows[(marks[before] & ASKS > 0) | (quiz[before] >= 0.5) | (hearsay[rows] >= 0.75)]
+    rows = np.union1d(index.following.values[quizzes], rows)
+    # Of an order or an account, it may well know more than they do.
+    rows = rows[index.chance_of("service")[index.previous.values[rows]] < 0.75]
     guesses: Rows = rows[(marks[rows] & ASSISTANT > 0) & (history.passages.values[rows] == 1)]
     return guesses
 

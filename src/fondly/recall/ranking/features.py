@@ -19,7 +19,7 @@ Features = dict[str, NDArray[Any]]
 # A window holds each candidate in its middle row, with the passages before it above and those after it below.
 _BEFORE, _OWN, _AFTER = 2, 3, 4
 _SEEDS = 4
-_WIDE = 10
+_SHARPNESS = 15
 _MOST_PAIRS = 24
 _WORD = re.compile(r"\w[\w'’+#-]*")
 
@@ -53,6 +53,7 @@ def extract_features(scan: Scan, rows: Rows) -> Candidates:
     cosines = matcher.cosines(distinct)[places]
     direct = relevance(matcher.keyword[pairs], cosines, tokens)
     together = np.maximum(matches_before, matches)
+    nearby = _matches_nearby(scan, rows, distinct, of_distinct) @ shares
     meaning, bits = matcher.meaning[window], matcher.term_bits[window]
     near, first_mention = matcher.shares(
         np.array([np.bitwise_or.reduce(bits[1:-1]), bits[_OWN] & ~np.bitwise_or.reduce(bits[:_OWN])])
@@ -76,9 +77,12 @@ def extract_features(scan: Scan, rows: Rows) -> Candidates:
         "tokens.all": matches.sum(1) / max(matches.shape[1], 1),
         "tokens.close": np.maximum(matches - 0.4, 0) @ matcher.token_shares,
         "tokens.best": (matches * shares / shares.max(initial=1e-6)).max(1, initial=0),
+        "tokens.when_dated": tokens[1] * bool(scan.query.intent.periods),
         "tokens.stand_out": (tokens[1] - tokens[1].mean()) / (tokens[1].std() + 0.01),
         "neighbours.tokens_together": together @ matcher.token_shares,
-        "neighbours.tokens_nearby": _matches_nearby(scan, rows, distinct, of_distinct) @ shares,
+        "neighbours.tokens_nearby": nearby,
+        # What is said of someone else is often drawn out over several turns.
+        "neighbours.tokens_nearby_of_others": nearby * (not scan.query.intent.of_self),
         "neighbours.tokens_stand_out": ((together - matches.mean(0)) / (matches.std(0) + 0.03))
         @ matcher.token_shares,
         "neighbours.tokens_replied_to": replies * tokens[0],
@@ -91,7 +95,6 @@ def extract_features(scan: Scan, rows: Rows) -> Candidates:
         "neighbours.cosine_before": meaning[1:_OWN].sum(0),
         "neighbours.cosine_after": meaning[_AFTER:-1].sum(0),
         "neighbours.cosine_near": meaning.max(0),
-        "neighbours.subject_for_request": _subject_around(scan, rows),
         "neighbours.keywords_near": near,
         "neighbours.first_mention": first_mention,
         "neighbours.first_mention_when_asked": first_mention * scan.query.intent.when,
@@ -113,17 +116,6 @@ def _matches_nearby(scan: Scan, rows: Rows, others: Rows, matches: Floats) -> Fl
         matches[other] - cost[row, other, None], row.searchsorted(np.arange(len(rows)))
     )
     return nearby
-
-
-def _subject_around(scan: Scan, rows: Rows) -> Floats:
-    """How far the talk around a row is on the subject of a request. A taste is often an aside in it."""
-    if not scan.query.intent.for_help:
-        return np.zeros(len(rows), np.float32)
-    index, around = scan.history.index, [rows]
-    for _ in range(_WIDE):
-        around = [index.previous.values[around[0]], *around, index.following.values[around[-1]]]
-    window = np.array(around)
-    return np.asarray(scan.matcher.meaning[window].sum(0) / ((window > 0).sum(0) + 2), np.float32)
 
 
 def _keywords_in_message(scan: Scan, rows: Rows) -> Floats:
@@ -188,10 +180,8 @@ def _form(scan: Scan, rows: Rows) -> Features:
         "form.preference_for_request": (marks & (traits.PREFERENCE | traits.ASSISTANT) == traits.PREFERENCE)
         & intent.for_help,
         "form.size": np.log(history.token_count.values[rows] + 2),
-        "form.life_event": history.index.chance_of("event")[rows],
         "form.taste_for_request": scan.taste[rows] * intent.for_help,
         "form.bears_on_request": scan.bearing[rows],
-        "form.rule": scan.rule[rows],
         "form.in_the_area": scan.doings[rows],
         "form.number_when_asked": (marks & traits.NUMBER > 0) & intent.quantity,
         "form.names_when_asked": (marks & traits.NAMES > 0) & intent.name,
@@ -207,7 +197,11 @@ def _second_round(
     common = index.centred(vectors[np.argsort(-rough, kind="stable")[:_SEEDS]].mean(0))
     group, time = index.group.values[rows], scan.history.time.values[rows]
     together, better = group[:, None] == group, rough[:, None] < rough
+    odds = np.exp(_SHARPNESS * (rough - rough.max()))
+    earlier = together & (rows[:, None] > rows)
     return {
+        # The talk about a thing follows the message that says when it happened.
+        "time.told_already_when_asked": scan.query.intent.when * (earlier @ odds) / odds.sum(),
         "expansion.like_the_best": (vectors * common).sum(1),
         "expansion.repeats_earlier": (likeness * (time[:, None] > time)).max(1),
         "expansion.typical": (likeness.sum(1) - 1) / max(len(rows), 30),

@@ -15,7 +15,8 @@ from fondly.recall.ranking.candidates import Scan, pick, scan
 from fondly.recall.ranking.features import Candidates, extract_features
 from fondly.recall.ranking.matching import RELEVANT, search
 from fondly.recall.ranking.resolutions import resolutions_of
-from fondly.recall.ranking.scoring import CHANNELS, EMOTION, Scores, score
+from fondly.recall.ranking.scoring import CHANNELS, EMOTION, TIME, Scores, score
+from fondly.recall.ranking.sequels import sequels_of
 from fondly.recall.ranking.updates import favour_the_present, set_facts_in_time
 from fondly.recall.rendering import RankedMemory
 from fondly.recall.types import Strategy
@@ -28,6 +29,8 @@ _FAINT = 0.1
 _CLEAR = 0.3
 _SMALL_TALK = 0.15
 _WHEN_UNSURE = 3
+_CLOSE = 2.5
+_NEARLY = 0.75
 _ODDS_BELOW_BEST = 9.0
 _LONG_LIST = 32
 _MOST_RECENT = 20
@@ -44,9 +47,8 @@ def rank(
     scanned = scan(history, query)
     least = CANDIDATES * (1 + query.intent.overview)
     rows = pick(scanned, min(max(least, budget // _TOKENS_A_CANDIDATE), _MOST_CANDIDATES))
-    reliefs = resolutions_of(scanned, rows)
-    if reliefs:
-        rows = np.union1d(rows, list(reliefs))
+    followers = {EMOTION: resolutions_of(scanned, rows), TIME: sequels_of(scanned, rows)}
+    rows = np.union1d(rows, np.array([row for each in followers.values() for row in each], np.intp))
     ranked: list[RankedMemory] = []
     offset = 0.0
     if len(rows):
@@ -54,13 +56,13 @@ def rank(
         scores = score(scanned, candidates)
         favour_the_present(scanned, candidates, scores, facts.outdated)
         admitted = _admitted(scanned, candidates, scores.sum(0))
-        for row, (upset, places_after) in reliefs.items():
-            at, cause = rows.searchsorted([row, upset])
-            if admitted[cause]:
-                admitted[at] = True
-                scores[EMOTION, at] += max(
-                    scores[:, cause].sum() - 0.1 * places_after - scores[:, at].sum(), 0
-                )
+        for channel, following in followers.items():
+            for row, (leader, places_after) in following.items():
+                at, cause = rows.searchsorted([row, leader])
+                if admitted[cause]:
+                    admitted[at] = True
+                    behind = scores[:, cause].sum() - scores[:, at].sum()
+                    scores[channel, at] += max(behind - 0.1 * places_after, 0)
         ranked = _listed(scanned, candidates, scores, admitted)
         if ranked:
             offset = ranked[0].memory.score - _SCORE_A_RELEVANCE * float(candidates.relevance[admitted].max())
@@ -128,8 +130,11 @@ def _admitted(scanned: Scan, candidates: Candidates, totals: Scores) -> Mask:
             & (totals >= totals[sure].max() - _ODDS_BELOW_BEST / 2)
             & (len(scanned.history.index) > CANDIDATES)
         )
-    elif scanned.emotion_match is None and in_period is None and not (intent.overview or intent.areas):
-        admitted &= totals >= np.sort(totals[admitted])[-_WHEN_UNSURE:][0]
+    elif scanned.emotion_match is None and in_period is None and not (intent.overview or intent.for_help):
+        # The ranker knows more than the cut-off does, so its favourite and its close rivals stay.
+        close = totals >= totals[admitted].max() - _CLOSE
+        admitted &= close | (totals >= np.sort(totals[admitted])[-_WHEN_UNSURE:][0])
+        admitted |= (totals > totals[admitted].max()) & (direct >= _NEARLY * floor)
     kept: Mask = admitted & (
         (totals >= totals[admitted].max() - _ODDS_BELOW_BEST)
         | (direct >= _CLEAR)

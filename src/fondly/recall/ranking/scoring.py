@@ -68,7 +68,9 @@ def score(scan: Scan, candidates: Candidates) -> Scores:
     ):
         scores[TIME] -= 2 * np.log1p(_age_in_days(scan, candidates))
     elif scan.strategy in ("temporal", "emotional") and scan.in_period is not None:
-        scores[TIME] += (4 if query.forced or intent.of_self else 0.5) * scan.in_period[rows]
+        scores[TIME] += (
+            4 if query.forced or (intent.of_self and not intent.for_help) else 0.5
+        ) * scan.in_period[rows]
     if scan.emotion_match is not None:
         scores[EMOTION] = _weight_of_feeling(scan) * scan.emotion_match[rows] * (1 - 0.5 * assistant)
     if intent.for_own_name:
@@ -80,7 +82,7 @@ def score(scan: Scan, candidates: Candidates) -> Scores:
     if intent.former:
         scores[TIME] += 1.0 * (marks & traits.FORMER > 0)
     if intent.is_question and scan.strategy != "recent":
-        _put_answers_before_questions(candidates, marks, scores)
+        _put_answers_before_questions(scan, candidates, scores)
     if not (intent.of_assistant or intent.overview or query.forced or scan.strategy == "recent"):
         _put_statements_before_echoes(scan, candidates, scores)
         _keep_places(scan, candidates, scores)
@@ -102,19 +104,21 @@ def _weight_of_feeling(scan: Scan) -> float:
     query = scan.query
     if query.intent.feeling is not None and not query.intent.topic:
         return 30
-    return 20 if query.forced else 5 if query.intent.feeling is None else 8
+    if query.forced:
+        return 20
+    return 5 if query.intent.feeling is None else 8 if query.intent.of_self else 2
 
 
-def _put_answers_before_questions(candidates: Candidates, marks: NDArray[np.uint16], scores: Scores) -> None:
+def _put_answers_before_questions(scan: Scan, candidates: Candidates, scores: Scores) -> None:
     """A question that was only asked holds no answer, however well it matches the same question asked again."""
+    marks = scan.history.marks.values[candidates.rows]
     asks, cosine = marks & traits.ONLY_ASKS > 0, candidates.features["semantic.cosine"]
     scores[FORM] -= 12 * asks * np.maximum(cosine - 0.5, 0)
     tells = (marks & (traits.ONLY_ASKS | traits.ASSISTANT) == 0) & (candidates.relevance >= RELEVANT)
     if tells.any():
         totals = scores.sum(0)
-        scores[FORM] -= (asks & (cosine >= _SAME_QUESTION)) * np.maximum(
-            totals - totals[tells].max() + 0.5, 0
-        )
+        idle = (cosine >= _SAME_QUESTION) | (scan.history.index.chance_of("quiz")[candidates.rows] >= 0.5)
+        scores[FORM] -= (asks & idle) * np.maximum(totals - totals[tells].max() + 0.5, 0)
 
 
 def _put_statements_before_echoes(scan: Scan, candidates: Candidates, scores: Scores) -> None:

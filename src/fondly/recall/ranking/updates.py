@@ -31,7 +31,11 @@ def favour_the_present(
 ) -> None:
     """Adds to `scores`. `outdated` holds the passages that replaced facts came from."""
     history, rows, intent = scan.history, candidates.rows, scan.query.intent
-    if scan.in_period is not None or scan.salience is not None or scan.strategy == "recent":
+    if (
+        (scan.in_period is not None and not intent.for_help)
+        or scan.salience is not None
+        or scan.strategy == "recent"
+    ):
         return
     if intent.former:
         _favour_the_former(scan, candidates, scores)
@@ -44,7 +48,7 @@ def favour_the_present(
         replied_to = history.index.previous.values[history.message.values[rows]]
         echoes = (records["marks"] & traits.ASSISTANT > 0) & _among(history, replied_to, outdated)
         scores[TIME] -= _OUTDATED * (retired | echoes)
-    if not intent.present or intent.exact or scan.query.forced in ("keyword", "semantic"):
+    if not intent.present or intent.overview or intent.exact or scan.query.forced in ("keyword", "semantic"):
         return
     replacing = _lift_later_statements(scan, candidates, scores, retired)
     told = [at for at in _places_told(scan, candidates) if not retired[at] and not _is_former(scan, rows[at])]
@@ -140,6 +144,9 @@ def _lift_later_statements(scan: Scan, candidates: Candidates, scores: Scores, r
         restated = (likeness >= (_CHANGED if retired[old] else _RESTATED)) & (direct >= 0.85 * direct[old])
         # What has less of the question's wording is about something else: the youngest son, or the way back.
         restated &= (worded >= worded[old]).all(1)
+        if intent.for_help:
+            # Many things bear on a request together. Only a like need replaces a need.
+            later &= associated & associated[old] & (likeness >= _CHANGED)
         if not intent.of_self:
             later &= totals >= totals[old] - _WITHIN_REACH
         newer = np.flatnonzero(
