@@ -1,4 +1,4 @@
-"""Fits the default encoder's ranker on every history given, and writes its weights into the package.
+"""Fits the ranker of `FONDLY_ENCODER`, the default or the English one, on the histories given, into the package.
 
 python -m benchmarks.recall.fit --locomo FILE --realtalk DIR --beam DIR --prefeval DIR --xpersona DIR --work DIR
 """
@@ -16,13 +16,14 @@ from scipy.optimize import minimize
 from benchmarks.recall import datasets
 from benchmarks.recall.stores import history_store
 from fondly import Engine
+from fondly.models.encoder import MULTILINGUAL
 from fondly.recall import fitted
 from fondly.recall.ranking import ranker, scoring
+from fondly.settings import Settings
 
 PENALTY = 1e-3
 # Evidence need only be among the first several, not first.
 PLACES = 8
-# The other features serve the English encoder's weights.
 FEATURES = {
     "keyword": "share pairs",
     "tokens": "rare all close best stand_out when_dated",
@@ -132,7 +133,7 @@ def main():
         each for history in datasets.read_histories(options) for each in collect(history, options.work)
     ]
     weights = Problem(examples).fit()
-    path = fitted.MULTILINGUAL / "ranker.json"
+    path = (fitted.MULTILINGUAL if Settings().encoder == MULTILINGUAL else fitted.ENGLISH) / "ranker.json"
     path.write_text(json.dumps(weights, indent=2) + "\n")
     print(f"Wrote {len(weights)} weights, from {len(examples)} questions, to {path.name}.")
 

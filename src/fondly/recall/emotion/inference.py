@@ -11,7 +11,7 @@ from fondly.recall.fitted.head import Head
 
 _MOST_EMOTIONS = 3
 _SURE = 0.6
-_LIKELY = 0.4
+_LIKELY, _CLEAR, _STRONG = 0.4, 0.8, 0.3
 
 
 def infer_emotions(head: Head | None, passages: Sequence[ReadPassage]) -> list[Emotion]:
@@ -24,8 +24,10 @@ def infer_emotions(head: Head | None, passages: Sequence[ReadPassage]) -> list[E
         # A feeling anywhere is the message's feeling, but it is neutral only if all of it is.
         found = head.chosen(np.where(np.array(head.labels) == "neutral", chances.min(0), chances.max(0)))
     # GoEmotions is comments on others' posts. The kinds know how people tell of their own lives.
+    # A strong feeling is worth a label even when its family is in doubt.
+    least = _LIKELY if max(each.signs["intense"] for each in passages) >= _STRONG else _CLEAR
     for family, name in enumerate(NAMES):
-        if (chance := max(each.signs.get(f"felt_{name}", 0) for each in passages)) >= _LIKELY:
+        if (chance := max(each.signs.get(f"felt_{name}", 0) for each in passages)) >= least:
             label = next((label for label in found if listed_family(label) == family), name)
             found[label] = max(chance, found.get(label, 0))
             found.pop("neutral", None)

@@ -55,9 +55,7 @@ def extract_features(scan: Scan, rows: Rows) -> Candidates:
     together = np.maximum(matches_before, matches)
     nearby = _matches_nearby(scan, rows, distinct, of_distinct) @ shares
     meaning, bits = matcher.meaning[window], matcher.term_bits[window]
-    near, first_mention = matcher.shares(
-        np.array([np.bitwise_or.reduce(bits[1:-1]), bits[_OWN] & ~np.bitwise_or.reduce(bits[:_OWN])])
-    )
+    near = matcher.shares(np.bitwise_or.reduce(bits[1:-1]))
     marks, speaker = history.marks.values[pairs], history.speaker.values[pairs]
     replies = (before > 0) & ((speaker[0] != speaker[1]) | ((marks[0] ^ marks[1]) & traits.ASSISTANT > 0))
     answers = replies & (marks[0] & traits.ASKS > 0)
@@ -66,41 +64,25 @@ def extract_features(scan: Scan, rows: Rows) -> Candidates:
     likeness = index.likeness(rows)
     features: Features = {
         "keyword.share": matcher.keyword[rows],
-        "keyword.in_question": matcher.keyword[rows] * (marks[1] & traits.ASKS > 0),
-        "keyword.not_of_self": matcher.keyword[rows] * (marks[1] & traits.OF_SELF == 0),
-        "keyword.in_message": _keywords_in_message(scan, rows),
         "keyword.pairs": _pairs_in_order(scan, rows),
-        "semantic.distinctive": meaning[_OWN],
         "semantic.cosine": cosines[1],
-        "semantic.characteristic": (vectors * index.centre).sum(1),
         "tokens.rare": tokens[1],
         "tokens.all": matches.sum(1) / max(matches.shape[1], 1),
         "tokens.close": np.maximum(matches - 0.4, 0) @ matcher.token_shares,
         "tokens.best": (matches * shares / shares.max(initial=1e-6)).max(1, initial=0),
         "tokens.when_dated": tokens[1] * bool(scan.query.intent.periods),
         "tokens.stand_out": (tokens[1] - tokens[1].mean()) / (tokens[1].std() + 0.01),
-        "neighbours.tokens_together": together @ matcher.token_shares,
         "neighbours.tokens_nearby": nearby,
         # What is said of someone else is often drawn out over several turns.
         "neighbours.tokens_nearby_of_others": nearby * (not scan.query.intent.of_self),
         "neighbours.tokens_stand_out": ((together - matches.mean(0)) / (matches.std(0) + 0.03))
         @ matcher.token_shares,
-        "neighbours.tokens_replied_to": replies * tokens[0],
-        "neighbours.tokens_continued": ~replies * tokens[0],
-        "neighbours.replies": replies,
-        "neighbours.opens": before == 0,
         "neighbours.says_more": lengths[1] - lengths[0],
         "neighbours.answers_a_match": answers * np.maximum(tokens[0] - tokens[1], 0),
-        "neighbours.answers": answers,
-        "neighbours.cosine_before": meaning[1:_OWN].sum(0),
-        "neighbours.cosine_after": meaning[_AFTER:-1].sum(0),
         "neighbours.cosine_near": meaning.max(0),
         "neighbours.keywords_near": near,
-        "neighbours.first_mention": first_mention,
-        "neighbours.first_mention_when_asked": first_mention * scan.query.intent.when,
         **_time(scan, rows),
         **_speaker(scan, rows),
-        "form.length": lengths[1],
         **_form(scan, rows),
     }
     features |= _second_round(scan, rows, direct[1], vectors, likeness, features)
@@ -116,14 +98,6 @@ def _matches_nearby(scan: Scan, rows: Rows, others: Rows, matches: Floats) -> Fl
         matches[other] - cost[row, other, None], row.searchsorted(np.arange(len(rows)))
     )
     return nearby
-
-
-def _keywords_in_message(scan: Scan, rows: Rows) -> Floats:
-    starts, sizes = scan.history.message.values[rows], scan.history.passages.values[rows]
-    bits = scan.matcher.term_bits[rows]
-    for at in np.flatnonzero(sizes > 1).tolist():
-        bits[at] = np.bitwise_or.reduce(scan.matcher.term_bits[starts[at] : starts[at] + sizes[at]])
-    return scan.matcher.shares(bits)
 
 
 def _pairs_in_order(scan: Scan, rows: Rows) -> Floats:
@@ -169,21 +143,14 @@ def _form(scan: Scan, rows: Rows) -> Features:
     marks = history.marks.values[rows]
     return {
         "form.new_words": np.log1p(history.index.new_term_count.values[rows]),
-        "form.passages": np.log(history.passages.values[rows]),
         "form.continues": history.message.values[rows] != rows,
-        "form.asks": marks & traits.ASKS > 0,
         "form.only_asks": marks & traits.ONLY_ASKS > 0,
         "form.of_self": marks & traits.OF_SELF > 0,
-        "form.denies": marks & traits.NEGATION > 0,
         "form.event": marks & traits.EVENT > 0,
-        "form.preference": marks & traits.PREFERENCE > 0,
-        "form.preference_for_request": (marks & (traits.PREFERENCE | traits.ASSISTANT) == traits.PREFERENCE)
-        & intent.for_help,
         "form.size": np.log(history.token_count.values[rows] + 2),
         "form.taste_for_request": scan.taste[rows] * intent.for_help,
         "form.bears_on_request": scan.bearing[rows],
         "form.in_the_area": scan.doings[rows],
-        "form.number_when_asked": (marks & traits.NUMBER > 0) & intent.quantity,
         "form.names_when_asked": (marks & traits.NAMES > 0) & intent.name,
     }
 
@@ -207,5 +174,4 @@ def _second_round(
         "expansion.typical": (likeness.sum(1) - 1) / max(len(rows), 30),
         "expansion.best_in_conversation": (together * rough).max(1),
         "expansion.crowded_for_overview": np.log1p((together & better).sum(1)) * scan.query.intent.overview,
-        "expansion.rank": np.log1p(better.sum(1)),
     }
