@@ -230,6 +230,8 @@ class Recall(Service):
         if intent.follows_up and (wider := with_context(self.embedder, text, turns)):
             code, intent = wider, intent.following_on(wider.terms)
         mood = upset(feeling(query.emotions, self.locate)) if query.emotions else trajectory_mood(turns, now)
+        if mood is not None and text.strip():
+            intent = intent.when_upset(code.signs)
         return ParsedQuery(text, intent, code, now, scope.zone, self.embedder, mood, query.strategy)
 
     def similar_messages(self, person_id: str, text: str, limit: int = 50) -> list[str]:

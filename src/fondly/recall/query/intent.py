@@ -68,6 +68,11 @@ class Intent:
     """The keywords of its codes, numbers and quotations."""
     follows_up: bool
 
+    def when_upset(self, signs: Signs) -> "Intent":
+        """From someone upset, a vague "What now?" is about that, and not about their diary or their last talk."""
+        upcoming, recent = (signs[kind] >= _SURE for kind in ("upcoming", "recent"))
+        return replace(self, upcoming=self.upcoming and upcoming, recent=self.recent and recent)
+
     def following_on(self, terms: Iterable[str]) -> "Intent":
         """With the keywords of the turns before it."""
         framing = _FRAMING.intersection(terms)
