@@ -231,12 +231,14 @@ async def test_nonsense_is_a_model_failure(provider, connect, data):
         await ask(connect("openai", model_retries=0), HELLO)
 
 
-async def test_a_server_that_is_down_is_named(connect, kind):
+async def test_the_address_of_a_server_that_is_down_is_only_in_the_log(connect, kind, caplog):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         host = f"127.0.0.1:{unheard.getsockname()[1]}"
-        with pytest.raises(ModelFailed, match=f"mock at {host} failed"):
+        with pytest.raises(ModelFailed, match=f"connection to {kind}:mock failed") as failure:
             await ask(connect(kind, model_base_url=f"http://me:password@{host}/v1"), HELLO)
+    assert host in caplog.text and "password" not in caplog.text
+    assert "127.0.0.1" not in failure.value.message
 
 
 @pytest.mark.parametrize(

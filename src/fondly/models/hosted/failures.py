@@ -55,46 +55,45 @@ class ProviderError:
         return self.status in (None, 200, 400, 403, 422, 451) and bool(_FILTERED.search(self.complaint))
 
     def explain(self, name: str, endpoint: Endpoint) -> ModelFailed:
-        status, where = self.status, f"{name} at {endpoint.host}"
+        """End users read this and it is stored with their message, so it leaves out the provider's address."""
+        status = self.status
         if isinstance(self.error, ModelFailed):
             return self.error
         if self.is_filtered:
-            return ContentRefused(f"{where} declined to answer: its content filter refused the request.")
+            return ContentRefused(f"{name} declined to answer: its content filter refused the request.")
         if status in (401, 403) or _BAD_KEY.search(self.complaint):
             if not endpoint.key:
-                return _final(f"{where} wants a key: set {endpoint.key_variable}.")
-            return _final(f"{where} refused the key: check {endpoint.key_variable} and what it may use.")
+                return _final(f"{name} wants a key: set {endpoint.key_variable}.")
+            return _final(f"{name} refused the key: check {endpoint.key_variable} and what it may use.")
         if self.is_overflow:
             return PromptTooLong(
                 f"The prompt overflows the window of {name}: set FONDLY_MODEL_CONTEXT_WINDOW to its size."
             )
         if status == 402 or _NO_CREDIT.search(self.complaint):
-            return _final(f"The account for {where} is out of credit: top it up with the provider.")
+            return _final(f"The account for {name} is out of credit: top it up with the provider.")
         if status == 404:
             ollama = f"run `ollama pull {name.partition(':')[2]}`"
             advice = ollama if endpoint.provider == "ollama" else "check the model's name and the base URL"
-            return _final(f"{where} was not found: {advice}.")
+            return _final(f"{name} was not found: {advice}.")
         if status == 429:
-            return ModelFailed(f"{where} is limiting the rate of requests (HTTP 429).")
+            return ModelFailed(f"{name} is limiting the rate of requests (HTTP 429).")
         if status and (status >= 500 or status in (408, 409)):
-            return ModelFailed(f"{where} failed (HTTP {status}).")
+            return ModelFailed(f"{name} failed (HTTP {status}).")
         if _NO_TOOLS.search(self.complaint):
-            return _final(f"{where} can't call tools: choose another model, or remove the agent's tools.")
+            return _final(f"{name} can't call tools: choose another model, or remove the agent's tools.")
         if status and status >= 300:
-            return RequestRefused(f"{where} refused the request (HTTP {status}).")
+            return RequestRefused(f"{name} refused the request (HTTP {status}).")
         kind = type(self.error).__name__
         if "Timeout" in kind:
-            return ModelFailed(f"{where} timed out: if it is only slow, raise FONDLY_MODEL_TIMEOUT_SECONDS.")
+            return ModelFailed(f"{name} timed out: if it is only slow, raise FONDLY_MODEL_TIMEOUT_SECONDS.")
         if kind == "APIConnectionError" and endpoint.provider == "ollama":
             return ModelFailed(
-                f"The connection to {where} failed: check that Ollama is running, and listens on that "
-                "address. A container can't reach one that listens only on its host's 127.0.0.1."
+                f"The connection to {name} failed: check that Ollama is running, and listens on "
+                "OLLAMA_HOST. A container can't reach one that listens only on its host's 127.0.0.1."
             )
         if kind == "APIConnectionError":
-            return ModelFailed(
-                f"The connection to {where} failed: check the address, and that it is running."
-            )
-        return ModelFailed(f"{where} broke off or sent something unreadable ({kind}).")
+            return ModelFailed(f"The connection to {name} failed: check its address, and that it is running.")
+        return ModelFailed(f"{name} broke off or sent something unreadable ({kind}).")
 
 
 def _final(message: str) -> ModelFailed:

@@ -1,6 +1,7 @@
 """What every hosted model shares: time-outs, retries, and learning which options its server refuses."""
 
 import asyncio
+import logging
 import random
 from collections.abc import AsyncGenerator, Mapping, Set
 from contextlib import aclosing
@@ -14,6 +15,8 @@ from fondly.models.chat import ChatRequest, Finished, ModelEvent, TextDelta, Too
 from fondly.models.hosted.endpoints import Endpoint
 from fondly.models.hosted.failures import ProviderError
 from fondly.settings import Settings
+
+log = logging.getLogger(__name__)
 
 FIRST_PAUSE_SECONDS = 0.5
 LONGEST_PAUSE_SECONDS = 10.0
@@ -150,6 +153,7 @@ class HostedModel:
                 continue
             failure = trouble.explain(self.name, self._endpoint)
             if spoke or not failure.retryable or failures == self._retries:
+                log.warning("A call to %s failed: %s", self._endpoint.host, failure)
                 raise failure from None
             backoff = FIRST_PAUSE_SECONDS * 2**failures * random.uniform(0.75, 1)
             pause = backoff if trouble.retry_after is None else trouble.retry_after
