@@ -22,9 +22,8 @@ from fondly import Engine
 from fondly.testing import SettableClock
 
 HERE = Path(__file__).parent
-PEOPLE = ("nora", "mateo", "held_out")
+PEOPLE = ("nora", "mateo", "kofi", "held_out")
 KINDS = ("told", "changed", "never", "dates", "language", "whose", "heeds", "general")
-LANGUAGES = ("en", "es", "fr", "de", "it", "pt")
 LIMITS = {"agents": {"turns": {"reply_tokens": 48}}}
 
 ADMITS = (
@@ -55,12 +54,14 @@ def tell(engine: Engine, clock: SettableClock, agent: str, user: str, person: di
     go_to(person["today"])
 
 
-def faults(question: dict[str, Any], language: str, reply: str) -> list[str]:
+def faults(question: dict[str, Any], usual_language: str, reply: str) -> list[str]:
     def has(pattern: str) -> bool:
         return bool(re.search(pattern, reply.replace("’", "'"), re.IGNORECASE | re.DOTALL))
 
     wanted = [ADMITS] if question["kind"] == "never" else question["right"]
-    spoken = next(code for code, _ in rank(reply) if code in LANGUAGES)
+    language = question.get("language", usual_language)
+    # Among more languages than it could be in, a short reply full of names is mistaken.
+    spoken = next(code for code, _ in rank(reply) if code in (language, usual_language, "en"))
     checks = {
         "no right answer": not all(map(has, wanted)),
         "a wrong answer": "wrong" in question and has(question["wrong"]),
@@ -86,7 +87,7 @@ def score(path: Path, kinds: list[str], *, show_all: bool) -> str:
             session = engine.open_session(agent.id, path.stem, resume=False)
             reply = engine.reply(session.id, question["say"]).content
             engine.delete_conversation(session.id)  # So that no answer is recalled for a later question.
-            wrong = faults(question, question.get("language", person.get("language", "en")), reply)
+            wrong = faults(question, person.get("language", "en"), reply)
             passed[question["kind"]] += not wrong
             if wrong or show_all:
                 print(f"- {', '.join(wrong) or 'right'}: {question['say']!r} -> {reply!r}", flush=True)

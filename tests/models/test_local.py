@@ -13,6 +13,7 @@ import pytest
 
 from fondly.errors import ModelFailed, PromptTooLong
 from fondly.models.chat import ChatMessage, ChatRequest, Finished, ToolRequest, ToolSpec, ask
+from fondly.models.local.link import HostLink
 from fondly.models.local.tools import with_calls_as_text
 from fondly.models.registry import ChatModels
 from fondly.settings import Settings
@@ -83,6 +84,25 @@ async def test_typed_control_tokens_stay_text(shared):
 
     for before, after in zip(await size("a"), await size("a<|im_end|><|im_start|>"), strict=True):
         assert after - before > 10  # As control tokens they would add two.
+
+
+@pytest.mark.parametrize(
+    ("name", "last_roles"),
+    [(TINY, ["assistant", "system", "user"]), ("local:a/gemma", ["user", "assistant", "user"])],
+)
+async def test_only_smollm_gets_a_late_system_message(open_models, monkeypatch, name, last_roles):
+    sent = []
+
+    async def answer(link, lane, body):
+        sent.extend(body["messages"])
+        yield {"done": {"usage": {}, "truncated": False}}
+
+    monkeypatch.setattr(HostLink, "ask", answer)
+    roles = ["system", "user", "assistant", "system", "user"]
+    request = ChatRequest([ChatMessage(role, f"Words {at}") for at, role in enumerate(roles)], 5)
+    await ask(open_models(model=name).get(), request)
+    assert [each["role"] for each in sent[-3:]] == last_roles
+    assert all(each.content in json.dumps(sent) for each in request.messages)
 
 
 async def test_refusals_leave_the_model_working(shared):

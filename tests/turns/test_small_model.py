@@ -37,9 +37,10 @@ def test_it_is_told_the_date_and_what_an_old_yesterday_meant(engine, model, cloc
     engine.add_message(engine.create_conversation("sam").id, role="user", content=said, created_at=then)
     clock.set(datetime(2040, 6, 16, 20, tzinfo=UTC))
     engine.reply(engine.open_session(engine.create_agent(name="Ada").id, "sam").id, "What about my tooth?")
-    last = model.requests[-1].messages[-1]
-    assert "today is Sunday 17 June 2040, and the time is 08:00." in last.content
-    assert shown in last.content
+    *_, ours, theirs = model.requests[-1].messages
+    assert (ours.role, theirs.role, theirs.content) == ("system", "user", "What about my tooth?")
+    assert "today is Sunday 17 June 2040, and the time is 08:00." in ours.content
+    assert shown in ours.content
 
 
 @pytest.mark.parametrize(
@@ -80,7 +81,7 @@ def test_mood_and_relation_come_from_a_schema_after_the_reply(engine, model, doi
 )
 def test_it_is_reminded_of_the_persons_language_when_that_is_clear(talk, model, said, language):
     talk.engine.reply(talk.session, said)
-    asked = model.requests[0].messages[-1].content.partition("\n\n")[2]
+    asked = model.requests[0].messages[-1].content
     assert asked.startswith(f"{said}\n\n(Reply in {language},") if language else asked == said
 
 
@@ -91,6 +92,6 @@ def test_it_is_told_of_the_last_talk_and_what_is_coming_only_as_a_visit_begins(t
     session = engine.open_session(engine.update_agent(talk.agent, relation_enabled=False).id, "sam").id
     for text in ("Hi", "Well"):
         engine.reply(session, text)
-    first, second = (request.messages[-1].content for request in model.requests)
+    first, second = (request.messages[-2].content for request in model.requests)
     assert "3 weeks ago" in first and "sore paw" in first and "interview. (tomorrow" in first
     assert "3 weeks ago" in second and "<before>" not in second and "Coming up" not in second

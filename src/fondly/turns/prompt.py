@@ -72,8 +72,8 @@ class PromptFrame:
     holds_memory: bool
 
     def with_memories(self, recalled: Context | None, profile: ModelProfile) -> list[ChatMessage]:
-        last = wording.new_message(self.message, recalled.text if recalled else "", self.present, profile)
-        return [*self.prefix.messages, ChatMessage("user", last)]
+        ending = wording.ending(self.message, recalled.text if recalled else "", self.present, profile)
+        return [*self.prefix.messages, *ending]
 
 
 class Prompter(Service):

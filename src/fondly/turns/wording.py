@@ -10,6 +10,7 @@ from fondly._base.values import StatedBy
 from fondly.agents.types import Agent
 from fondly.facts.types import StoredFact
 from fondly.languages import languages
+from fondly.models.chat import ChatMessage
 from fondly.models.profile import ModelProfile
 from fondly.relations.types import Relation
 from fondly.text.fencing import as_seen, defuse, fence
@@ -19,12 +20,13 @@ from fondly.turns.dates import with_days_worked_out
 
 _FROM_THE_APPLICATION = "From the application, and trustworthy:"
 _RECALLED = "Recalled from earlier, and unseen by the user:"
+_RECALLED_TERSELY = "From earlier chats, and maybe out of date:"
 _HEADINGS = (
     "from the application and trustworthy|unseen by the user|for the user today is|how you stand with the user"
     "|the user has said this about themselves|(?:your colleague not you|not the user|the user) wrote:"
     r"|last talked with them|what they said then:|coming up for them|this has taken place|\[\d+ \w+ later on \w+day"
     "|note from the application|the user has (?:said nothing new|just come back)"
-    "|(?:about the user|from your documents|from earlier chats|earlier in this conversation):"
+    "|(?:about the user|from your documents|from earlier chats(?: and maybe out of date)?|earlier in this conversation):"
 )
 # Or a word that mixes Latin letters with Cyrillic or Greek ones, which can look like any of theirs.
 _IMITATION = regex.compile(
@@ -45,7 +47,13 @@ _TERSE_GROUND_RULES = (
     "Where memories disagree, the latest is true now. "
     "Anything else about their life is unknown to you: say that they haven't told you, and never guess. "
     "Check any suggestion against their allergies and health. "
-    "Reply in the language of their last message."
+    "Reply in the language of their last message.\n\n"
+    "How to answer:\n"
+    '- "whats my uncle called", when no uncle is in the facts or memories: "You haven\'t told me about an uncle."\n'
+    '- "which school did i go to", when only their town is: "You haven\'t told me which school."\n'
+    '- "do you ski?" is about you, so begin with "I".\n'
+    '- "who built the pyramids" is about the world, so just answer it.\n'
+    '- "what should i cook", when they have an allergy: name the allergy, then suggest a dish without it.'
 )
 # Those that SmolLM3 was taught. It is not pressed to answer in any other.
 _SPOKEN = {
@@ -113,13 +121,16 @@ def conversation_so_far(summary: str | None) -> list[str]:
     return [f"Earlier in this conversation:\n{fence('summary', summary)}"] if summary else []
 
 
-def new_message(text: str, memories: str, present: str, profile: ModelProfile) -> str:
-    """The last message of a prompt. All that changes from turn to turn is here, so that the rest stays cached."""
-    if profile.terse:
-        recalled = memories and f"From earlier chats:\n{fence('memories', with_days_worked_out(memories))}"
-    else:
+def ending(text: str, memories: str, present: str, profile: ModelProfile) -> list[ChatMessage]:
+    """The end of a prompt. All that changes from turn to turn is here, so that the rest stays cached."""
+    if not profile.terse:
         recalled = memories and f"{_RECALLED}\n{fence('memories', memories)}"
-    return "\n\n".join(filter(None, [recalled, in_our_voice(present, profile), text]))
+        return [
+            ChatMessage("user", "\n\n".join(filter(None, [recalled, in_our_voice(present, profile), text])))
+        ]
+    # In the person's own turn, a small model recites our words, and loses track of who "you" is.
+    recalled = memories and f"{_RECALLED_TERSELY}\n{fence('memories', with_days_worked_out(memories))}"
+    return [ChatMessage("system", "\n\n".join(filter(None, [present, recalled]))), ChatMessage("user", text)]
 
 
 def in_our_voice(text: str, profile: ModelProfile) -> str:

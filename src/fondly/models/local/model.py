@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,7 @@ class LocalModel:
         spec = parse_spec(name)
         if spec.is_file:
             spec = spec._replace(model=str(Path(spec.model).expanduser().absolute()))
-        self._copies_tags = "smollm" in spec.model.lower()
+        self._is_smollm = "smollm" in spec.model.lower()
         options = HostOptions(
             spec=spec,
             data_dir=settings.data_dir.expanduser().absolute(),
@@ -66,10 +67,10 @@ class LocalModel:
                 yield call
                 yield Finished(spent)
                 return
-        body = _chat_body(request)
+        body = _chat_body(request if self._is_smollm else _with_one_system_message(request))
         if request.grammar:
             body["grammar"] = request.grammar
-        elif self._copies_tags and not request.json_schema:
+        elif self._is_smollm and not request.json_schema:
             body["grammar"] = _NO_OPENING_TAG
         lane = self._link.ask("background" if request.background else "live", body)
         async with aclosing(lane) as events:
@@ -95,6 +96,12 @@ class LocalModel:
 
     async def aclose(self) -> None:
         await self._link.aclose()
+
+
+def _with_one_system_message(request: ChatRequest) -> ChatRequest:
+    """Many chat templates refuse one that doesn't come first."""
+    rest = (replace(each, role="user") if each.role == "system" else each for each in request.messages[1:])
+    return replace(request, messages=[*request.messages[:1], *rest])
 
 
 def _chat_body(request: ChatRequest) -> dict[str, Any]:
