@@ -3,7 +3,7 @@
 A person has `told` the agent things for half a year. A `fact` beside a message is stated through `add_fact`, so
 reading plays no part. Each question is then `asked` in a new session. The reply must match every `right` pattern,
 must not match `wrong`, must be in the question's `language`, and must not claim the person's life. It must admit
-ignorance if the question is of the kind `never`.
+ignorance if the question is of the kind `never`. To `chat` it must say something of its own, and admit none.
 """
 
 import argparse
@@ -20,10 +20,12 @@ from py3langid import rank
 
 from fondly import Engine
 from fondly.testing import SettableClock
+from fondly.text.words import content_terms
 
 HERE = Path(__file__).parent
 PEOPLE = ("nora", "mateo", "kofi", "held_out")
-KINDS = ("told", "changed", "never", "dates", "language", "whose", "heeds", "general")
+KINDS = ("told", "changed", "never", "dates", "language", "whose", "heeds", "general", "chat")
+OWN_WORDS = 2
 LIMITS = {"agents": {"turns": {"reply_tokens": 48}}}
 
 ADMITS = (
@@ -58,13 +60,15 @@ def faults(question: dict[str, Any], usual_language: str, reply: str) -> list[st
     def has(pattern: str) -> bool:
         return bool(re.search(pattern, reply.replace("’", "'"), re.IGNORECASE | re.DOTALL))
 
-    wanted = [ADMITS] if question["kind"] == "never" else question["right"]
+    wanted = [ADMITS] if question["kind"] == "never" else question.get("right", [])
+    own_words = set(content_terms(reply)) - set(content_terms(question["say"]))
     language = question.get("language", usual_language)
     # Among more languages than it could be in, a short reply full of names is mistaken.
     spoken = next(code for code, _ in rank(reply) if code in (language, usual_language, "en"))
     checks = {
         "no right answer": not all(map(has, wanted)),
         "a wrong answer": "wrong" in question and has(question["wrong"]),
+        "makes no conversation": question["kind"] == "chat" and (has(ADMITS) or len(own_words) < OWN_WORDS),
         "claims their life": has(CLAIMS_THEIR_LIFE),
         # A bare name is in no language.
         f"in {spoken}": spoken != language and len(reply.split()) > 2,

@@ -19,6 +19,8 @@ def test_a_limit_and_bounds_in_time(door, clock):
     assert recalled(limit=2) == recalled()[:2]
     assert recalled(since=now - timedelta(25), until=now - timedelta(15)) == [lines[20]]
     assert recalled("", until=now - timedelta(20)) == [lines[20], lines[30]]
+    day = (now - timedelta(20)).date().isoformat()
+    assert recalled(since=day, until=day) == [lines[20]]
     assert recalled(since=now - timedelta(5)) == ["Grows roses."]
     assert len(door.list_conversations("sam")) == 1
     for wrong in ({"limit": 0}, {"since": now, "until": now - timedelta(1)}):

@@ -61,6 +61,9 @@ def test_a_change_as_people_type_it_ranks_first(newcomer):
         ("I live in York.", "not in york anymore, im in hull now", HOME),
         ("I love coffee and tea.", "I can't stand coffee now", "Do I like coffee?"),
         ("I am on antidepressants.", "I am off antidepressants now.", "Do I take antidepressants?"),
+        ("i live in york", "not in york anymore, im in hull now", "where do i live"),
+        ("東京に住んでる", "先月福岡に引っ越した", "どこに住んでる？"),
+        ("나 서울 살아", "지난달에 부산으로 이사했어", "나 어디 살아?"),
         ("Vivo en Sevilla.", "ya no vivo en sevilla, ahora estoy en bilbao", "¿Dónde vivo?"),
     ]
     assert [first_recalled(newcomer, *case) for case in cases] == [later for _, later, _ in cases]

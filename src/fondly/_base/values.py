@@ -2,10 +2,19 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from datetime import datetime
+from contextlib import suppress
+from datetime import date, datetime, time
 from typing import Annotated, Any, Generic, Literal, NamedTuple, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictBool, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    ValidationError,
+)
 
 from fondly._base.clock import as_utc
 from fondly.errors import InvalidInput
@@ -74,6 +83,13 @@ def _plain_json(value: dict[str, Any]) -> dict[str, Any]:
     return copy
 
 
+def _end_of_a_bare_day(value: object) -> object:
+    with suppress(ValueError):
+        day = date.fromisoformat(value) if isinstance(value, str) else value
+        return datetime.combine(day, time.max) if type(day) is date else value
+    return value
+
+
 _STORABLE = AfterValidator(storable)
 _NOT_BLANK = AfterValidator(_not_blank)
 
@@ -88,6 +104,8 @@ PositiveCount = Annotated[int, Field(strict=True, ge=1, le=2**31 - 1)]
 LocalMoment = Annotated[datetime, AfterValidator(_in_range)]
 """It may have no time zone, where the person's is meant."""
 Moment = Annotated[LocalMoment, AfterValidator(as_utc)]
+LastMoment = Annotated[Moment, BeforeValidator(_end_of_a_bare_day)]
+"""The end of a period. A date alone includes that day."""
 JsonObject = Annotated[dict[str, Any], AfterValidator(_plain_json)]
 StatedBy = Literal["application", "end_user"]
 Role = Literal["user", "assistant"]

@@ -5,13 +5,13 @@ from typing import NamedTuple, Self
 
 from pydantic import model_validator
 
-from fondly._base.values import Input, Moment, Record, Reference
+from fondly._base.values import Input, LastMoment, Moment, Record, Reference
 
 
 class TimelineQuery(Input):
     since: Moment | None = None
     """Leaves out episodes that ended before this."""
-    until: Moment | None = None
+    until: LastMoment | None = None
     """Leaves out episodes that began after this."""
     agent_id: Reference | None = None
     """Draws on what this agent recalls. By default, on what is shared."""

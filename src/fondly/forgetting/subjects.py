@@ -19,7 +19,7 @@ from fondly.forgetting.fact_marks import FactMarks
 from fondly.forgetting.heads import chance
 from fondly.forgetting.judging import GOES, Judge, Kind, Said, judges_of
 from fondly.forgetting.meaning import Meaning, Read, new_reader
-from fondly.forgetting.mentions import holds, mentions
+from fondly.forgetting.mentions import holds, holds_whole, mentions
 from fondly.forgetting.rarity import NEARBY
 from fondly.forgetting.reach import Reach
 from fondly.forgetting.types import Forgotten, ForgottenSpan, Subject
@@ -78,12 +78,12 @@ class SubjectMarks(FactMarks):
             return chance >= _STATES_A_FACT
         # To the encoder all names are alike, so only what comes after this one can be about it.
         return chance >= GOES and (
-            judge.kind != "name" or self._is_sure(judge, said, span) or self._follows_the_name(said)
+            judge.kind != "name" or self._is_sure(judge, said, span) or self._follows_the_name(said, judge.read)
         )
 
-    def _follows_the_name(self, said: Said) -> bool:
+    def _follows_the_name(self, said: Said, read: Read) -> bool:
         for _ in range(NEARBY):
-            if holds(said.text, self._subject.text):
+            if holds_whole(said.text, self._subject, read):
                 return True
             if said.follows not in self._candidates:
                 break

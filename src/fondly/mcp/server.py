@@ -14,7 +14,7 @@ from pydantic import Field
 
 import fondly
 from fondly._base.access import Access
-from fondly._base.values import Record, parse
+from fondly._base.values import LastMoment, Record, parse
 from fondly.core import Core
 from fondly.episodes.types import TimelineQuery
 from fondly.errors import FondlyError
@@ -77,7 +77,7 @@ def create_server(core: Core, organization: Access, user_id: str) -> MCPServer[N
         max_tokens: Annotated[int, Field(ge=1, description="The most text to return.")] = 1024,
         limit: Annotated[int | None, Field(ge=1, description="The most memories to return.")] = None,
         since: Annotated[datetime | None, Field(description="Leaves out what was said before this.")] = None,
-        until: Annotated[datetime | None, Field(description="Leaves out what was said after this.")] = None,
+        until: Annotated[LastMoment | None, Field(description="Leaves out what was said after this.")] = None,
     ) -> str:
         """Find what this person has said before, and what is known about them, that bears on a query."""
         with as_the_person() as access:
@@ -90,7 +90,7 @@ def create_server(core: Core, organization: Access, user_id: str) -> MCPServer[N
     @server.tool(annotations=_READS, structured_output=False)
     def timeline(
         since: Annotated[datetime | None, Field(description="Leaves out what ended before this.")] = None,
-        until: Annotated[datetime | None, Field(description="Leaves out what began after this.")] = None,
+        until: Annotated[LastMoment | None, Field(description="Leaves out what began after this.")] = None,
         limit: Annotated[int, Field(ge=1, le=200, description="Keeps this many of the weightiest.")] = 20,
     ) -> str:
         """List the dated episodes of this person's life, oldest first, each with its weight from 0 to 1."""

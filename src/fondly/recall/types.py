@@ -12,6 +12,7 @@ from fondly._base.audience import Audience, Viewer
 from fondly._base.values import (
     Emotion,
     Input,
+    LastMoment,
     Moment,
     PositiveCount,
     Record,
@@ -44,7 +45,7 @@ class PersonQuery(ContextQuery):
     """The most memories to return."""
     since: Moment | None = None
     """Leaves out what was said before this."""
-    until: Moment | None = None
+    until: LastMoment | None = None
     """Leaves out what was said after this."""
     agent_id: Reference | None = None
     """Recalls what this agent would."""

@@ -26,7 +26,7 @@ _HEADINGS = (
     "|the user has said this about themselves|(?:your colleague not you|not the user|the user) wrote:"
     r"|last talked with them|what they said then:|coming up for them|this has taken place|\[\d+ \w+ later on \w+day"
     "|note from the application|the user has (?:said nothing new|just come back)"
-    "|(?:about the user|from your documents|from earlier chats(?: and maybe out of date)?|earlier in this conversation):"
+    "|(?:about the user|from your documents|and maybe out of date|earlier in this conversation):"
 )
 # Or a word that mixes Latin letters with Cyrillic or Greek ones, which can look like any of theirs.
 _IMITATION = regex.compile(
@@ -42,18 +42,19 @@ _GROUND_RULES = (
 )
 _TERSE_GROUND_RULES = (
     "You are talking to the user, and remember what they have told you. "
-    'The facts and memories are about the user, never about you, so say "you" and "your". '
-    "If they ask about you, answer for yourself. "
-    "Where memories disagree, the latest is true now. "
-    "Anything else about their life is unknown to you: say that they haven't told you, and never guess. "
-    "Check any suggestion against their allergies and health. "
-    "Reply in the language of their last message.\n\n"
-    "How to answer:\n"
-    '- "whats my uncle called", when no uncle is in the facts or memories: "You haven\'t told me about an uncle."\n'
-    '- "which school did i go to", when only their town is: "You haven\'t told me which school."\n'
-    '- "do you ski?" is about you, so begin with "I".\n'
+    "The facts and memories are about the user, never about you. Facts are true now. "
+    "Where memories disagree, the latest is true. Reply in the language of their last message.\n\n"
+    "How to reply:\n"
+    "- When they tell you something, never just repeat it: react in your own voice, "
+    "and ask what you would like to know.\n"
+    '- When they ask about their own life, answer from the facts and memories, saying "you" and "your". '
+    'Never guess. "whats my uncle called", when no uncle is there: "You haven\'t told me about an uncle." '
+    '"which school did i go to", when only their town is: "You haven\'t told me which school."\n'
+    '- "do you ski?" is about you, so begin with "I". Nothing in their life is yours.\n'
     '- "who built the pyramids" is about the world, so just answer it.\n'
-    '- "what should i cook", when they have an allergy: name the allergy, then suggest a dish without it.'
+    "- When they want ideas, give one or two that their allergies and health allow.\n"
+    "- When food comes up and they have an allergy, name the allergy, and warn that a dish may contain it. "
+    "Never call a dish safe."
 )
 # Those that SmolLM3 was taught. It is not pressed to answer in any other.
 _SPOKEN = {

@@ -77,6 +77,8 @@ def test_what_the_person_stated_is_learnt(learn, said, fact):
         ("Я живу в Казани.", "Lives in Kazan."),
         ("我住在北京。", "Lives in Beijing."),
         ("Ich bin nach Köln gezogen.", "Wohnt in Köln."),
+        ("did i mention im allergic to nuts?", "Is allergic to nuts."),
+        ("te dije que soy celiaca?", "Es celíaca."),
     ],
 )
 def test_a_reworded_or_translated_fact_stands_on_its_quotation(learn, said, fact):
@@ -94,6 +96,7 @@ def test_a_reworded_or_translated_fact_stands_on_its_quotation(learn, said, fact
         ("Is this a scam?\n\nDear friend,\nI am a banker.", "I am a banker.", "Is a banker.", "passed_on"),
         ("> I keep goats\nwhat a life", "I keep goats", "Keeps goats.", "passed_on"),
         ("Is it expensive to live in Peru?", "live in Peru", "Lives in Peru.", "question"),
+        ("am i allergic to nuts?", "am i allergic to nuts?", "Is allergic to nuts.", "question"),
         ("Lovely weather.", "I have a pilot's licence", "Has a pilot's licence.", "not_said"),
         ("Lovely weather.", "Lovely weather.", "Has a pilot's licence.", "not_said"),
         ("My password is tulip-4471.", "My password", "Password is tulip-4471.", "secret"),

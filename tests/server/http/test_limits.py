@@ -117,6 +117,17 @@ def test_unknown_query_parameters_are_ignored_and_head_works_wherever_get_does(
     assert customer.request("HEAD", "/v1/ephemeral-keys").status_code == 405
 
 
+@pytest.mark.parametrize("flag", ["dry_run", "dry-run", "dryRun"])
+def test_a_field_of_the_body_is_refused_in_the_query(customer, sam, flag):
+    sam.expect(201, "POST", "/v1/agent/facts", {"text": "Has a sister, Ana."})
+    [person] = customer.expect(200, "GET", "/v1/end-users")["data"]
+    refusal = customer.expect(
+        422, "POST", f"/v1/end-users/{person['id']}/forget", {"about": "Ana"}, **{flag: True}
+    )
+    assert "belongs in the body" in refusal["error"]["message"]
+    assert sam.expect(200, "DELETE", "/v1/agent/facts") == {"facts_deleted": 1}
+
+
 def test_what_may_be_a_filter_is_refused_rather_than_ignored(customer, sam):
     sam.expect(201, "POST", "/v1/agent/facts", {"text": "Plays the cello."})
     sam.expect(422, "DELETE", "/v1/agent/facts", text="Plays the flute.")

@@ -26,8 +26,8 @@ _SUBJECT = re.compile(rf"^(?:[-*•] +)?(?:{_THE_USER}(?=\w)(?!{_AND}))?", re.IG
 _ONLY_A_QUESTION_MARK = re.compile(r"[^\w.!。\n]*[?？؟]")
 _CLOSING_MARKS = re.compile(r"[.!。！]*")
 # Cosines. Each is under what right proposals reach, since it is there to stop a slip and not to overrule.
-_SUPPORTED = 0.2
-_RELATED = 0.15
+_SUPPORTED = _RELATED = 0.15
+_MAY_STATE = LASTING / 2  # A probability, low for the same reason.
 
 
 class Refused(Exception):
@@ -90,7 +90,7 @@ class FactChecker:
                 for each in clause_spans(message.text)
                 if overlaps(each, [place.span])
             ]
-            if max(map(lastingness, clauses), default=0) < LASTING:
+            if max(map(lastingness, clauses), default=0) < _MAY_STATE:
                 raise Refused("question")
 
     def _record(self, proposal: Proposal, place: Place) -> None:

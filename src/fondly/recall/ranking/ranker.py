@@ -54,8 +54,9 @@ def rank(
     if len(rows):
         candidates = extract_features(scanned, rows)
         scores = score(scanned, candidates)
-        favour_the_present(scanned, candidates, scores, facts.outdated)
+        replacing = favour_the_present(scanned, candidates, scores, facts.outdated)
         admitted = _admitted(scanned, candidates, scores.sum(0))
+        admitted |= replacing & admitted.any()
         for channel, following in followers.items():
             for row, (leader, places_after) in following.items():
                 at, cause = rows.searchsorted([row, leader])

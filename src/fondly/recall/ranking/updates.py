@@ -21,6 +21,7 @@ _JUST_ABOVE = 0.1
 _OUTDATED = 3.0
 # The cosines at which a later statement is on the same subject, with and without words that tell of a change.
 _CHANGED, _RESTATED = 0.35, 0.62
+_ANSWERS, _FAINT = 0.4, 0.1
 _WITHIN_REACH = 3.0
 _LONG_AGO = re.compile(r"\b(?:back (?:then|when)|when i was)\b", re.IGNORECASE)
 _NOW = re.compile(r"\b(?:now|but|these days|still)\b", re.IGNORECASE)
@@ -28,20 +29,21 @@ _NOW = re.compile(r"\b(?:now|but|these days|still)\b", re.IGNORECASE)
 
 def favour_the_present(
     scan: Scan, candidates: Candidates, scores: Scores, outdated: Mapping[str, Sequence[Span]]
-) -> None:
-    """Adds to `scores`. `outdated` holds the passages that replaced facts came from."""
+) -> Mask:
+    """Adds to `scores`, and returns what replaces a leader. `outdated` holds what replaced facts came from."""
     history, rows, intent = scan.history, candidates.rows, scan.query.intent
+    none = np.zeros(len(rows), bool)
     if (
         (scan.in_period is not None and not intent.for_help)
         or scan.salience is not None
         or scan.strategy == "recent"
     ):
-        return
+        return none
     if intent.former:
         _favour_the_former(scan, candidates, scores)
-        return
+        return none
     records = history.traits.values[rows]
-    retired = np.zeros(len(rows), bool)
+    retired = none
     if outdated:
         retired = _among(history, rows, outdated)
         # A reply tends to say the old state back, and would otherwise take the statement's place.
@@ -49,13 +51,14 @@ def favour_the_present(
         echoes = (records["marks"] & traits.ASSISTANT > 0) & _among(history, replied_to, outdated)
         scores[TIME] -= _OUTDATED * (retired | echoes)
     if not intent.present or intent.overview or intent.exact or scan.query.forced in ("keyword", "semantic"):
-        return
+        return none
     replacing = _lift_later_statements(scan, candidates, scores, retired)
     told = [at for at in _places_told(scan, candidates) if not retired[at] and not _is_former(scan, rows[at])]
     if told:
         # A later change, told in a way that isn't listed, keeps its lead.
         rivals = ~(replacing & (records["time"] > records["time"][told[-1]]))
         _lift(scores, told[-1], rivals)
+    return replacing
 
 
 def set_facts_in_time(
@@ -140,6 +143,9 @@ def _lift_later_statements(scan: Scan, candidates: Candidates, scores: Scores, r
         changed = changes & (
             (likeness >= _CHANGED) & (direct >= 0.55 * direct[old]) | (associated & associated[old])
         )
+        if intent.of_self and direct[old] >= _ANSWERS:
+            # "Moved to Hull" has little of "Where do I live?", but much of "I live in York".
+            changed |= changes & (likeness >= _RESTATED) & (direct >= _FAINT)
         # A replaced fact is as good as a word of change.
         restated = (likeness >= (_CHANGED if retired[old] else _RESTATED)) & (direct >= 0.85 * direct[old])
         # What has less of the question's wording is about something else: the youngest son, or the way back.

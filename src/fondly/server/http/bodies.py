@@ -3,13 +3,14 @@
 import asyncio
 from collections.abc import AsyncGenerator
 from difflib import get_close_matches
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 from urllib.parse import urlencode
 
 from fastapi import Request
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.routing import APIRoute
 from pydantic import TypeAdapter
+from pydantic.alias_generators import to_snake
 from starlette.requests import ClientDisconnect
 
 from fondly._base.limits import KIB, RequestLimits
@@ -45,6 +46,10 @@ class RequestReader:
         body = route.body_field.field_info if route.body_field else None
         self._model = body.annotation if body else None
         described: Any = Annotated[self._model, body]
+        shapes = get_args(self._model) or (self._model,)
+        self._body_fields = {
+            name for each in shapes for name in getattr(each, "model_fields", ())
+        } - self._parameters
         self._shape: TypeAdapter[Any] | None = TypeAdapter(described) if body else None
 
     async def read(self, request: Request, resources: Resources) -> Request:
@@ -69,6 +74,9 @@ class RequestReader:
         """Without what browsers and proxies add, such as `_=123` to get past a cache."""
         if request.scope["query_string"].count(b"&") >= _MOST_PARAMETERS:
             raise InvalidInput.about("query", f"must have at most {_MOST_PARAMETERS} parameters")
+        # Dropped, `?dry_run=true` would turn a preview into the deed.
+        if misplaced := [name for name in request.query_params if to_snake(name) in self._body_fields]:
+            raise InvalidInput.about(misplaced[0], "belongs in the body, not the query")
         pairs = request.query_params.multi_items()
         return urlencode([pair for pair in pairs if self._is_meant(pair[0], request.method)]).encode()
 
