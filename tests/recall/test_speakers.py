@@ -39,6 +39,8 @@ def test_what_an_assistant_has_to_tell_is_recalled(newcomer):
         "When will my parcel come?", "Your parcel will be delivered on Thursday by DHL.", days_ago=1
     )
     assert "DHL" in newcomer.asks("Who is delivering my parcel?").text
+    newcomer.says("What should I eat?", "Try the soup.", days_ago=1)
+    assert "Try the soup." in newcomer.asks("soup").text
     newcomer.says("What's my balance?", "Your balance is 40 euros.", days_ago=1)
     assert "40 euros" in newcomer.asks("How much is my balance?").text
 

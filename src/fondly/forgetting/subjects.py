@@ -78,7 +78,9 @@ class SubjectMarks(FactMarks):
             return chance >= _STATES_A_FACT
         # To the encoder all names are alike, so only what comes after this one can be about it.
         return chance >= GOES and (
-            judge.kind != "name" or self._is_sure(judge, said, span) or self._follows_the_name(said, judge.read)
+            judge.kind != "name"
+            or self._is_sure(judge, said, span)
+            or self._follows_the_name(said, judge.read)
         )
 
     def _follows_the_name(self, said: Said, read: Read) -> bool:

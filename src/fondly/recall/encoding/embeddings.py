@@ -190,6 +190,8 @@ class Embedder:
         scaled = self._pooled(tokens) * vector_scale(self.encoder.dimensions) + (VECTOR_OFFSET + 0.5)
         own = tokens.vectors[[not 0 < end <= len(prefix) for _, end in tokens.spans]]
         signs = self.fitted.signs(line, own)
+        # "What should I eat?" reads like a question about their life, but its answer is advice and no guess.
+        signs["quiz"] *= 1 - signs["request"]
         levels = {kind: int(signs[kind] * 0.999 * TAG_LEVELS) for kind in _TAGGED}
         terms = [*keywords(text), *(tag(kind, level) for kind, level in levels.items() if level)]
         code = Embedding(
