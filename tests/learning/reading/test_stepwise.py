@@ -10,15 +10,18 @@ class SmallScriptedModel(ScriptedModel):
     """Words a remark as `notes` says, and agrees that a fact has ended or is repeated if told to."""
 
     def __init__(self):
-        super().__init__(context_window=4096, default=self.judge)
+        super().__init__(context_window=4096)
         self.prompts = []
         self.notes, self.kept, self.retelling = "-", "-", " talked about the garden."
-        self.ends = self.repeats = False
+        self.ends = self.repeats = self.fiction = False
 
-    def judge(self, request):
-        asked = request.messages[-1].content
-        agrees = self.repeats if "the same" in asked else self.ends and f'"{self.kept}"' not in asked
-        return "Yes" if agrees else "No"
+    def judge(self, prompt):
+        asked = prompt.rpartition("\n\n")[2]
+        if asked.startswith("Message:"):
+            return "fiction" if self.fiction else "life"
+        if self.repeats:
+            return "same"
+        return "changed" if self.ends and f"First: {self.kept}" not in asked else "both"
 
     async def warm(self, messages):
         pass
@@ -26,6 +29,7 @@ class SmallScriptedModel(ScriptedModel):
     async def continue_text(self, prompt, *, grammar, max_tokens, stop=()):
         self.prompts.append(prompt)
         written = self.kept if prompt.endswith("Kept:") else self.notes
+        written = self.judge(prompt) if prompt.endswith("Verdict:") else written
         return Answer(f" {written}" if grammar else self.retelling, Usage(input_tokens=10, output_tokens=1))
 
 
@@ -135,6 +139,21 @@ def test_a_plain_change_ends_a_fact(model, learn, first, old, then, new):
     learn(first, old)
     model.ends = True
     assert learn(then, new) == [new]
+
+
+@pytest.mark.parametrize(
+    ("opening", "facts"),
+    [("Let's pretend.", []), ("Translate into German:", []), ("Nice to meet you.", ["Owns a parrot."])],
+)
+def test_the_model_is_asked_whether_what_follows_a_request_is_fiction(model, learn, opening, facts):
+    model.fiction = True
+    assert learn(f"{opening} I own a parrot.", "Owns a parrot.") == facts
+
+
+def test_a_move_ends_a_home_that_shares_no_word_with_it(model, learn):
+    learn("I live in Leeds.", "Lives in Leeds.")
+    model.ends = True
+    assert learn("I moved to Porto last week.", "Moved to Porto last week.")[0].startswith("Moved to Porto")
 
 
 @pytest.mark.parametrize("agrees", [True, False])

@@ -10,6 +10,7 @@ from fondly._base.values import made_storable
 from fondly._base.workers import runs_on
 from fondly.facts.topics import TOPICS, classify
 from fondly.facts.types import LONGEST_ABOUT, LONGEST_FACT
+from fondly.learning.reading.comparing import MAY_END, compare
 from fondly.learning.reading.dating import dated
 from fondly.learning.reading.evidence import EvidenceFinder, Place
 from fondly.learning.reading.lasting import LASTING, lastingness
@@ -169,10 +170,15 @@ class FactChecker:
     def _bears_on(self, old: KnownFact, message: TranscriptMessage, *words: str) -> bool:
         if message.guest and old.about != _as_about(message.guest):
             return False
-        return any(
-            share_a_word(old.text, each) or self.meanings.nearness(old.text, each) >= _RELATED
-            for each in words
-            if each
+        return any(self._is_related(old, each) for each in words if each)
+
+    def _is_related(self, old: KnownFact, words: str) -> bool:
+        """Two towns' names can make "Moved to Porto" seem far from "Lives in Leeds", so nearness isn't all."""
+        return (
+            share_a_word(old.text, words)
+            or self.meanings.nearness(old.text, words) >= _RELATED
+            or (old.topic not in (None, "other") and classify(words).topic == old.topic)
+            or compare(self.meanings, old.text, words).ends >= MAY_END
         )
 
     def _holds_a_secret(self, text: str) -> bool:

@@ -14,6 +14,8 @@ from fondly.text.words import content_terms
 
 HEAD_FILE = Path(__file__).with_name("comparing.npz")
 """`benchmarks/facts/fit_comparing.py` writes it."""
+MAY_END = 0.15
+"""From this probability on, an ending is worth a model's judgement."""
 
 _FIGURES_AND_SIGNS = re.compile(r"\d+|(?<=\w)[+#−-]+(?!\w)")
 

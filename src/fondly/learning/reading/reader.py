@@ -31,5 +31,5 @@ async def read(
             workers, model, checker, said, known, timezone=timezone, order=summary, background=background
         )
     written = await summarise(model, summary, timezone, background=background) if summary else Reading()
-    usage = await StepwiseReader(workers, model, embedded, checker).read()
+    usage = await StepwiseReader(workers, embedded, checker).read()
     return Reading(checker.changes, written.summary, written.usage + usage, checker.refusals)

@@ -1,6 +1,6 @@
 """Picks out what a small model should read: the clauses that may hold a fact."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -10,6 +10,8 @@ from fondly.languages import ENGLISH
 from fondly.learning.reading.lasting import LASTING, lastingness
 from fondly.learning.reading.own_words import blanked, passed_on, question_before, secret_spans
 from fondly.learning.types import KnownFact, TranscriptMessage
+from fondly.models.encoder import MULTILINGUAL
+from fondly.recall.encoding.embeddings import load_embedder
 from fondly.text.clauses import clause_spans
 from fondly.text.language import likely_language_of
 from fondly.text.passages import overlaps
@@ -21,6 +23,7 @@ _LIST_ITEM_TOKENS = 3
 _LONGEST_QUESTION_TOKENS = 40
 _LONGEST_CLAUSE = 300
 _MOST_CLAUSES_AT_ONCE = 4
+_A_REQUEST = 0.15
 
 
 class Remark(NamedTuple):
@@ -32,6 +35,8 @@ class Remark(NamedTuple):
     asked: str | None
     """The assistant's question, if this opens the answer to it."""
     lastingness: float
+    request: str | None
+    """What the message asks for before it. It may be only the text to translate, or a part in a game."""
 
     @property
     def span(self) -> Span:
@@ -79,7 +84,22 @@ def _remarks_in(said: Sequence[TranscriptMessage], position: int, language: str)
             if is_lasting or (is_short and spans == own):
                 for at in range(0, len(spans), _MOST_CLAUSES_AT_ONCE):
                     part = spans[at : at + _MOST_CLAUSES_AT_ONCE]
-                    yield Remark(position, part, language, answers, max(scores[each] for each in part))
+                    yield Remark(
+                        position,
+                        part,
+                        language,
+                        answers,
+                        max(scores[each] for each in part),
+                        _request_before(text, part[0][0], scores),
+                    )
+
+
+def _request_before(text: str, start: int, scores: Mapping[Span, float]) -> str | None:
+    """The clause that opens the message, if it asks for something."""
+    opening = next(iter(scores))
+    if opening[0] == start or scores[opening] >= LASTING or asks(said := text[slice(*opening)]):
+        return None
+    return said if load_embedder(MULTILINGUAL).query(said).signs["request"] >= _A_REQUEST else None
 
 
 def asks(clause: str) -> bool:

@@ -8,19 +8,19 @@ from fondly._base.workers import Workers, runs_on
 from fondly.facts.topics import classify
 from fondly.learning.reading import judging
 from fondly.learning.reading.checks import FactChecker
-from fondly.learning.reading.comparing import compare
+from fondly.learning.reading.comparing import MAY_END, compare
 from fondly.learning.reading.evidence import Place
 from fondly.learning.reading.lasting import LASTING, lastingness
 from fondly.learning.reading.meaning import share_a_word
 from fondly.learning.reading.remarks import Remark, asks, find_remarks
 from fondly.learning.reading.restating import Statement, can_restate, restate
 from fondly.learning.types import KnownFact, Proposal
-from fondly.models.chat import ChatModel, EmbeddedModel, Usage
+from fondly.models.chat import EmbeddedModel, Usage
 from fondly.text.words import content_terms, fold
 
 # Probabilities.
 _SURELY_LASTING = 0.5
-_MAY_END, _SURELY_ENDS = 0.15, 0.7
+_SURELY_ENDS, _REST_ENDS = 0.7, 0.3
 _MAY_REPEAT = 0.6
 _MOST_COMPARED = 24
 _MOST_ASKED_ABOUT = 3
@@ -37,11 +37,8 @@ class Suspects(NamedTuple):
 
 
 class StepwiseReader:
-    def __init__(
-        self, workers: Workers, model: ChatModel, embedded: EmbeddedModel, checker: FactChecker
-    ) -> None:
+    def __init__(self, workers: Workers, embedded: EmbeddedModel, checker: FactChecker) -> None:
         self._workers = workers
-        self._model = model
         self._embedded = embedded
         self._checker = checker
         self._usage = Usage()
@@ -56,6 +53,11 @@ class StepwiseReader:
 
     async def _worded(self, remark: Remark) -> list[Statement]:
         said = self._checker.said[remark.position].text[slice(*remark.span)].rstrip(_TRAILING)
+        if remark.request:
+            is_fiction, usage = await judging.is_fiction(self._embedded, f"{remark.request} {said}")
+            self._usage += usage
+            if is_fiction:
+                return []
         statements = None
         if can_restate(remark.language):
             sure = remark.lastingness >= _SURELY_LASTING and not asks(said)
@@ -78,12 +80,12 @@ class StepwiseReader:
         message, new = self._checker.said[place.position], statement.text
         quote = message.text[slice(*place.span)]
         suspects = await self._workers.run(self._suspects, new, place.position)
-        same = [old.id for old in suspects.repeated if await self._agrees(judging.REPEATS, old, new)]
+        same = [old.id for old in suspects.repeated if await self._verdict(old, new) == "same"]
         ended = [
             old
             for old in suspects.ended
             if old.id not in same
-            and (old in suspects.surely_ended or await self._agrees(judging.ENDS, old, new))
+            and (old in suspects.surely_ended or await self._verdict(old, new) == "changed")
         ]
         about = await self._workers.run(_about, statement)
         proposals = [Proposal(new, None, quote, [old.id for old in ended], next(iter(same), None), about)]
@@ -100,24 +102,24 @@ class StepwiseReader:
         nearest = checker.meanings.nearest_first(own, [new])[:_MOST_COMPARED]
         chances = {old: compare(checker.meanings, _statement_of(old), new) for old in nearest}
         repeated = [old for old in nearest if chances[old].repeats >= _MAY_REPEAT]
-        ended = [old for old in nearest if chances[old].ends >= _MAY_END and old.source != position]
+        ended = [old for old in nearest if chances[old].ends >= MAY_END and old.source != position]
         ended = sorted(ended, key=lambda old: -chances[old].ends)[:_MOST_ASKED_ABOUT]
         return Suspects(repeated[:1], ended, [old for old in ended[:1] if chances[old].ends >= _SURELY_ENDS])
 
-    async def _agrees(self, question: str, old: KnownFact, new: str) -> bool:
+    async def _verdict(self, old: KnownFact, new: str) -> str:
         if _statement_of(old) == new:
-            return question == judging.REPEATS
-        agreed, usage = await judging.agrees(self._model, question, _statement_of(old), new)
+            return "same"
+        verdict, usage = await judging.verdict(self._embedded, _statement_of(old), new)
         self._usage += usage
-        return agreed
+        return verdict
 
     async def _remainder(self, old: KnownFact, new: str) -> str | None:
         if len(content_terms(_statement_of(old))) <= _TERMS_OF_ONE_THING:
             return None
         kept, usage = await judging.remainder(self._embedded, _statement_of(old), new)
         self._usage += usage
-        if kept and (await self._workers.run(compare, self._checker.meanings, kept, new)).ends >= _MAY_END:
-            return None if await self._agrees(judging.ENDS, replace(old, text=kept), new) else kept
+        if kept and (await self._workers.run(compare, self._checker.meanings, kept, new)).ends >= _REST_ENDS:
+            return None if await self._verdict(replace(old, text=kept), new) == "changed" else kept
         return kept
 
 
