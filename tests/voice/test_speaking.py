@@ -135,12 +135,16 @@ def test_a_typed_message_after_the_turns_end_trims_nothing(stream, sam, session,
     assert sam.contents(session)[1] == THREE
 
 
-def test_interrupting_old_speech_leaves_a_newer_reply_alone(stream, sam, session, model):
+@pytest.mark.parametrize("has_arrived", [False, True])
+def test_a_bare_interruption_leaves_another_clients_reply_whole(stream, sam, session, model, has_arrived):
     model.add(THREE, THREE)
     stream.turn("Count")
     sam.say(session, "Count again")
+    if has_arrived:
+        stream.until("text.delta")
     stream.send("interrupt")
-    stream.turn("Thanks")
+    stream.send("message", text="Thanks")
+    eventually(lambda: sam.contents(session)[-2:] == ["Thanks", "I see."])
     assert sam.contents(session)[3] == THREE
 
 

@@ -63,9 +63,11 @@ class Observer:
             return await delivery.send()
 
     def stop(self, claimed: int | None) -> None:
-        """Stops the latest turn wherever it runs, or trims it to what was heard."""
+        """Stops the latest turn wherever it runs, or trims it to what the client says was heard."""
         if delivery := self.latest:
-            heard = delivery.interrupt(claimed)
+            played = delivery.interrupt(claimed)
+            # Whoever began the turn may have had all of it, so this socket's playback is no reason to cut it.
+            heard = None if claimed is None else played
             if heard is not None or not delivery.turn.ended.is_set():
                 self._tasks.spawn(self._stop(self._turn_seq, heard))
 
