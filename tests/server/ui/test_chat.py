@@ -216,7 +216,8 @@ def test_five_thousand_messages_cost_the_page_no_more_than_a_few(app, page, mode
     expect(page.get_by_text("Mark 9")).to_be_in_viewport()
 
 
-def test_what_happens_elsewhere_shows_as_it_happens(app, page, model, customer, sam):
+def test_what_happens_elsewhere_shows_as_it_happens(app, page, model, customer, sam, watch):
+    watch.tolerate("404")  # The edit may delete a reply while the panel is asking what it recalled.
     customer.agent(first_message="Welcome!")
     app.sign_in()
     shown, path = page.locator(".bubble, .prose"), f"/v1/conversations/{app.session_id}"
