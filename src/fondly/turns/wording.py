@@ -26,7 +26,8 @@ _HEADINGS = (
     "|the user has said this about themselves|(?:your colleague not you|not the user|the user) wrote:"
     r"|last talked with them|what they said then:|coming up for them|this has taken place|\[\d+ \w+ later on \w+day"
     "|note from the application|the user has (?:said nothing new|just come back)"
-    "|(?:about the user|from your documents|and maybe out of date|earlier in this conversation):"
+    "|(?:about the user|from your documents|from earlier chats|and maybe out of date"
+    "|earlier in this conversation):"
 )
 # Or a word that mixes Latin letters with Cyrillic or Greek ones, which can look like any of theirs.
 _IMITATION = regex.compile(
